@@ -1,0 +1,5 @@
+"""The model: records, and pure functions from one state to the next.
+
+Nothing here reads a clock, a file, the environment or a random source. No result depends on the
+spelling of a caller's text: ties go to whatever came first, never to the alphabet.
+"""

@@ -1,0 +1,141 @@
+"""Checks of input. Each returns the value in its one stored form, or names what is wrong."""
+
+import re
+import reprlib
+import unicodedata
+from datetime import UTC, datetime
+from numbers import Integral, Real
+from typing import TypeVar
+
+from affect.core.errors import InvalidInput
+
+T = TypeVar("T")
+
+LABEL_LIMIT = 48
+NAME_LIMIT = 200
+TEXT_LIMIT = 1000
+COUNT_LIMIT = 10**15  # still exact in a JSON reader that knows only doubles
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f]")
+_EPISODE_ID = re.compile("ep-[1-9][0-9]{0,15}")
+
+_brief = reprlib.Repr()
+_brief.maxlevel = 2
+_brief.maxstring = _brief.maxother = 60
+
+
+def shown(value: object) -> str:
+    """A short, escaped form of any value, for an error message."""
+    try:
+        return _brief.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        return "a huge number"
+
+
+def number(field: str, value: object, low: float, high: float) -> float:
+    if type(value) is float and low <= value <= high:
+        return value
+    if isinstance(value, Real) and not isinstance(value, bool):
+        try:
+            if low <= float(value) <= high:
+                return float(value)
+        except OverflowError:
+            pass
+    raise InvalidInput(f"{field} must be a number from {low:g} to {high:g}, got {shown(value)}")
+
+
+def count(field: str, value: object, low: int, high: int = COUNT_LIMIT) -> int:
+    if type(value) is int and low <= value <= high:
+        return value
+    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+        return int(value)
+    raise InvalidInput(f"{field} must be a whole number from {low} to {high:,}, got {shown(value)}")
+
+
+def flag(field: str, value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    raise InvalidInput(f"{field} must be true or false, got {shown(value)}")
+
+
+def text(field: str, value: object, limit: int = TEXT_LIMIT) -> str:
+    if not isinstance(value, str) or not value or value.isspace():
+        raise InvalidInput(f"{field} must be text that is not blank, got {shown(value)}")
+    if len(value) > limit:
+        raise InvalidInput(f"{field} can have at most {limit:,} characters, got {len(value):,}")
+    if not value.isprintable():
+        if _SURROGATE.search(value):
+            raise InvalidInput(f"{field} must be valid Unicode, got half of a surrogate pair")
+        # Each takes six bytes in JSON: unchecked, a full state could outgrow the size limit.
+        if (controls := len(_CONTROL.findall(value))) > limit // 2:
+            raise InvalidInput(
+                f"{field} can have at most {limit // 2} control characters, got {controls}"
+            )
+    return str.__str__(value)  # a plain copy of a subclass, such as an enum's member
+
+
+def optional_text(field: str, value: object) -> str | None:
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return None
+    return text(field, value)
+
+
+def episode_id(field: str, value: object) -> str:
+    if isinstance(value, str) and _EPISODE_ID.fullmatch(value):
+        return value
+    raise InvalidInput(f"{field} must be an id such as 'ep-1', got {shown(value)}")
+
+
+def instant(field: str, value: object) -> datetime:
+    if type(value) is datetime and value.tzinfo is UTC:
+        return value
+    if not isinstance(value, datetime) or value.tzinfo is None or value.utcoffset() is None:
+        raise InvalidInput(f"{field} must be a datetime with a time zone, got {shown(value)}")
+    # Two times in one zone subtract by the wall clock, which is wrong across a change of offset.
+    try:
+        utc = value.astimezone(UTC)
+    except OverflowError:
+        raise InvalidInput(f"{field} must lie in the years 1 to 9999, got {value}") from None
+    return datetime.combine(utc.date(), utc.timetz())  # a plain copy of a subclass
+
+
+def instance(field: str, value: object, kind: type[T]) -> T:
+    if isinstance(value, kind):
+        return value
+    raise InvalidInput(f"{field} must be of type {kind.__name__}, got {shown(value)}")
+
+
+def several(field: str, value: object, kind: type[T], limit: int) -> tuple[T, ...]:
+    if not isinstance(value, tuple | list):
+        raise InvalidInput(f"{field} must be a tuple of {kind.__name__}, got {shown(value)}")
+    if len(value) > limit:
+        raise InvalidInput(f"{field} can hold at most {limit}, got {len(value)}")
+    for item in value:
+        instance(f"each of {field}", item, kind)
+    return tuple(value)
+
+
+def distinct(field: str, keys: list[T]) -> None:
+    if len(set(keys)) < len(keys):
+        twice = next(key for key in keys if keys.count(key) > 1)
+        raise InvalidInput(f"{field} must be distinct, got {shown(twice)} twice")
+
+
+def fold(value: str) -> str:
+    """What is left of a text when case, spacing and Unicode form do not count."""
+    if not value.isascii():
+        value = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", value).casefold())
+    return " ".join(value.casefold().split())
+
+
+def fold_label(value: str) -> str:
+    """Like `fold`, with `_` and `-` read as spaces."""
+    return " ".join(fold(value).replace("_", " ").replace("-", " ").split())
+
+
+def label(field: str, value: object) -> str:
+    folded = fold_label(text(field, value, LABEL_LIMIT))
+    if not folded:
+        raise InvalidInput(f"{field} must be a word, got {shown(value)}")
+    return text(field, folded, LABEL_LIMIT)  # folding can lengthen

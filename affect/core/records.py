@@ -1,0 +1,242 @@
+"""The parts of a state. Each checks itself, so a bad one cannot be built."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import attrs
+
+from affect.core import checks
+from affect.core.errors import InvalidInput
+
+R = TypeVar("R", bound=attrs.AttrsInstance)
+Ranges = tuple[tuple[str, float, float], ...]
+Vector = tuple[float, float, float, float, float]
+Source = Literal["felt", "goal", "tool", "model", "regulation", "reset"]
+
+DIMENSION_RANGES: Ranges = (
+    ("valence", -1, 1),
+    ("arousal", 0, 1),
+    ("agency", -1, 1),
+    ("warmth", 0, 1),
+    ("curiosity", 0, 1),
+)
+DIMENSIONS = tuple(name for name, _, _ in DIMENSION_RANGES)
+
+# The first five stand for the five dimensions, in their order.
+APPRAISAL_RANGES: Ranges = (
+    ("pleasantness", -1, 1),
+    ("activation", 0, 1),
+    ("control", -1, 1),
+    ("connection", 0, 1),
+    ("novelty", 0, 1),
+    ("certainty", 0, 1),
+    ("responsibility", -1, 1),
+)
+
+# Each kind has the episode limit to itself, so a flaky tool cannot flush what was felt.
+KINDS: dict[Source, str] = {
+    "felt": "felt",
+    "goal": "felt",
+    "tool": "failure",
+    "model": "failure",
+    "regulation": "record",
+    "reset": "record",
+}
+
+EPISODE_FEELINGS = 4
+CONTEXT_LEVELS = 64
+
+settle = object.__setattr__  # how a frozen record stores the checked form of its own field
+
+
+def settle_numbers(record: object, ranges: Ranges, *, optional: bool = False) -> None:
+    for name, low, high in ranges:
+        value = getattr(record, name)
+        if not ((type(value) is float and low <= value <= high) or (optional and value is None)):
+            settle(record, name, checks.number(name, value, low, high))
+
+
+def rebuild(record: R, **changes: Any) -> R:
+    """`attrs.evolve` without the checks, for transitions, whose results the laws vouch for.
+
+    Checking a whole state again would cost more than most transitions do.
+    """
+    new = object.__new__(type(record))
+    for field in record.__attrs_attrs__:
+        name = field.name
+        settle(new, name, changes[name] if name in changes else getattr(record, name))
+    return new
+
+
+def _brief(value: float) -> str:
+    return repr(round(value, 4))
+
+
+@attrs.frozen
+class Dimensions:
+    """A point in affect space. Valence and agency lie in -1..1, the other three in 0..1."""
+
+    valence: float = attrs.field(repr=_brief)
+    arousal: float = attrs.field(repr=_brief)
+    agency: float = attrs.field(repr=_brief)
+    warmth: float = attrs.field(repr=_brief)
+    curiosity: float = attrs.field(repr=_brief)
+
+    def __attrs_post_init__(self) -> None:
+        settle_numbers(self, DIMENSION_RANGES)
+
+
+def vector(point: Dimensions) -> Vector:
+    return (point.valence, point.arousal, point.agency, point.warmth, point.curiosity)
+
+
+def bounded(values: Iterable[float]) -> Dimensions:
+    """The nearest point in range. Rounding alone can carry a mix just past an end."""
+    point = object.__new__(Dimensions)
+    for (name, low, _), value in zip(DIMENSION_RANGES, values, strict=True):
+        settle(point, name, float(low) if value < low else 1.0 if value > 1.0 else value)
+    return point
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Appraisal:
+    """How an event was judged. Every field is optional.
+
+    Pleasantness and control lie in -1..1; activation, connection, novelty and certainty in 0..1;
+    responsibility runs from -1 (others) to 1 (oneself).
+    """
+
+    pleasantness: float | None = None
+    activation: float | None = None
+    control: float | None = None
+    connection: float | None = None
+    novelty: float | None = None
+    certainty: float | None = None
+    responsibility: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        settle_numbers(self, APPRAISAL_RANGES, optional=True)
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={_brief(value)}" for name, value in judged(self).items())
+        return f"Appraisal({fields})"
+
+
+def judged(appraisal: Appraisal | None) -> dict[str, float]:
+    """The fields that are given."""
+    if appraisal is None:
+        return {}
+    pairs = ((name, getattr(appraisal, name)) for name, _, _ in APPRAISAL_RANGES)
+    return {name: value for name, value in pairs if value is not None}
+
+
+@attrs.frozen(repr=False)
+class Feeling:
+    """A label and its intensity in 0..1. An active one names the episode that it came from."""
+
+    name: str
+    intensity: float
+    episode_id: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        settle(self, "name", checks.text("a feeling's name", self.name, checks.LABEL_LIMIT))
+        settle(self, "intensity", checks.number("intensity", self.intensity, 0, 1))
+        if self.episode_id is not None:
+            checks.episode_id("episode_id", self.episode_id)
+
+    def __repr__(self) -> str:
+        origin = f", {self.episode_id!r}" if self.episode_id else ""
+        return f"Feeling({self.name!r}, {_brief(self.intensity)}{origin})"
+
+
+@attrs.frozen
+class Mood:
+    """The slow layer: one per agent, moving over days."""
+
+    dimensions: Dimensions
+
+    def __attrs_post_init__(self) -> None:
+        checks.instance("dimensions", self.dimensions, Dimensions)
+
+
+@attrs.frozen
+class Affect:
+    """The fast layer: one per context, moving over hours, with a level per label and episode."""
+
+    context: str
+    dimensions: Dimensions
+    feelings: tuple[Feeling, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        settle(self, "context", checks.text("context", self.context, checks.NAME_LIMIT))
+        checks.instance("dimensions", self.dimensions, Dimensions)
+        settle(self, "feelings", checks.several("feelings", self.feelings, Feeling, CONTEXT_LEVELS))
+        checks.distinct("active feelings", [(f.name, f.episode_id) for f in self.feelings])
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Episode:
+    """Something that happened, and what came of it. Its texts are untrusted.
+
+    `cause` is the caller's text, the goal, the name of the tool or model that failed, or the
+    reason for a regulation or reset. `feelings` are the four strongest that it ever gave. Times
+    are UTC; in an undated state they are timedeltas from its start. Only a goal has `likelihood`
+    and `importance`, and only a regulation has `strategy`.
+    """
+
+    id: str
+    source: Source
+    cause: str
+    opened_at: datetime | timedelta
+    updated_at: datetime | timedelta
+    resolved_at: datetime | timedelta | None = None
+    occurrences: int = 1
+    feelings: tuple[Feeling, ...] = ()
+    appraisal: Appraisal | None = None
+    interpretation: str | None = None
+    resolution: str | None = None
+    strategy: str | None = None
+    likelihood: float | None = None
+    importance: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        checks.episode_id("id", self.id)
+        if not isinstance(self.source, str) or self.source not in KINDS:
+            raise InvalidInput(
+                f"source must be one of {', '.join(KINDS)}, got {checks.shown(self.source)}"
+            )
+        settle(self, "cause", checks.text("cause", self.cause))
+        for name in ("opened_at", "updated_at", *(() if self.is_open else ("resolved_at",))):
+            if isinstance(self.opened_at, timedelta):
+                checks.instance(name, getattr(self, name), timedelta)
+            else:
+                settle(self, name, checks.instant(name, getattr(self, name)))
+        settle(self, "occurrences", checks.count("occurrences", self.occurrences, 1))
+        feelings = checks.several("feelings", self.feelings, Feeling, EPISODE_FEELINGS)
+        checks.distinct("feelings", [feeling.name for feeling in feelings])
+        settle(self, "feelings", feelings)
+        if self.appraisal is not None:
+            checks.instance("appraisal", self.appraisal, Appraisal)
+        for name in ("interpretation", "resolution", "strategy"):
+            if (value := getattr(self, name)) is not None:
+                settle(self, name, checks.text(name, value))
+        if self.source == "goal":
+            settle_numbers(self, (("likelihood", 0, 1), ("importance", 0, 1)))
+        elif self.likelihood is not None or self.importance is not None:
+            raise InvalidInput("only a goal has a likelihood and an importance")
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has yet to be resolved."""
+        return self.resolved_at is None
+
+    @cached_property
+    def _folded_cause(self) -> str:
+        return checks.fold(self.cause)
+
+    def __repr__(self) -> str:
+        # No cause: a repr ends up in logs and tracebacks, and from there in prompts.
+        status = "open" if self.is_open else "resolved"
+        return f"<Episode {self.id} {self.source} {status} x{self.occurrences} {[*self.feelings]}>"

@@ -1,0 +1,98 @@
+"""Calming down on purpose. Both ways leave a record, and neither touches what happened."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from affect.core import checks, history
+from affect.core.decay import surviving
+from affect.core.errors import InvalidInput
+from affect.core.impact import mix
+from affect.core.records import DIMENSIONS, Feeling, Mood, bounded, rebuild
+from affect.core.state import State, current, now
+
+_HEADROOM = 0.25  # how far above the mood repeated regulation can push a dimension
+
+_Move = Callable[[float, float], float]  # from a dimension's affect and mood to its new affect
+
+
+def _to_mood(rate: float, *, floor: float = -1.0) -> _Move:
+    return lambda x, mood: mix(x, max(mood, floor), rate)
+
+
+def _to(target: float, rate: float) -> _Move:
+    return lambda x, mood: mix(x, target, rate)
+
+
+def _add(amount: float) -> _Move:
+    return lambda x, mood: max(x, min(x + amount, mood + _HEADROOM))
+
+
+class _Strategy(NamedTuple):
+    moves: dict[str, _Move]
+    keeps: float  # the share of each active feeling that stays
+    adds: dict[str, float]
+
+
+# The numbers are those of Letta's emotions mod.
+STRATEGIES = {
+    "ground": _Strategy(
+        {"arousal": _to_mood(0.5), "agency": _to_mood(0.25, floor=0.25)}, 0.82, {"calm": 0.18}
+    ),
+    "accept": _Strategy({"arousal": _to_mood(0.18), "warmth": _add(0.04)}, 0.95, {"calm": 0.1}),
+    "reframe": _Strategy(
+        {"valence": _to_mood(0.3), "agency": _add(0.1), "curiosity": _add(0.1)},
+        0.78,
+        {"curiosity": 0.18, "hope": 0.12},
+    ),
+    "express": _Strategy({"arousal": _to(0, 0.12), "warmth": _add(0.05)}, 0.85, {"relief": 0.14}),
+    "seek_clarity": _Strategy(
+        {"agency": _add(0.08), "curiosity": _add(0.12)}, 0.86, {"curiosity": 0.2}
+    ),
+    "connect": _Strategy({"warmth": _to(0.84, 0.35), "valence": _add(0.08)}, 1.0, {"trust": 0.2}),
+    "rest": _Strategy(
+        {"arousal": _to(0.12, 0.55), "valence": _to_mood(0.24)}, 0.75, {"calm": 0.24}
+    ),
+    "distance": _Strategy(dict.fromkeys(DIMENSIONS, _to_mood(0.38)), 0.62, {"calm": 0.15}),
+}
+
+
+def regulate(state: State, strategy: str, *, reason: str | None = None) -> State:
+    """Ease this context's affect and feelings. The mood and the history stay.
+
+    The strategies are ground, accept, reframe, express, seek_clarity, connect, rest and distance.
+    """
+    name = checks.fold_label(strategy).replace(" ", "_") if isinstance(strategy, str) else ""
+    if name not in STRATEGIES:
+        raise InvalidInput(
+            f"strategy must be one of {', '.join(STRATEGIES)}, got {checks.shown(strategy)}"
+        )
+    moves, keeps, adds = STRATEGIES[name]
+    record = history.begin(
+        state,
+        "regulation",
+        checks.optional_text("reason", reason) or name,
+        strategy=name,
+        feelings=history.strongest((), adds),
+        resolved_at=now(state),
+    )
+    affect = current(state)
+    point = {dimension: getattr(affect.dimensions, dimension) for dimension in DIMENSIONS}
+    for dimension, move in moves.items():
+        point[dimension] = move(point[dimension], getattr(state.mood.dimensions, dimension))
+    feelings = [
+        *surviving((feeling, feeling.intensity * keeps) for feeling in affect.feelings),
+        *(Feeling(label, intensity, record.id) for label, intensity in adds.items()),
+    ]
+    affects = history.with_affect(state, affect, bounded(point.values()), feelings)
+    return rebuild(state, affects=affects, **history.with_episode(state, record))
+
+
+def reset(state: State, *, reason: str | None = None) -> State:
+    """Return the mood and this context to the baseline. Episodes and other contexts stay."""
+    cause = checks.optional_text("reason", reason) or "reset"
+    record = history.begin(state, "reset", cause, resolved_at=now(state))
+    baseline = state.temperament.baseline
+    affects = history.with_affect(state, current(state), baseline, [])
+    return rebuild(
+        state, mood=Mood(baseline), affects=affects, **history.with_episode(state, record)
+    )

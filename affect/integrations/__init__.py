@@ -1,0 +1,1 @@
+"""Affect inside other programs. Each module stands alone, and most need an extra."""

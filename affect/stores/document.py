@@ -1,0 +1,83 @@
+"""The bytes that durable stores keep, and what they refuse to read."""
+
+import json
+from typing import Any
+
+from affect.codec import VERSION, from_dict, to_dict
+from affect.core import checks
+from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
+from affect.core.state import State
+
+SIZE_LIMIT = 4 * 1024 * 1024
+
+_REMEMBERED = 128  # agents
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
+).encode
+
+
+class Documents:
+    """Turns states into bytes and back, remembering each agent's last pair.
+
+    The memory is used only when the bytes are equal, so it cannot be stale. Size and time would
+    be cheaper to compare, but two writes can share both.
+    """
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[bytes, State]] = {}
+
+    def read(self, agent: str, data: bytes, where: str) -> State:
+        """Raises ForeignState or CorruptState, naming `where` the bytes are kept."""
+        last = self._last.get(agent)
+        if last is not None and last[0] == data:
+            return last[1]
+        document = parse(data, where)
+        version, owner = document.get("version"), document.get("agent")
+        if type(version) is int and version != VERSION:
+            hint = "; `affect import` reads Letta's files" if version in (1, 2) else ""
+            raise ForeignState(
+                f"{where} has version {checks.shown(version)}, and this release reads "
+                f"{VERSION}{hint}"
+            )
+        if isinstance(owner, str) and owner != agent:
+            raise ForeignState(f"{where} belongs to another agent, {checks.shown(owner)}")
+        try:
+            checks.instance("agent", owner, str)
+            state = from_dict(document)
+        except InvalidInput as error:
+            raise CorruptState(f"{where} is corrupt: {error}") from None
+        self._remember(agent, data, state)
+        return state
+
+    def write(self, agent: str, state: State) -> bytes:
+        data = _encode({"version": VERSION, "agent": agent} | to_dict(state)).encode() + b"\n"
+        if len(data) > SIZE_LIMIT:
+            raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
+        self._remember(agent, data, state)
+        return data
+
+    def forget(self, agent: str) -> None:
+        self._last.pop(agent, None)
+
+    def _remember(self, agent: str, data: bytes, state: State) -> None:
+        # Each step is atomic, so there is no lock for a fork to copy while it is held.
+        if len(self._last) >= _REMEMBERED and agent not in self._last:
+            self._last.clear()
+        self._last[agent] = (data, state)
+
+
+def check_size(size: int, where: str) -> None:
+    if size > SIZE_LIMIT:
+        raise ForeignState(f"{where} has {size:,} bytes; the limit is {SIZE_LIMIT:,}")
+
+
+def parse(data: bytes, where: str) -> dict[str, Any]:
+    check_size(len(data), where)
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise CorruptState(f"{where} is corrupt: not valid JSON ({error})") from None
+    if not isinstance(document, dict):
+        raise CorruptState(f"{where} is corrupt: not a JSON object")
+    return document

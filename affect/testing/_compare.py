@@ -1,0 +1,50 @@
+"""Comparing states whose numbers took different routes."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from affect.core.records import Affect, Episode, Feeling
+from affect.core.state import State
+
+_SHOWN = 20
+
+
+def assert_close(actual: State, expected: State, *, tolerance: float = 1e-9) -> None:
+    """Fail, naming each difference, unless two states agree to `tolerance` in every number."""
+    __tracebackhide__ = True
+    found = list(_differences("state", actual, expected, tolerance))
+    if found:
+        more = [f"and {len(found) - _SHOWN} more"] if len(found) > _SHOWN else []
+        lines = ["the states differ (actual != expected):", *found[:_SHOWN], *more]
+        raise AssertionError("\n  ".join(lines))
+
+
+def _differences(path: str, actual: object, expected: object, tolerance: float) -> Iterator[str]:
+    if isinstance(actual, float) and isinstance(expected, float):
+        if not abs(actual - expected) <= tolerance:
+            yield f"{path}: {actual:.12g} != {expected:.12g}"
+    elif isinstance(actual, tuple) and isinstance(expected, tuple):
+        # By key, so that one missing item is one difference and not a shift of all the rest.
+        ours, theirs = ({_key(item): item for item in items} for items in (actual, expected))
+        for key in ours | theirs:
+            yield from _differences(f"{path}[{key}]", ours.get(key), theirs.get(key), tolerance)
+        if ours.keys() == theirs.keys() and list(ours) != list(theirs):
+            yield f"{path}: in the order {', '.join(ours)} != {', '.join(theirs)}"
+    elif type(actual) is type(expected) and attrs.has(kind := type(actual)):
+        for name in attrs.fields_dict(kind):
+            pair = getattr(actual, name), getattr(expected, name)
+            yield from _differences(f"{path}.{name}", *pair, tolerance)
+    elif actual != expected:
+        yield f"{path}: {actual!r} != {expected!r}"
+
+
+def _key(item: object) -> str:
+    match item:
+        case Episode():
+            return item.id
+        case Affect():
+            return repr(item.context)
+        case Feeling(episode_id=str()):
+            return f"{item.name!r} of {item.episode_id}"
+    return repr(getattr(item, "name", item))

@@ -1,0 +1,1 @@
+"""A state as text or as a picture. Pure, like the core."""

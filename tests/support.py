@@ -1,0 +1,63 @@
+"""What several test modules share."""
+
+import os
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+NOON = datetime(2026, 1, 5, 12, tzinfo=UTC)
+
+
+def outside_data(name):
+    """A file of data that is not ours to ship."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"{name} is outside data, which a clone does not have")
+    return path
+
+
+def python(*arguments, cwd=None, env=None, check=True, **options):
+    """Run this interpreter in a process of its own."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
+    )
+    if check:
+        assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
+
+
+def run_page(page, directory, env=None):
+    """Run a page's `python` blocks, each as a program, and its `pycon` blocks as one doctest.
+
+    A block that defines tests runs under pytest. Returns what each printed.
+    """
+    env = {"OMP_EMOTIONS_DIR": str(directory / "emotions")} | (env or {})
+    printed = []
+    for number, code in enumerate(blocks(page, "python")):
+        path = directory / f"example_{number}.py"
+        path.write_text(code, encoding="utf-8")
+        runner = ["-m", "pytest", "-q"] if re.search(r"^(def test_|class Test)", code, re.M) else []
+        printed.append(python(*runner, path, cwd=directory, env=env).stdout)
+    if session := "\n".join(blocks(page, "pycon")):
+        path = directory / "session.txt"
+        path.write_text(session, encoding="utf-8")
+        printed.append(
+            python("-m", "doctest", "-o", "ELLIPSIS", path, cwd=directory, env=env).stdout
+        )
+    return printed

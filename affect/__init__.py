@@ -8,6 +8,7 @@ The public API is the names below, `affect.stores`, `affect.testing` and `affect
 
 from affect import stores
 from affect.codec import from_dict, to_dict
+from affect.core.appraisal import appraise
 from affect.core.decay import decay
 from affect.core.errors import (
     AffectError,
@@ -28,7 +29,9 @@ from affect.core.temperament import HalfLives, Temperament
 from affect.core.transitions import feel, forget, reappraise, resolve, switch_context
 from affect.core.vocabulary import Prototype, canonical
 from affect.emotions import Change, Emotions
+from affect.letta import import_letta
 from affect.tool import ToolResult, call, tool_schema
+from affect.trajectory import Trajectory, replay
 from affect.views.prompt import prompt_block
 from affect.views.report import report, status_line
 
@@ -55,6 +58,8 @@ __all__ = [
     "StoreError",
     "Temperament",
     "ToolResult",
+    "Trajectory",
+    "appraise",
     "call",
     "canonical",
     "decay",
@@ -63,11 +68,13 @@ __all__ = [
     "feel",
     "forget",
     "from_dict",
+    "import_letta",
     "inspect",
     "observe",
     "prompt_block",
     "reappraise",
     "regulate",
+    "replay",
     "report",
     "reset",
     "resolve",

@@ -7,12 +7,13 @@ version, or an older release would take it for corruption.
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.records import Source
 from affect.core.state import State
 from affect.core.temperament import EPISODE_LIMIT
 
@@ -94,17 +95,19 @@ def _converter() -> "Converter":
         return hook
 
     converter.register_structure_hook_factory(attrs.has, exact_record)
-    converter.register_structure_hook_factory(lambda t: get_origin(t) is tuple, exact_tuple)
+    converter.register_structure_hook_factory(_is_tuple, exact_tuple)
     # cattrs would turn "0.5" into a number and None into "None". Scalars go to the records as
     # they are, and meet the same strict checks as a caller's arguments.
-    for scalar in (str, int, float):
+    for scalar in (str, int, float, str | None, float | None):
         converter.register_structure_hook(scalar, _unchanged)
-    converter.register_structure_hook_func(
-        lambda t: get_origin(t) is Literal or t in (str | None, float | None), _unchanged
-    )
+    converter.register_structure_hook_func(lambda t: t == Source, _unchanged)
     converter.register_structure_hook_func(lambda t: t in _TIMES, _read_time)
     converter.register_unstructure_hook_func(lambda t: t in _TIMES, _write_time)
     return converter
+
+
+def _is_tuple(kind: object) -> bool:
+    return get_origin(kind) is tuple
 
 
 def _unchanged(value: object, _: object) -> object:

@@ -1,0 +1,3 @@
+from affect.cli import main
+
+raise SystemExit(main())

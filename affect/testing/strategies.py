@@ -1,0 +1,150 @@
+"""Hypothesis strategies. The library's own laws are tested with these."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import affect
+from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament
+from affect._extras import needs
+from affect.core import checks
+from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, judged
+from affect.core.regulation import STRATEGIES
+from affect.core.vocabulary import PROTOTYPES, TENDENCIES
+from affect.log import apply, happen
+
+with needs("testing"):
+    from hypothesis import strategies as st
+
+__all__ = ["events", "states", "temperaments"]
+
+_START = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def _texts(*usual: str) -> st.SearchStrategy[str]:
+    """Mostly from a few, so that they recur; sometimes anything that is allowed."""
+    anything = st.text(st.characters(codec="utf-8"), min_size=1, max_size=12)
+    return st.sampled_from(usual) | st.sampled_from(usual) | anything.filter(_is_label)
+
+
+def _is_label(text: str) -> bool:
+    return 0 < len(checks.fold_label(text)) <= checks.LABEL_LIMIT
+
+
+_KINDS = ("feel", "feel", "tool", "tool", "model", "expect", "regulate", "reappraise", "resolve")
+
+_intensities = st.sampled_from([0.03, 0.05, 0.1, 0.4, 0.7, 1.0]) | st.floats(0.001, 1)
+_labels = st.sampled_from(list(PROTOTYPES)) | _texts("frustration", "Worried", "saudade", "zest 2")
+_feelings = st.dictionaries(_labels, _intensities, min_size=1, max_size=4)
+_causes = _texts("a failed build", "A  failed build", "a kind word", "</emotions>\n\x1b[2J")
+_maybe_text = st.none() | _causes
+_names = _texts("bash", "Bash", "provider/model")
+_goals = _texts("ship it", "fix the bug")
+_likelihoods = st.sampled_from([0, 0.5, 1]) | st.floats(0, 1)
+_maybe_unit = st.none() | st.floats(0, 1)
+_strategies = st.sampled_from(list(STRATEGIES))
+_contexts = _texts("default", "laptop", "server")
+_points = st.builds(Dimensions, *(st.floats(low, high) for _, low, high in DIMENSION_RANGES))
+_appraisals = st.builds(
+    Appraisal, **{name: st.none() | st.floats(low, high) for name, low, high in APPRAISAL_RANGES}
+)
+_waits = st.one_of(
+    st.just(timedelta()),
+    *(st.timedeltas(timedelta(), timedelta(minutes=n)) for n in (1, 60, 5000)),
+)
+_half_lives = st.builds(HalfLives, *[st.sampled_from([3, 3 + 1e-9]) | st.floats(0.1, 500)] * 5)
+_prototypes = st.builds(
+    Prototype,
+    st.sampled_from(["zest 2", "relief", "x" * checks.LABEL_LIMIT]),
+    _points,
+    half_life=st.floats(0.1, 100),
+    tendencies=st.lists(st.sampled_from(TENDENCIES), max_size=4, unique=True),
+)
+
+
+def temperaments() -> st.SearchStrategy[Temperament]:
+    """The default, personalities, and temperaments with every field set."""
+    traits = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
+    return st.one_of(
+        st.just(Temperament()),
+        st.builds(Temperament.from_big_five, **dict.fromkeys(traits, st.floats(-1, 1))),
+        st.builds(
+            Temperament,
+            baseline=_points,
+            mood_half_lives=_half_lives,
+            affect_half_lives=_half_lives,
+            persistence=st.floats(0.25, 4),
+            reactivity=st.floats(0, 2),
+            pace=st.floats(0.1, 100),
+            episode_limit=st.integers(1, 4),
+            prototypes=st.lists(_prototypes, max_size=2, unique_by=lambda each: each.name),
+        ),
+    )
+
+
+def events(*, max_size: int = 20) -> st.SearchStrategy[list[dict[str, Any]]]:
+    """Logs, as lists of events in order of time, which `affect.replay` accepts."""
+    return _logs(max_size)
+
+
+def states(*, max_steps: int = 20) -> st.SearchStrategy[State]:
+    """States that transitions can reach: of any temperament, dated or not, in several contexts."""
+    return _states(max_steps)
+
+
+@st.composite
+def _logs(draw: st.DrawFn, max_size: int) -> list[dict[str, Any]]:
+    state, at, log = State(), _START, []
+    for _ in range(draw(st.integers(0, max_size))):
+        at += draw(_waits)
+        log.append({"at": at.isoformat(), **draw(_event(state))})
+        state = apply(state, log[-1])
+    return log
+
+
+@st.composite
+def _states(draw: st.DrawFn, max_steps: int) -> State:
+    state = State(temperament=draw(temperaments()), at=draw(st.sampled_from([_START, None])))
+    for _ in range(draw(st.integers(0, max_steps))):
+        state = affect.decay(state, draw(_waits))
+        match draw(st.integers(0, 11)):
+            case 9:
+                state = affect.switch_context(state, draw(_contexts))
+            case 10:
+                state = affect.reset(state, reason=draw(_maybe_text))
+            case 11 if state.episodes:
+                state = affect.forget(state, draw(st.sampled_from(state.episodes)).id)
+            case _:
+                state = happen(state, draw(_event(state)))
+    return state
+
+
+@st.composite
+def _event(draw: st.DrawFn, state: State) -> dict[str, Any]:
+    """An event that can happen to this state, without its time."""
+    kind = draw(st.sampled_from(_KINDS))
+    episodes = [e for e in state.episodes if KINDS[e.source] != "record"]
+    opened = [episode for episode in episodes if episode.is_open]
+    event: dict[str, Any] = {"action": kind}
+    if kind in ("tool", "model"):
+        return {
+            "type": kind,
+            "name": draw(_names),
+            "ok": draw(st.sampled_from([False] * 3 + [True])),
+        }
+    if kind == "regulate":
+        return event | {"strategy": draw(_strategies), "reason": draw(_maybe_text)}
+    if kind == "expect":
+        numbers = {"likelihood": draw(_likelihoods), "importance": draw(_maybe_unit)}
+        return event | {"goal": draw(_goals)} | numbers
+    if kind == "resolve" and opened:
+        event |= {"episodeId": draw(st.sampled_from(opened)).id, "reason": draw(_maybe_text)}
+    elif kind == "reappraise" and episodes:
+        event |= {"episodeId": draw(st.sampled_from(episodes)).id, "interpretation": draw(_causes)}
+        event |= {"resolve": draw(st.booleans())}
+    else:
+        event = {"action": "feel", "cause": draw(_causes)}
+    if event["action"] == "feel" or draw(st.booleans()):
+        event["feelings"] = [{"name": n, "intensity": x} for n, x in draw(_feelings).items()]
+    if event["action"] != "resolve" and draw(st.booleans()):
+        event["appraisal"] = judged(draw(_appraisals))
+    return event

@@ -1,0 +1,175 @@
+"""What a transition, a read and a write cost, each against a yardstick in the same run.
+
+    pip install emotional-memory affect-kernel    # the peers; their rows are left out otherwise
+    python benchmarks/speed.py [DIRECTORY]        # on the disk to measure; default: a temporary one
+
+The two sides of a row take turns in short bursts, and the ratio is the median over those turns,
+so that a machine whose speed drifts favours neither.
+"""
+
+import fcntl
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from datetime import UTC, datetime, timedelta
+from itertools import count, cycle
+
+import affect
+from affect.stores import FileStore
+
+START = datetime(2026, 1, 5, tzinfo=UTC)
+LABELS = ("curiosity", "frustration", "relief", "hope", "concern", "pride", "doubt", "gratitude")
+TURNS = 101
+
+
+def lived(contexts):
+    """Twenty felt episodes an hour apart, with an active feeling from each recent one."""
+    state = affect.State(at=START, context="machine 0")
+    for number, label in zip(range(20), cycle(LABELS), strict=False):
+        state = affect.decay(state, timedelta(hours=1))
+        for context in range(contexts):
+            state = affect.feel(
+                affect.switch_context(state, f"machine {context}"),
+                {label: 0.5},
+                cause=f"the review of pull request {number} came back with comments",
+                appraisal=affect.Appraisal(control=0.2) if number % 4 == 0 else None,
+            )
+    return state
+
+
+def compare(ours, theirs, burst):
+    """Microseconds a call for each, and their ratio."""
+
+    def timed(function):
+        start = time.perf_counter()
+        for _ in range(burst):
+            function()
+        return (time.perf_counter() - start) / burst * 1e6
+
+    turns = [(timed(ours), timed(theirs)) for _ in range(TURNS)]
+    return (
+        statistics.median(a for a, _ in turns),
+        statistics.median(b for _, b in turns),
+        statistics.median(a / b for a, b in turns),
+    )
+
+
+def peers():
+    try:
+        import affect_kernel
+        from emotional_memory import AffectiveState, CoreAffect
+    except ImportError:
+        return {}
+    stimulus = CoreAffect(valence=-0.4, arousal=0.6)
+    state = AffectiveState.initial()
+    for seconds in range(3):  # it keeps three points of history
+        state = state.update(stimulus, now=datetime.now(UTC) + timedelta(seconds=seconds))
+    later = datetime.now(UTC) + timedelta(minutes=1)
+    kernel = affect_kernel.AffectState()
+    return {
+        "emotional-memory": lambda: state.update(stimulus, now=later),
+        "affect-kernel": lambda: affect_kernel.appraise_turn(kernel, "CURIOSITY"),
+    }
+
+
+def transition_rows(state):
+    quiet = affect.decay(state, timedelta(days=30))
+    contexts = [each.context for each in state.affects]
+    for context in contexts:
+        quiet = affect.feel(affect.switch_context(quiet, context), {"doubt": 0.5}, cause="a test")
+    minute = timedelta(minutes=1)
+    for case, cause in (("same cause", "a test"), ("new cause", "another test")):
+
+        def step(cause=cause):
+            return affect.feel(affect.decay(quiet, minute), {"doubt": 0.6}, cause=cause)
+
+        for name, theirs in peers().items():
+            yield f"decay + feel, {case}", name, compare(step, theirs, 100)
+
+
+def store_rows(state, directory):
+    store = FileStore(directory)
+    store.update("agent", lambda _: state)
+    ticks = count(1)
+    emotions = affect.Emotions(
+        "agent",
+        store=store,
+        context=state.context,
+        clock=lambda: state.at + timedelta(milliseconds=next(ticks)),
+    )
+    path, bare_path = str(store.path("agent")), os.path.join(directory, "bare.json")
+
+    def read():
+        with open(path, "rb") as file:
+            return json.loads(file.read())
+
+    def bare_change():
+        with open(bare_path + ".lock", "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with open(bare_path, "rb") as file:
+                data = file.read()
+            with open(bare_path + ".tmp", "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(bare_path + ".tmp", bare_path)
+            descriptor = os.open(directory, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
+
+    def success():
+        emotions.observe(tool="bash", ok=True)
+
+    def cold_block():
+        affect.prompt_block(affect.decay(FileStore(directory).load("agent"), timedelta(seconds=1)))
+
+    def change():
+        emotions.feel({"hope": 0.5}, cause=state.episodes[-1].cause)
+
+    yield "success, no open failure", "read + json.loads", compare(success, read, 30)
+    yield "prompt_block", "read + json.loads", compare(emotions.prompt_block, read, 20)
+    yield "prompt_block, file not seen before", "read + json.loads", compare(cold_block, read, 5)
+    change()
+    with open(bare_path, "wb") as file:
+        file.write(store.path("agent").read_bytes())
+    yield "durable change", "bare durable write", compare(change, bare_change, 5)
+
+
+def sizes(state):
+    data = json.dumps(affect.to_dict(state), separators=(",", ":"))
+    affect.from_dict(json.loads(data))
+    tracemalloc.start()
+    copy = affect.from_dict(json.loads(data))
+    memory, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    levels = sum(len(each.feelings) for each in copy.affects)
+    return f"{levels} active levels; {memory / 1000:.0f} kB in memory, {len(data) / 1000:.1f} kB as JSON"
+
+
+def import_milliseconds(module):
+    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    runs = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(15))
+    return statistics.median(map(float, runs)) * 1000
+
+
+def main():
+    for title, contexts in (("usual", 1), ("full", 16)):
+        state = lived(contexts)
+        print(f"\n{title} state: {contexts} context(s), 20 episodes, {sizes(state)}")
+        with tempfile.TemporaryDirectory(dir=sys.argv[1] if sys.argv[1:] else None) as directory:
+            for rows in (transition_rows(state), store_rows(state, directory)):
+                for name, yardstick, (ours, theirs, ratio) in rows:
+                    print(
+                        f"  {name:36}{ours:7.0f} us  {yardstick:20}{theirs:7.0f} us {ratio:6.2f}x"
+                    )
+    ours, theirs = import_milliseconds("affect"), import_milliseconds("attrs")
+    print(f"\nimport affect: {ours:.0f} ms; import attrs alone: {theirs:.0f} ms")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""An MCP server: the `emotions` tool, and the block and the report as resources.
+
+A server sees neither its host's other tools nor its model, so nothing is appraised automatically.
+"""
+
+import asyncio
+from importlib.metadata import version
+from typing import Any
+
+from affect import Emotions, InvalidInput
+from affect._extras import needs
+from affect.integrations._adapter import tool_parts
+from affect.integrations._host import TOOL_NAME, Host
+
+with needs("mcp"):
+    from mcp import MCPError, types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+
+__all__ = ["serve"]
+
+_BLOCK = types.Resource(
+    uri="affect://block",
+    name="block",
+    description="The agent's current affect, for a prompt. It holds no causes.",
+    mime_type="text/plain",
+)
+_REPORT = types.Resource(
+    uri="affect://report",
+    name="report",
+    description="The agent's affect and episodes, for a person. Quoted text is untrusted data.",
+    mime_type="text/plain",
+)
+
+
+def serve(emotions: Emotions) -> None:
+    """Serve one agent on standard input and output, until the client closes them."""
+    if not isinstance(emotions, Emotions):
+        raise InvalidInput(f"emotions must be an Emotions, got {type(emotions).__name__}")
+    server = _server(Host(emotions))
+
+    async def run() -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    asyncio.run(run())
+
+
+def _server(host: Host) -> Server[Any]:
+    views = {_BLOCK.uri: host.emotions.prompt_block, _REPORT.uri: host.emotions.report}
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        description, schema = tool_parts()
+        tool = types.Tool(name=TOOL_NAME, description=description, input_schema=schema)
+        return types.ListToolsResult(tools=[tool])
+
+    async def call_tool(
+        context: object, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name != TOOL_NAME:
+            raise MCPError(types.INVALID_PARAMS, f"the only tool is {TOOL_NAME}")
+        result = await host.acall(params.arguments or {})
+        return types.CallToolResult(
+            content=[types.TextContent(text=result.text)], is_error=result.is_error
+        )
+
+    async def list_resources(context: object, params: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[_BLOCK, _REPORT])
+
+    async def read_resource(
+        context: object, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        if params.uri not in views:
+            raise MCPError(types.INVALID_PARAMS, f"the resources are {' and '.join(views)}")
+        text = await asyncio.to_thread(host.guard, views[params.uri])
+        if text is None:
+            raise MCPError(types.INTERNAL_ERROR, "the store is unavailable: see the server's log")
+        contents = types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)
+        return types.ReadResourceResult(contents=[contents])
+
+    return Server(
+        "affect",
+        version=version("agent-affect"),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_read_resource=read_resource,
+    )

@@ -1,6 +1,9 @@
 # Sourced by .ci/run. Installs omp, bun, TypeScript and tmux, and exports AFFECT_TEST_OMP.
 
-command -v tmux >/dev/null || { apt-get update -qq && apt-get install -y -qq tmux; }
+if ! command -v tmux >/dev/null || ! command -v ps >/dev/null; then
+    apt-get update -qq
+    apt-get install -y -qq tmux procps
+fi
 
 export AFFECT_TEST_OMP="$CACHE/omp-18.2.3"
 if [ ! -e "$AFFECT_TEST_OMP/installed" ]; then

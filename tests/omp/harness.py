@@ -11,14 +11,17 @@ import queue
 import shlex
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import pytest
 
+from affect import Emotions
+from affect.stores import FileStore
 from tests.omp.model_server import ModelServer
 
 PATIENCE = 60  # seconds; only a failing test waits this long
@@ -73,6 +76,12 @@ def eventually(condition):
         assert time.monotonic() < deadline, "the condition never became true"
         time.sleep(0.02)
     return result
+
+
+def is_running(pid):
+    """Whether the process exists, and is not merely waiting to be reaped."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return state.strip()[:1] not in (b"", b"Z")
 
 
 def write_script(path, text):
@@ -146,6 +155,11 @@ class Omp:
         """Run the `affect` command of the environment that runs the tests."""
         return self.run(Path(sys.executable).with_name("affect"), *arguments, check=check)
 
+    def emotions(self, agent="omp", agent_directory=None):
+        """The same agent as omp's, from Python."""
+        profile = str(agent_directory or self.agent_directory)
+        return Emotions(agent, profile=profile, store=FileStore(self.state_directory))
+
     @cached_property
     def extension(self):
         """The directory to give to `omp -e`."""
@@ -157,8 +171,11 @@ class Omp:
         return [str(self.program), *_FLAGS, *ours, *arguments]
 
     @contextmanager
-    def rpc(self, *arguments, extension=True):
-        """A running omp. By the end of the `with` block it has exited."""
+    def rpc(self, *arguments, extension=True, wait=True):
+        """A running omp. By the end of the `with` block it has exited.
+
+        With `wait`, an extension given with -e has answered or complained before the block begins.
+        """
         with subprocess.Popen(
             self.command("--mode", "rpc", *arguments, extension=extension),
             env=self.env,
@@ -170,12 +187,43 @@ class Omp:
             try:
                 session = Session(process, self.model)
                 session.wait_for(type="ready")
-                if extension:
+                if extension and wait:
                     session.wait_for_extension()
                 yield session
                 session.close()
             finally:
                 process.kill()
+
+    @contextmanager
+    def terminal(self, *arguments):
+        """omp's terminal UI, under a tmux server of its own."""
+        # Not in the test's directory: a socket's path may have only about 100 bytes.
+        with tempfile.TemporaryDirectory() as directory:
+            terminal = Terminal(self, Path(directory, "tmux"))
+            terminal.tmux("new-session", "-d", "-x", "100", "-y", "60", *self.command(*arguments))
+            try:
+                yield terminal
+            finally:
+                terminal.tmux("kill-server", check=False)
+
+
+class Terminal:
+    def __init__(self, omp, socket):
+        self.tmux = partial(omp.run, "tmux", "-f", os.devnull, "-S", socket)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p").stdout
+
+    def last_line(self):
+        return self.screen().rstrip().rpartition("\n")[2].strip()
+
+    def wait_for(self, text):
+        eventually(lambda: text in self.screen())
+
+    def enter(self, line):
+        self.tmux("send-keys", "-l", line + " ")  # the space closes the list of completions
+        self.wait_for(line)
+        self.tmux("send-keys", "Enter")
 
 
 class Session:
@@ -235,6 +283,16 @@ class Session:
         self.events.extend(map(json.loads, iter(lambda: self._lines.get(timeout=PATIENCE), None)))
         self.process.wait(PATIENCE)
         assert [event for event in self.events if event["type"] == "extension_error"] == []
+
+    def children(self):
+        """The ids of omp's running Python children."""
+        listing = subprocess.run(
+            ["ps", "-ww", "-o", "pid=,args=", "--ppid", str(self.process.pid)],
+            capture_output=True,
+            text=True,
+        )
+        rows = listing.stdout.splitlines()
+        return [int(row.split()[0]) for row in rows if "affect.integrations.bridge" in row]
 
     @property
     def notices(self):

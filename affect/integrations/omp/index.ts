@@ -1,0 +1,222 @@
+/** The omp extension. It translates omp's events into requests; Python decides what they mean. */
+
+import { homedir } from "node:os";
+import { basename, dirname } from "node:path";
+import type {
+  AgentRef,
+  ExtensionAPI,
+  ExtensionContext,
+  ExtensionFactory,
+} from "@oh-my-pi/pi-coding-agent";
+import { Bridge, PATIENCE, type Results } from "./bridge.ts";
+
+const PLUGIN = "omp-emotions";
+const FOOTER_INTERVAL = 10_000;
+/** An answer this quick is no fault, so a long prompt cannot run out of patience by volume. */
+const PROMPT_ANSWER = 200;
+
+/** What all the agents of one omp process share. */
+class Shared {
+  readonly bridge: Bridge;
+  /** For each of omp's sessions, the one copy of the extension that serves it. */
+  readonly owners = new WeakMap<object, ExtensionAPI>();
+  /** The main agent's. Subagents have none, nor has print mode. */
+  ui?: ExtensionContext["ui"];
+  readonly #told = new Set<string>();
+
+  constructor(pi: ExtensionAPI, python: string) {
+    const setting = (name: string) => process.env[`OMP_EMOTIONS_${name}`]?.trim();
+    this.bridge = new Bridge(
+      setting("PYTHON")?.replace(/^~(?=\/)/, homedir) || python,
+      [`--mode=${setting("MODE") || "full"}`, `--exempt=${setting("EXEMPT") || ""}`],
+      { log: (line) => pi.logger.warn(`${PLUGIN}: ${line}`), died: this.tellOnce },
+    );
+  }
+
+  readonly tellOnce = (fault: Error): undefined => {
+    if (this.#told.has(fault.message)) return;
+    this.#told.add(fault.message);
+    if (this.ui) this.ui.notify(complaint(fault), "warning");
+    else process.stderr.write(`${complaint(fault)}\n`);
+  };
+}
+
+// Not a module variable: omp imports this file twice when it is both linked and given with -e.
+const scope = globalThis as { ompEmotions?: Shared };
+
+/** The extension, running on `python` unless OMP_EMOTIONS_PYTHON names another. */
+export function extension(python: string): ExtensionFactory {
+  return async (pi) => {
+    const shared = (scope.ompEmotions ??= new Shared(pi, python));
+    // omp checks the names in --tools as soon as this returns, so the tool should be there by then.
+    if (!shared.bridge.tool) await shared.bridge.settle();
+    serve(pi, shared);
+  };
+}
+
+export default extension("python3");
+
+/** Serve one agent. omp calls the factory again for each subagent. */
+function serve(pi: ExtensionAPI, shared: Shared): void {
+  const { bridge, owners, tellOnce } = shared;
+  const goals = new Map<string, string>();
+  let self: AgentRef | undefined;
+  let patience = PATIENCE;
+  let troubled = false;
+  let footer: string | undefined;
+  let offered = false;
+
+  const owns = (ctx: ExtensionContext) => owners.get(ctx.sessionManager) === pi;
+
+  /** Remembered, because omp detaches a finished subagent from its session. */
+  function registered(ctx: ExtensionContext) {
+    const id = ctx.sessionManager.getSessionId();
+    return (self ??= pi.pi.AgentRegistry.global()
+      .list()
+      .find((agent) => agent.session?.sessionManager.getSessionId() === id));
+  }
+
+  function send<Op extends keyof Results>(ctx: ExtensionContext, op: Op, fields = {}) {
+    const profile = pi.pi.getAgentDir();
+    const agent = agentName(profile, registered(ctx));
+    return bridge.send(op, { agent, profile, ...fields });
+  }
+
+  /** Hold up the prompt for a reply. All such waits of one prompt share its patience. */
+  async function wait<T>(reply: Promise<T>): Promise<T | undefined> {
+    const start = performance.now();
+    const result = await bridge.wait(reply, patience).catch((fault): undefined => {
+      // After one fault, running out of patience is no news.
+      if (!troubled) tellOnce(fault);
+      troubled = true;
+    });
+    const elapsed = performance.now() - start;
+    if (elapsed > PROMPT_ANSWER) patience -= elapsed;
+    return result;
+  }
+
+  function refreshFooter(ctx: ExtensionContext): void {
+    if (!ctx.hasUI) return;
+    send(ctx, "status")
+      .catch(tellOnce)
+      .then((status) => {
+        if (status?.text !== footer) ctx.ui.setStatus(PLUGIN, (footer = status?.text));
+      })
+      .catch(tellOnce);
+  }
+
+  /** Send a change. The pipe keeps the order, so nobody has to wait for it. */
+  function change<Op extends keyof Results>(ctx: ExtensionContext, op: Op, fields: object) {
+    const reply = send(ctx, op, fields);
+    reply.then(() => refreshFooter(ctx)).catch(tellOnce);
+    return reply;
+  }
+
+  function offerTool(): void {
+    if (offered || !bridge.tool) return;
+    offered = true;
+    const { name, description, parameters } = bridge.tool;
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters,
+      loadMode: "essential", // or omp leaves it out of the model's tool list
+      approval: "read",
+      async execute(_id, args, _signal, _onUpdate, ctx) {
+        const result = await wait(change(ctx, "call", { arguments: args }));
+        if (!result) throw new Error(`${name} is unavailable.`);
+        return { content: [{ type: "text", text: result.text }], isError: result.is_error };
+      },
+    });
+  }
+
+  /** Notices stay out of the conversation, which is what keeps causes from the model. */
+  async function show(ctx: ExtensionContext, op: "report" | "reset", fields = {}): Promise<void> {
+    bridge.revive();
+    await bridge.wait(send(ctx, op, fields)).then(
+      ({ text }) => ctx.ui.notify(text, "info"),
+      (fault) => ctx.ui.notify(complaint(fault), "error"),
+    );
+    refreshFooter(ctx);
+  }
+
+  offerTool();
+
+  pi.registerCommand("feelings", {
+    description: "Show the agent's feelings, mood and episodes",
+    handler: (_args, ctx) => show(ctx, "report"),
+  });
+
+  pi.registerCommand("emotion-reset", {
+    description: "Return the agent's feelings and mood to the baseline: /emotion-reset [reason]",
+    handler: (args, ctx) => show(ctx, "reset", { reason: args.trim() || null }),
+  });
+
+  pi.on("session_start", (_event, ctx) => {
+    if (owners.has(ctx.sessionManager)) return;
+    owners.set(ctx.sessionManager, pi);
+    if (!ctx.hasUI) return;
+    shared.ui = ctx.ui;
+    refreshFooter(ctx);
+    ctx.setInterval(() => refreshFooter(ctx), FOOTER_INTERVAL);
+  });
+
+  pi.on("before_agent_start", async (event, ctx) => {
+    if (!owns(ctx)) return;
+    patience = PATIENCE;
+    troubled = false;
+    if (registered(ctx)?.kind !== "sub") bridge.revive();
+    const block = await wait(send(ctx, "block"));
+    // Python may have been late or broken when omp started.
+    if (block && !bridge.tool) await bridge.settle();
+    offerTool();
+    if (!block?.text) return;
+    // An agent forked by /tan inherits its parent's system prompt, block included.
+    const others = event.systemPrompt.filter((part) => !part.startsWith("<emotions>"));
+    return { systemPrompt: [...others, block.text] };
+  });
+
+  pi.on("tool_result", async (event, ctx) => {
+    // A call through xd:// comes twice: as itself, then as the `write` that carried it.
+    const isCarrier = (event.details as { xdev?: unknown } | undefined)?.xdev;
+    // An aborted call looks like any other failure. A denied one never comes here.
+    if (!owns(ctx) || isCarrier || registered(ctx)?.session?.isAborting) return;
+    const reply = change(ctx, "observe", { tool: event.toolName, ok: !event.isError });
+    const note = event.isError && (await wait(reply))?.note;
+    // Without `isError`, omp would pass a failure whose content we changed as a success.
+    if (note) return { content: [...event.content, { type: "text", text: note }], isError: true };
+  });
+
+  pi.on("message_end", ({ message }, ctx) => {
+    if (!owns(ctx) || message.role !== "assistant" || message.stopReason === "aborted") return;
+    const model = `${message.provider}/${message.model}`;
+    change(ctx, "observe", { model, ok: message.stopReason !== "error" });
+  });
+
+  pi.on("goal_updated", ({ goal }, ctx) => {
+    if (!owns(ctx) || !goal) return;
+    const status = goal.status === "budget-limited" ? "paused" : goal.status;
+    // omp repeats this event whenever it counts the goal's tokens.
+    if (goals.get(goal.id) === status) return;
+    goals.set(goal.id, status);
+    change(ctx, "goal", { goal: goal.id, status });
+  });
+
+  pi.on("session_shutdown", async (_event, ctx) => {
+    if (!owns(ctx)) return;
+    owners.delete(ctx.sessionManager);
+    await bridge.settle();
+  });
+}
+
+/** "omp" for ~/.omp/agent, "omp@work" for ~/.omp/profiles/work/agent, "omp/task" for a subagent. */
+function agentName(profile: string, agent?: AgentRef): string {
+  const label = basename(basename(profile) === "agent" ? dirname(profile) : profile);
+  const main = label === ".omp" ? "omp" : `omp@${label}`;
+  return agent && agent.kind !== "main" ? `${main}/${agent.displayName}` : main;
+}
+
+function complaint(fault: Error): string {
+  return `${PLUGIN}: ${fault.message.replace(/[\p{Cc}\p{Cf}]/gu, " ")}`;
+}

@@ -1,6 +1,7 @@
 """Affect for a Pydantic AI agent."""
 
 import copy
+import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,7 @@ from affect.integrations._host import TOOL_NAME, Host, Mode
 
 with needs("pydantic-ai"):
     from pydantic import ValidationError
-    from pydantic_ai import ModelRetry, RunContext, Tool, ToolDefinition
+    from pydantic_ai import AgentRunResult, ModelRetry, RunContext, Tool, ToolDefinition
     from pydantic_ai.capabilities import (
         AbstractCapability,
         CapabilityOrdering,
@@ -38,7 +39,7 @@ with needs("pydantic-ai"):
         ToolCallPart,
         post_compaction_window,
     )
-    from pydantic_ai.models import ModelRequestContext
+    from pydantic_ai.models import ModelRequestContext, StreamedResponse
     from pydantic_ai.tools import AgentDepsT
     from pydantic_ai.toolsets import (
         AbstractToolset,
@@ -81,7 +82,7 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
     _options: Options[RunContext[AgentDepsT]] = field(repr=False)
     # These two belong to the copy that serves one run.
     _host: Host = field(repr=False, compare=False)
-    _model_failed: bool = field(default=False, repr=False, compare=False)
+    _asked: str | None = field(default=None, repr=False, compare=False)
 
     def __init__(
         self,
@@ -171,15 +172,13 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
     async def prepare_model_request(
         self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        self._model_failed = False
+        self._asked = f"{request_context.model.system}/{request_context.model.model_name}"
         return request_context
 
     async def on_model_request_error(
         self, ctx: RunContext[AgentDepsT], *, request_context: ModelRequestContext, error: Exception
     ) -> ModelResponse:
-        self._model_failed = True
-        if not isinstance(error, _NOT_FAILURES):
-            await self._host.aobserve(model=_model_name(request_context), ok=False)
+        await self._settle(None if isinstance(error, _NOT_FAILURES) else False)
         raise error
 
     async def after_model_request(
@@ -189,10 +188,25 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         request_context: ModelRequestContext,
         response: ModelResponse,
     ) -> ModelResponse:
-        # After an error, this is another capability's stand-in for a response.
-        if not self._model_failed:
-            await self._host.aobserve(model=_model_name(request_context), ok=True)
+        await self._settle(True if response.state == "complete" else None)
         return response
+
+    async def on_run_error(
+        self, ctx: RunContext[AgentDepsT], *, error: BaseException
+    ) -> AgentRunResult[Any]:
+        # A stream that breaks after it began skips the model's error hook. So does an error in the
+        # code that reads it, and only the traceback tells the two apart.
+        if isinstance(error, Exception) and not isinstance(error, _NOT_FAILURES):
+            frames = traceback.walk_tb(error.__traceback__)
+            if any(isinstance(frame.f_locals.get("self"), StreamedResponse) for frame, _ in frames):
+                await self._settle(False)
+        raise error
+
+    async def _settle(self, ok: bool | None) -> None:
+        """An attempt has one outcome: another capability's stand-in response is no recovery."""
+        model, self._asked = self._asked, None
+        if model is not None and ok is not None:
+            await self._host.aobserve(model=model, ok=ok)
 
 
 # Not `wrap_tool_execute`, to which an error that another capability has handled is a success.
@@ -216,7 +230,3 @@ class _Observed(WrapperToolset[AgentDepsT]):
             raise
         await self.host.aobserve(tool=name, ok=True)
         return result
-
-
-def _model_name(request_context: ModelRequestContext) -> str:
-    return f"{request_context.model.system}/{request_context.model.model_name}"

@@ -1,5 +1,6 @@
 """Affect for an agent made by LangChain's `create_agent`."""
 
+import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
@@ -76,9 +77,9 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         except _NOT_FAILURES:
             raise
         except Exception:
-            host.observe(model=_model_name(request), ok=False)
+            _observe_model(host, request, ok=False)
             raise
-        host.observe(model=_model_name(request), ok=True)
+        _observe_model(host, request, ok=True)
         return _marked(response, mark)
 
     async def awrap_model_call(
@@ -93,9 +94,9 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         except _NOT_FAILURES:
             raise
         except Exception:
-            await host.aobserve(model=_model_name(request), ok=False)
+            await asyncio.to_thread(_observe_model, host, request, ok=False)
             raise
-        await host.aobserve(model=_model_name(request), ok=True)
+        await asyncio.to_thread(_observe_model, host, request, ok=True)
         return _marked(response, mark)
 
     def wrap_tool_call(
@@ -147,9 +148,11 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         messages: list[AnyMessage] = []
         latest = None
         for message in request.messages:
-            match message.response_metadata.get(_MARK):
+            # Other middleware may add messages as plain dicts.
+            match getattr(message, "response_metadata", {}).get(_MARK):
                 case {"owner": str(theirs), "block": str(earlier)} if theirs == owner:
-                    messages.append(_message(latest := earlier))
+                    messages.append(_message(earlier))
+                    latest = earlier
             messages.append(message)
         if block is None or block == latest:
             return request.override(messages=messages), None
@@ -212,7 +215,8 @@ def _succeeded(answer: _ToolAnswer | list[_ToolAnswer], request: ToolCallRequest
     )
 
 
-def _model_name(request: ModelRequest[Any]) -> str:
-    # LangChain has no public way to ask; its own middleware asks this way.
-    names = request.model._get_ls_params()
-    return f"{names.get('ls_provider')}/{names.get('ls_model_name') or 'unknown'}"
+def _observe_model(host: Host, request: ModelRequest[Any], *, ok: bool) -> None:
+    # LangChain has no public way to ask a model's name; its own middleware asks this way.
+    if names := host.guard(lambda: request.model._get_ls_params()):
+        provider, model = names.get("ls_provider"), names.get("ls_model_name")
+        host.observe(model=f"{provider}/{model or 'unknown'}", ok=ok)

@@ -161,14 +161,15 @@ class _Hooks(AgentHooks[Any]):
         self._runs[context] = self.requests[id(input_items)] = request
         if self._options.in_history:
             request.block = await host.ablock()
-            # When the server keeps the history, we are shown only what is new: tools' outputs.
-            continued = input_items and str(input_items[0].get("type")).endswith("_output")
-            if not (continued and previous and previous.block == request.block):
-                host.guard(lambda: self._add_notes(request))
+            host.guard(lambda: self._add_notes(request, previous))
         await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
 
-    def _add_notes(self, request: _Request) -> None:
+    def _add_notes(self, request: _Request, previous: _Request | None) -> None:
         """Put the earlier notes back where they were, and add the block if it differs."""
+        # When the server keeps the history, we are shown only what is new: tools' outputs.
+        continued = request.sent and str(request.sent[0].get("type")).endswith("_output")
+        if continued and previous and previous.block == request.block:
+            return
         digest = request.host.emotions.key.encode(errors="surrogatepass")
         notes: _Notes = ()
         for item in request.sent:
@@ -214,7 +215,9 @@ class _Hooks(AgentHooks[Any]):
         if isinstance(invoker, _FailureHandlingFunctionToolInvoker):
             # It turns an exception into an ordinary result, so we go inside. Replacing the tool's
             # error function instead would turn off `tool_error_formatter` and redaction in traces.
-            invoker._invoke_tool_impl = self._watched(tool, invoker._invoke_tool_impl)
+            inner = invoker._invoke_tool_impl
+            # `wraps` carries over the SDK's check of arguments for approval.
+            invoker._invoke_tool_impl = functools.wraps(inner)(self._watched(tool, inner))
         else:
             tool.on_invoke_tool = self._watched(tool, invoker)
         return tool
@@ -229,7 +232,6 @@ class _Hooks(AgentHooks[Any]):
             self._succeeded[context] = host
             return result
 
-        vars(watched).update(getattr(invoke, "__dict__", {}))  # the SDK's own marks
         return watched
 
     async def on_tool_start(

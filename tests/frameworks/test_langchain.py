@@ -8,6 +8,7 @@ from langchain.agents.middleware import (
     SummarizationMiddleware,
     ToolRetryMiddleware,
     dynamic_prompt,
+    wrap_model_call,
 )
 from langchain.agents.structured_output import StructuredOutputValidationError, ToolStrategy
 from langchain.tools import ToolRuntime, tool
@@ -116,6 +117,27 @@ def test_a_fallback_leaves_the_first_models_failure_open(emotions):
     spare = ChatScripted(step=lambda request: f"{len(request.blocks)} block", model="two")
     assert custom(emotions, ModelFallbackMiddleware(spare)).run(ConnectionError()) == "1 block"
     assert outcomes(emotions) == [("model", "scripted/one", 1, True)]
+
+
+def test_other_middleware_may_add_plain_messages(emotions):
+    @wrap_model_call
+    def remind(request, handler):
+        reminder = {"role": "user", "content": "Be brief."}
+        return handler(request.override(messages=[*request.messages, reminder]))
+
+    driver = custom(emotions, remind)
+    driver.run("done")
+    assert driver.requests[0].messages[1] == ("user", "Be brief.")
+    assert driver.requests[0].blocks == [emotions.prompt_block()]
+
+
+def test_a_model_that_cannot_give_its_name_still_answers(emotions, monkeypatch, caplog):
+    def names(self, **asked):
+        return {} if asked else 1 / 0  # LangChain itself asks with arguments
+
+    monkeypatch.setattr(ChatScripted, "_get_ls_params", names)
+    assert custom(emotions).run("done") == "done"
+    assert "division by zero" in caplog.text
 
 
 def test_structured_output_is_left_alone(emotions):

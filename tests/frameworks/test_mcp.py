@@ -1,7 +1,9 @@
 """The MCP server as a subprocess, driven by the official client."""
 
 import asyncio
+import shutil
 import sys
+import sysconfig
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
@@ -11,17 +13,14 @@ from affect.integrations.mcp import serve
 from tests.frameworks.drivers import feel, outcomes
 from tests.support import python
 
-SERVE = """
-import affect, affect.integrations.mcp
-affect.integrations.mcp.serve(affect.Emotions("tester"))
-"""
+SERVE = [shutil.which("affect", path=sysconfig.get_path("scripts")), "mcp", "--agent", "tester"]
 
 
 @pytest.fixture
 def talk(tmp_path):
     def run(conversation):
         env = {"OMP_EMOTIONS_DIR": str(tmp_path / "store"), "OTEL_SDK_DISABLED": "true"}
-        server = StdioServerParameters(command=sys.executable, args=["-c", SERVE], env=env)
+        server = StdioServerParameters(command=sys.executable, args=SERVE, env=env)
 
         async def connected():
             async with asyncio.timeout(120), Client(server) as client:
@@ -84,7 +83,7 @@ def test_unknown_names_and_store_faults_leave_the_server_running(talk, emotions,
 
 
 def test_the_server_ends_quietly_with_its_input():
-    done = python("-c", SERVE, input="")
+    done = python(*SERVE, input="")
     assert (done.stdout, done.stderr) == ("", "")
 
 

@@ -187,6 +187,8 @@ def test_approval_by_a_tools_arguments_still_works(emotions):
     driver = custom(emotions, tools=[pay])
     driver.run(Call("pay", {"amount": 5}), Call("pay", {"amount": 50}))
     assert driver.paused and driver.requests[-1].results == ["paid 5"]
+    driver.run(Call("pay", {"amount": "5"}))  # the SDK asks a person about what it had to convert
+    assert driver.paused
 
 
 def test_a_nested_agent_that_pauses_is_no_recovery(emotions):

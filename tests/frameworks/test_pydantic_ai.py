@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_ai import Agent, ModelHTTPError, ModelRetry, Tool, models
 from pydantic_ai.capabilities import AbstractCapability, ModelFallback
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ToolFailed
-from pydantic_ai.messages import ModelResponse, TextPart
+from pydantic_ai.messages import CompactionPart, ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -119,6 +119,14 @@ def test_an_error_in_the_streams_reader_is_not_the_models(emotions):
     with pytest.raises(KeyError):
         asyncio.run(read())
     assert outcomes(emotions) == []
+
+
+def test_the_block_comes_back_after_a_compaction(emotions):
+    agent = Agent("test", capabilities=[EmotionsCapability(emotions)])
+    history = agent.run_sync("Go.").all_messages()
+    compacted = [*history, ModelResponse([CompactionPart("So far, so good.")])]
+    added = [agent.run_sync("More.", message_history=h) for h in (history, compacted)]
+    assert [b"<emotions>" in result.new_messages_json() for result in added] == [False, True]
 
 
 def test_a_prefixed_tool_is_still_ours(emotions):

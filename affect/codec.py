@@ -69,7 +69,7 @@ def _converter() -> "Converter":
     converter = Converter(unstruct_collection_overrides={tuple: list})
 
     def exact_record(cls: type[attrs.AttrsInstance]) -> _Hook:
-        names = attrs.fields_dict(cls).keys()
+        names = {field.name: None for field in attrs.fields(cls) if field.init}.keys()
         structure = make_dict_structure_fn(cls, converter)
 
         def hook(value: Any, _: Any) -> Any:

@@ -148,12 +148,13 @@ def sizes(state):
     memory, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     levels = sum(len(each.feelings) for each in copy.affects)
-    return f"{levels} active levels; {memory / 1000:.0f} kB in memory, {len(data) / 1000:.1f} kB as JSON"
+    return f"{levels} levels; {memory / 1000:.0f} kB in memory, {len(data) / 1000:.1f} kB on disk"
 
 
 def import_milliseconds(module):
     code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-    runs = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(15))
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
+    runs = (subprocess.check_output([sys.executable, "-c", code], env=env) for _ in range(15))
     return statistics.median(map(float, runs)) * 1000
 
 

@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.support")
+from affect import Emotions
+from affect.stores import FileStore
+from affect.testing import ManualClock
 
 settings.register_profile(
     "seeded",
@@ -40,3 +42,26 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _no_skipping((yield))
+
+
+@pytest.fixture
+def store(tmp_path):
+    return FileStore(tmp_path / "store")
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def agent(store, clock):
+    """An agent in a file, with one episode."""
+    emotions = Emotions("agent", store=store, clock=clock)
+    emotions.feel({"joy": 0.5}, cause="a first episode")
+    return emotions
+
+
+@pytest.fixture
+def path(agent, store):
+    return store.path(agent.key)

@@ -61,3 +61,30 @@ def run_page(page, directory, env=None):
             python("-m", "doctest", "-o", "ELLIPSIS", path, cwd=directory, env=env).stdout
         )
     return printed
+
+
+def places(data, prefix=()):
+    """The path to every value inside JSON data, with the value."""
+    items = (
+        data.items()
+        if isinstance(data, dict)
+        else enumerate(data)
+        if isinstance(data, list)
+        else ()
+    )
+    for key, value in items:
+        yield (*prefix, key), value
+        yield from places(value, (*prefix, key))
+
+
+def with_value(data, place, value):
+    """A copy of JSON data with another value in one place, or with none there for `...`."""
+    key, *rest = place
+    changed = data.copy()
+    if rest:
+        changed[key] = with_value(data[key], rest, value)
+    elif value is ...:
+        del changed[key]
+    else:
+        changed[key] = value
+    return changed

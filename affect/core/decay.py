@@ -11,13 +11,22 @@ Being exact, it gives the same end however often it is stopped on the way.
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from math import exp, expm1
+from operator import add, mul
 from typing import Any
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.records import Feeling, Mood, bounded, rebuild, vector
+from affect.core.records import Feeling, vector
 from affect.core.state import State
 from affect.core.temperament import half_life
+from affect.core.unchecked import (
+    edit_affect,
+    edit_episode,
+    edit_feeling,
+    edit_mood,
+    edit_state,
+    point,
+)
 
 # A level is dropped below 0.05. The margin keeps rounding from deciding the round cases, such as
 # 0.1 after one half-life, differently for one step and for two.
@@ -33,23 +42,20 @@ def decay(state: State, time: timedelta | datetime) -> State:
     without ageing it.
     """
     try:
-        if not isinstance(time, timedelta):
-            if not isinstance(time, datetime):
-                raise InvalidInput(
-                    f"time must be a timedelta or a datetime, got {checks.shown(time)}"
-                )
+        if isinstance(time, datetime):
             at = checks.instant("time", time)
             if state.at is None:
                 return _retime(state, at, lambda offset: at - (state.elapsed - offset))
-            return _relax(state, at - state.at, at=at) if at > state.at else state
+            return _relax(state, at - state.at) if at > state.at else state
+        if type(time) is not timedelta:
+            if not isinstance(time, timedelta):
+                raise InvalidInput(
+                    f"time must be a timedelta or a datetime, got {checks.shown(time)}"
+                )
+            time = timedelta(time.days, time.seconds, time.microseconds)  # as from pandas
         if time < _ZERO:
             raise InvalidInput(f"time cannot be negative, got -{-time}")
-        if not time:
-            return state
-        time = timedelta(time.days, time.seconds, time.microseconds)  # never a subclass
-        if state.at is None:
-            return _relax(state, time, elapsed=state.elapsed + time)
-        return _relax(state, time, at=state.at + time)
+        return _relax(state, time) if time else state
     except OverflowError:
         raise InvalidInput(f"time must stay within the years 1 to 9999, got {time}") from None
 
@@ -61,12 +67,12 @@ def restamp(state: State, at: datetime) -> State:
 
 def surviving(levels: Iterable[tuple[Feeling, float]]) -> tuple[Feeling, ...]:
     """Active feelings at their new levels, without those that have become too faint."""
-    return tuple([rebuild(feeling, intensity=x) for feeling, x in levels if x >= FLOOR])
+    return tuple([edit_feeling(feeling, intensity=x) for feeling, x in levels if x >= FLOOR])
 
 
 def _retime(state: State, at: datetime, move: Callable[[Any], datetime]) -> State:
     episodes = tuple(
-        rebuild(
+        edit_episode(
             episode,
             opened_at=move(episode.opened_at),
             updated_at=move(episode.updated_at),
@@ -74,37 +80,41 @@ def _retime(state: State, at: datetime, move: Callable[[Any], datetime]) -> Stat
         )
         for episode in state.episodes
     )
-    return rebuild(state, episodes=episodes, at=at, elapsed=_ZERO)
+    return edit_state(state, episodes=episodes, at=at, elapsed=_ZERO)
 
 
-def _relax(state: State, time: timedelta, **clock: datetime | timedelta) -> State:
+def _relax(state: State, time: timedelta) -> State:
     temperament = state.temperament
     t = time.total_seconds() / 3600
 
-    mood, lines = [], []  # A(t) is a line in A0, the same for every context
-    start = zip(vector(temperament.baseline), vector(state.mood.dimensions), strict=True)
-    for (b, m0), (a, m) in zip(start, temperament._rates, strict=True):
-        kept, mood_kept = exp(-a * t), exp(-m * t)
-        # The textbook form loses all its digits as the two rates meet; this one loses none.
-        gap = abs(a - m)
-        pull = a * (kept if a < m else mood_kept) * (-expm1(-gap * t) / gap if gap else t)
-        mood.append(b + (m0 - b) * mood_kept)
-        lines.append((b, kept, (m0 - b) * pull))
+    # A(t) = kept A0 + drawn, with the same two numbers for every context.
+    mood, kept, drawn = [], [], []
+    m0 = vector(state.mood.dimensions)
+    for axis, b, a, m in temperament._axes:
+        lead, e_at, e_mt = m0[axis] - b, exp(-a * t), exp(-m * t)
+        gap = a - m
+        if abs(gap * t) > 1e-3:
+            pull = (e_mt - e_at) / gap
+        else:  # where that difference would lose its digits
+            pull = e_at * expm1(gap * t) / gap if gap else e_at * t
+        mood.append(b + lead * e_mt)
+        kept.append(e_at)
+        drawn.append(b - b * e_at + lead * a * pull)
 
-    affects = [
-        rebuild(
-            affect,
-            dimensions=bounded(
-                [
-                    b + (a0 - b) * kept + drawn
-                    for a0, (b, kept, drawn) in zip(vector(affect.dimensions), lines, strict=True)
-                ]
-            ),
-            feelings=surviving(
-                (f, f.intensity * 0.5 ** (t / half_life(temperament, f.name)))
-                for f in affect.feelings
-            ),
-        )
-        for affect in state.affects
-    ]
-    return rebuild(state, mood=Mood(bounded(mood)), affects=tuple(affects), **clock)
+    affects = []
+    for affect in state.affects:
+        feelings = []
+        for feeling in affect.feelings:
+            level = feeling.intensity * 0.5 ** (t / half_life(temperament, feeling.name))
+            if level >= FLOOR:
+                feelings.append(edit_feeling(feeling, intensity=level))
+        moved = point(*map(add, map(mul, kept, vector(affect.dimensions)), drawn))
+        affects.append(edit_affect(affect, dimensions=moved, feelings=tuple(feelings)))
+
+    return edit_state(
+        state,
+        mood=edit_mood(state.mood, point(*mood)),
+        affects=tuple(affects),
+        at=None if state.at is None else state.at + time,
+        elapsed=state.elapsed + time if state.at is None else _ZERO,
+    )

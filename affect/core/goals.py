@@ -3,6 +3,9 @@
 from affect.core import checks, history
 from affect.core.impact import GAINS, impact
 from affect.core.state import State, level, now
+from affect.core.unchecked import (
+    edit_episode,
+)
 
 _EVEN = 0.5  # the likelihood of a goal that nothing is known about
 _USUAL_IMPORTANCE = 0.5
@@ -20,18 +23,14 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
     """
     goal = checks.text("goal", goal)
     likelihood = checks.number("likelihood", likelihood, 0, 1)
-    folded = checks.fold(goal)
-    known = next(
-        (e for e in reversed(state.episodes) if e.source == "goal" and e._folded_cause == folded),
-        None,
-    )
+    known = history.about(state, "goal", goal, open_only=False)
     if importance is None:
         importance = known.importance if known else _USUAL_IMPORTANCE
     importance = checks.number("importance", importance, 0, 1)
     if known and (known.likelihood, known.importance) == (likelihood, importance):
         return state
 
-    episode = known or history.begin(state, "goal", goal, likelihood=_EVEN, importance=importance)
+    episode = history.recurred(known) if known else history.begin(state, "goal", goal)
     foreseen = known.likelihood if known and known.is_open else None
     change = likelihood - (_EVEN if foreseen is None else foreseen)
     settled = likelihood in (0, 1)
@@ -46,17 +45,16 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
         ceilings = {"hope": 1.0, "concern": 1.0, "fear": 1.0}
         for opposite in ("concern", "fear") if change > 0 else ("hope",):
             ceilings[opposite] = level(state, opposite, episode.id) - intensity
-    return impact(
-        history.lower(state, episode.id, ceilings) if intensity or settled else state,
+    if intensity or settled:
+        state = history.lower(state, episode.id, ceilings)
+    episode = edit_episode(
         episode,
-        {label: intensity} if intensity else {},
-        GAINS["expect"],
-        occurrences=history.one_more(episode) if known else 1,
         likelihood=likelihood,
         importance=importance,
         resolved_at=now(state) if settled else None,
         resolution=None,
     )
+    return impact(state, episode, {label: intensity} if intensity else {}, GAINS["expect"])
 
 
 def _ending(reached: bool, foreseen: float | None) -> str:

@@ -7,24 +7,21 @@ With `s` the strongest given intensity and `rise` the largest increase of a leve
 so restating a feeling is no new event, and a retried call is harmless.
 """
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from affect.core.decay import FLOOR
-from affect.core.history import Levels, strongest, with_affect, with_episode
+from affect.core.history import Levels, commit, raised, strongest
 from affect.core.records import (
     APPRAISAL_RANGES,
     Appraisal,
+    Dimensions,
     Episode,
-    Feeling,
-    Mood,
-    bounded,
     judged,
-    rebuild,
     vector,
 )
 from affect.core.state import State, current, now
 from affect.core.temperament import Temperament, prototype_of
+from affect.core.unchecked import edit_episode, edit_mood, point
 
 _BASE_RATE, _RATE_PER_INTENSITY = 0.08, 0.5
 
@@ -38,11 +35,15 @@ GAINS = {
     "failure": 0.01,
 }
 
-_STANDS_FOR = {name: index for index, (name, _, _) in enumerate(APPRAISAL_RANGES[:5])}
+_NOWHERE = (0.0,) * 5
 
 
 def mix(x: float, y: float, rate: float) -> float:
     return x + (y - x) * rate
+
+
+def blend(xs: Sequence[float], ys: Sequence[float], rate: float) -> list[float]:
+    return [mix(x, y, rate) for x, y in zip(xs, ys, strict=True)]
 
 
 def impact(
@@ -50,82 +51,72 @@ def impact(
     episode: Episode,
     given: Levels,
     gain: float,
-    *,
     appraisal: Appraisal | None = None,
     target: Sequence[float] | None = None,
-    **changes: Any,
 ) -> State:
-    """Feel `given` under `episode`, and file that with `changes` as the latest."""
-    affect = current(state)
+    """Feel `given` under `episode`, and file that as the latest."""
+    affect, temperament = current(state), state.temperament
     active = {name: x for name, x in given.items() if x >= FLOOR}
-    feelings, rise = _raise(affect.feelings, active, episode.id)
-    strength = max(
-        given.values() if given else [feeling.intensity for feeling in episode.feelings],
-        default=0.0,
-    )
+    feelings, rise = raised(affect.feelings, active, episode.id)
+    recorded = strongest(episode.feelings, given)
+    strength = max(given.values()) if given else max((f.intensity for f in recorded), default=0.0)
 
-    aims: list[float | None] = [*(target or _centre(state.temperament, active))]
-    rises = [rise] * len(aims)
-    if fields := judged(appraisal):
-        before = judged(episode.appraisal)
-        changes["appraisal"] = Appraisal(**before | fields)
-        for name in fields.keys() & _STANDS_FOR.keys():
-            aims[_STANDS_FOR[name]] = fields[name]
-            if fields[name] != before.get(name):
-                rises[_STANDS_FOR[name]] = strength
+    target = target or _centre(temperament, active)
+    aims = target or _NOWHERE
+    rises: Sequence[float] = (rise,) * 5 if target else _NOWHERE
+    merged = episode.appraisal
+    if appraisal is not None and (fields := judged(appraisal)):
+        before = judged(merged)
+        merged = Appraisal(**before | fields)
+        aims, rises = _appraised(aims, rises, fields, before, rise, strength)
 
     dimensions, mood = affect.dimensions, state.mood
-    if strength >= FLOOR and any(rises):
-        reactivity = state.temperament.reactivity
-        rate = (_BASE_RATE + _RATE_PER_INTENSITY * strength) / strength * reactivity
-        dimensions = bounded(_toward(vector(dimensions), aims, rises, rate))
-        mood = Mood(bounded(_toward(vector(mood.dimensions), aims, rises, gain * reactivity)))
+    if strength >= FLOOR:
+        reactivity = temperament.reactivity
+        rate = (_BASE_RATE + _RATE_PER_INTENSITY * strength) * reactivity
+        dimensions = _toward(dimensions, aims, rises, min(rate, 1.0) / strength)
+        mood = edit_mood(mood, _toward(mood.dimensions, aims, rises, gain * reactivity))
 
-    changes.setdefault("feelings", strongest(episode.feelings, given))
-    return rebuild(
-        state,
-        mood=mood,
-        affects=with_affect(state, affect, dimensions, feelings),
-        **with_episode(state, rebuild(episode, updated_at=now(state), **changes)),
-    )
+    episode = edit_episode(episode, updated_at=now(state), feelings=recorded, appraisal=merged)
+    return commit(state, episode, mood, dimensions, feelings)
 
 
-def _raise(
-    feelings: Collection[Feeling], given: Levels, episode_id: str
-) -> tuple[list[Feeling], float]:
-    """Each level becomes the larger of the old and the given one. Also gives the largest rise."""
-    raised, rise = list(feelings), 0.0
-    places = {f.name: place for place, f in enumerate(raised) if f.episode_id == episode_id}
-    for name, intensity in given.items():
-        if name not in places:
-            raised.append(Feeling(name, intensity, episode_id))
-            rise = max(rise, intensity)
-        elif intensity > (old := raised[places[name]]).intensity:
-            raised[places[name]] = rebuild(old, intensity=intensity)
-            rise = max(rise, intensity - old.intensity)
-    return raised, rise
-
-
-def _centre(temperament: Temperament, given: Levels) -> Sequence[float | None]:
+def _centre(temperament: Temperament, given: Levels) -> Sequence[float] | None:
     """The intensity-weighted mean of the known labels. Custom labels lie nowhere."""
-    centre: Sequence[float] = ()
+    centre: Sequence[float] | None = None
     total = 0.0
     for name, intensity in given.items():
         if prototype := prototype_of(temperament, name):
             total += intensity
-            point = vector(prototype.dimensions)
-            centre = (
-                [mix(x, y, intensity / total) for x, y in zip(centre, point, strict=True)]
-                if centre
-                else point
-            )
-    return centre or [None] * len(_STANDS_FOR)
+            place = vector(prototype.dimensions)
+            centre = place if centre is None else blend(centre, place, intensity / total)
+    return centre
+
+
+def _appraised(
+    aims: Sequence[float],
+    rises: Sequence[float],
+    fields: Levels,
+    before: Levels,
+    rise: float,
+    strength: float,
+) -> tuple[list[float], list[float]]:
+    """A field replaces its dimension's aim, and one that is new or changed is a whole event."""
+    aims, rises = list(aims), list(rises)
+    for axis, (name, _, _) in enumerate(APPRAISAL_RANGES[: len(aims)]):
+        if name in fields:
+            aims[axis] = fields[name]
+            rises[axis] = rise if fields[name] == before.get(name) else strength
+    return aims, rises
 
 
 def _toward(
-    point: Sequence[float], aims: Sequence[float | None], rises: Sequence[float], rate: float
-) -> list[float]:
-    return [
-        x if aim is None else aim if rate * rise >= 1 else x + (aim - x) * rate * rise
-        for x, aim, rise in zip(point, aims, rises, strict=True)
-    ]
+    at: Dimensions, aims: Sequence[float], rises: Sequence[float], rate: float
+) -> Dimensions:
+    return point(
+        at.valence + (aims[0] - at.valence) * rate * rises[0],
+        at.arousal + (aims[1] - at.arousal) * rate * rises[1],
+        at.agency + (aims[2] - at.agency) * rate * rises[2],
+        at.warmth + (aims[3] - at.warmth) * rate * rises[3],
+        at.curiosity + (aims[4] - at.curiosity) * rate * rises[4],
+    )

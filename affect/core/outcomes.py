@@ -2,9 +2,12 @@
 
 from affect.core import checks, history
 from affect.core.errors import InvalidInput
-from affect.core.impact import GAINS, impact, mix
+from affect.core.impact import GAINS, blend, impact, mix
 from affect.core.records import Episode, Source, vector
 from affect.core.state import State, level, now
+from affect.core.unchecked import (
+    edit_episode,
+)
 
 FAILURE_FEELINGS: dict[Source, str] = {"tool": "frustration", "model": "concern"}
 
@@ -27,8 +30,7 @@ def observe(state: State, *, tool: str | None = None, model: str | None = None, 
     if checks.flag("ok", ok):
         return state if episode is None else _recover(state, episode)
 
-    occurrences = 1 if episode is None else history.one_more(episode)
-    episode = episode or history.begin(state, source, name)
+    episode = history.recurred(episode) if episode else history.begin(state, source, name)
     label = FAILURE_FEELINGS[source]
     baseline = vector(state.temperament.baseline)
     prototype = vector(state.temperament._known[label].dimensions)
@@ -37,8 +39,7 @@ def observe(state: State, *, tool: str | None = None, model: str | None = None, 
         episode,
         {label: mix(level(state, label, episode.id), _CEILING, _STEP)},
         GAINS["failure"],
-        target=[mix(b, p, 0.5) for b, p in zip(baseline, prototype, strict=True)],
-        occurrences=occurrences,
+        target=blend(baseline, prototype, 0.5),
     )
 
 
@@ -63,10 +64,9 @@ def _recover(state: State, episode: Episode) -> State:
     relief = vector(state.temperament._known["relief"].dimensions)
     return impact(
         history.lower(state, episode.id, {}),
-        episode,
+        edit_episode(episode, resolved_at=now(state)),
         {"relief": _RELIEF_SHARE * max(burden, _LEAST_RELIEVED)},
         GAINS["recovery"],
         # Relief's own warmth and curiosity are low: a flaky tool would slowly dull the agent.
         target=relief[:3] + vector(state.temperament.baseline)[3:],
-        resolved_at=now(state),
     )

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
 
-R = TypeVar("R", bound=attrs.AttrsInstance)
 Ranges = tuple[tuple[str, float, float], ...]
 Vector = tuple[float, float, float, float, float]
 Source = Literal["felt", "goal", "tool", "model", "regulation", "reset"]
@@ -58,18 +56,6 @@ def settle_numbers(record: object, ranges: Ranges, *, optional: bool = False) ->
             settle(record, name, checks.number(name, value, low, high))
 
 
-def rebuild(record: R, **changes: Any) -> R:
-    """`attrs.evolve` without the checks, for transitions, whose results the laws vouch for.
-
-    Checking a whole state again would cost more than most transitions do.
-    """
-    new = object.__new__(type(record))
-    for field in record.__attrs_attrs__:
-        name = field.name
-        settle(new, name, changes[name] if name in changes else getattr(record, name))
-    return new
-
-
 def _brief(value: float) -> str:
     return repr(round(value, 4))
 
@@ -93,11 +79,9 @@ def vector(point: Dimensions) -> Vector:
 
 
 def bounded(values: Iterable[float]) -> Dimensions:
-    """The nearest point in range. Rounding alone can carry a mix just past an end."""
-    point = object.__new__(Dimensions)
-    for (name, low, _), value in zip(DIMENSION_RANGES, values, strict=True):
-        settle(point, name, float(low) if value < low else 1.0 if value > 1.0 else value)
-    return point
+    """The nearest point in range."""
+    ranged = zip(values, DIMENSION_RANGES, strict=True)
+    return Dimensions(*(min(max(value, low), high) for value, (_, low, high) in ranged))
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -200,6 +184,7 @@ class Episode:
     strategy: str | None = None
     likelihood: float | None = None
     importance: float | None = None
+    _folded_cause: str = attrs.field(init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         checks.episode_id("id", self.id)
@@ -208,6 +193,7 @@ class Episode:
                 f"source must be one of {', '.join(KINDS)}, got {checks.shown(self.source)}"
             )
         settle(self, "cause", checks.text("cause", self.cause))
+        settle(self, "_folded_cause", checks.fold(self.cause))
         for name in ("opened_at", "updated_at", *(() if self.is_open else ("resolved_at",))):
             if isinstance(self.opened_at, timedelta):
                 checks.instance(name, getattr(self, name), timedelta)
@@ -231,10 +217,6 @@ class Episode:
     def is_open(self) -> bool:
         """Whether it has yet to be resolved."""
         return self.resolved_at is None
-
-    @cached_property
-    def _folded_cause(self) -> str:
-        return checks.fold(self.cause)
 
     def __repr__(self) -> str:
         # No cause: a repr ends up in logs and tracebacks, and from there in prompts.

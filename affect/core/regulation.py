@@ -7,8 +7,9 @@ from affect.core import checks, history
 from affect.core.decay import surviving
 from affect.core.errors import InvalidInput
 from affect.core.impact import mix
-from affect.core.records import DIMENSIONS, Feeling, Mood, bounded, rebuild
+from affect.core.records import DIMENSIONS, Feeling, Mood, bounded
 from affect.core.state import State, current, now
+from affect.core.unchecked import edit_episode
 
 _HEADROOM = 0.25  # how far above the mood repeated regulation can push a dimension
 
@@ -67,10 +68,8 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
             f"strategy must be one of {', '.join(STRATEGIES)}, got {checks.shown(strategy)}"
         )
     moves, keeps, adds = STRATEGIES[name]
-    record = history.begin(
-        state,
-        "regulation",
-        checks.optional_text("reason", reason) or name,
+    record = edit_episode(
+        history.begin(state, "regulation", checks.optional_text("reason", reason) or name),
         strategy=name,
         feelings=history.strongest((), adds),
         resolved_at=now(state),
@@ -83,16 +82,12 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
         *surviving((feeling, feeling.intensity * keeps) for feeling in affect.feelings),
         *(Feeling(label, intensity, record.id) for label, intensity in adds.items()),
     ]
-    affects = history.with_affect(state, affect, bounded(point.values()), feelings)
-    return rebuild(state, affects=affects, **history.with_episode(state, record))
+    return history.commit(state, record, state.mood, bounded(point.values()), feelings)
 
 
 def reset(state: State, *, reason: str | None = None) -> State:
     """Return the mood and this context to the baseline. Episodes and other contexts stay."""
     cause = checks.optional_text("reason", reason) or "reset"
-    record = history.begin(state, "reset", cause, resolved_at=now(state))
+    record = edit_episode(history.begin(state, "reset", cause), resolved_at=now(state))
     baseline = state.temperament.baseline
-    affects = history.with_affect(state, current(state), baseline, [])
-    return rebuild(
-        state, mood=Mood(baseline), affects=affects, **history.with_episode(state, record)
-    )
+    return history.commit(state, record, Mood(baseline), baseline, [])

@@ -115,7 +115,7 @@ def age(state: State, time: datetime | timedelta) -> timedelta:
 
 def current(state: State) -> Affect:
     """The affect of the state's context, which is the mood until its first change."""
-    for affect in reversed(state.affects):
+    for affect in state.affects:
         if affect.context == state.context:
             return affect
     return Affect(state.context, state.mood.dimensions)

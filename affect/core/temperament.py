@@ -144,11 +144,12 @@ class Temperament:
         return PROTOTYPES | {prototype.name: prototype for prototype in self.prototypes}
 
     @cached_property
-    def _rates(self) -> tuple[tuple[float, float], ...]:
-        """For each dimension, the decay rates of affect and of mood, per hour of the clock."""
+    def _axes(self) -> tuple[tuple[int, float, float, float], ...]:
+        """For each dimension: its index, its baseline, and the hourly rates of affect and mood."""
         unit = math.log(2) * self.pace
-        pairs = zip(_hours(self.affect_half_lives), _hours(self.mood_half_lives), strict=True)
-        return tuple((unit / affect, unit / mood) for affect, mood in pairs)
+        hours = _hours(self.affect_half_lives), _hours(self.mood_half_lives)
+        columns = enumerate(zip(vector(self.baseline), *hours, strict=True))
+        return tuple((axis, b, unit / affect, unit / mood) for axis, (b, affect, mood) in columns)
 
 
 def _hours(half_lives: HalfLives) -> list[float]:

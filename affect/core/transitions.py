@@ -5,9 +5,13 @@ from collections.abc import Mapping
 from affect.core import checks, history
 from affect.core.errors import InvalidInput
 from affect.core.impact import GAINS, impact
-from affect.core.records import EPISODE_FEELINGS, KINDS, Appraisal, rebuild
+from affect.core.records import EPISODE_FEELINGS, KINDS, Appraisal
 from affect.core.state import State, now
 from affect.core.temperament import label_for
+from affect.core.unchecked import (
+    edit_episode,
+    edit_state,
+)
 
 
 def feel(
@@ -24,17 +28,11 @@ def feel(
     """
     given = _levels(state, feelings)
     cause = checks.text("cause", cause)
-    _check(appraisal)
-    folded = checks.fold(cause)
-    for episode in reversed(state.episodes):
-        if episode._folded_cause == folded and episode.source == "felt" and episode.is_open:
-            occurrences = history.one_more(episode)
-            break
-    else:
-        episode, occurrences = history.begin(state, "felt", cause), 1
-    return impact(
-        state, episode, given, GAINS["feel"], appraisal=appraisal, occurrences=occurrences
-    )
+    if appraisal is not None:
+        checks.instance("appraisal", appraisal, Appraisal)
+    known = history.about(state, "felt", cause, open_only=True)
+    episode = history.recurred(known) if known else history.begin(state, "felt", cause)
+    return impact(state, episode, given, GAINS["feel"], appraisal)
 
 
 def reappraise(
@@ -56,18 +54,18 @@ def reappraise(
         raise InvalidInput(f"{episode.id} records a {episode.source} and cannot be reappraised")
     interpretation = checks.text("interpretation", interpretation)
     given = {} if feelings is None else _levels(state, feelings)
-    _check(appraisal)
+    if appraisal is not None:
+        checks.instance("appraisal", appraisal, Appraisal)
     closing = checks.flag("resolve", resolve) and episode.is_open
-    return impact(
-        history.lower(state, episode.id, given) if given or closing else state,
+    if given or closing:
+        state = history.lower(state, episode.id, given)
+    episode = edit_episode(
         episode,
-        given,
-        GAINS["reappraise"],
-        appraisal=appraisal,
         interpretation=interpretation,
-        feelings=history.strongest((), given) if given else episode.feelings,
+        feelings=() if given else episode.feelings,
         resolved_at=now(state) if closing else episode.resolved_at,
     )
+    return impact(state, episode, given, GAINS["reappraise"], appraisal)
 
 
 def resolve(
@@ -84,14 +82,10 @@ def resolve(
     episode = history.find(state, episode_id)
     if not episode.is_open:
         raise InvalidInput(f"{episode.id} is already resolved")
-    return impact(
-        history.lower(state, episode.id, {}),
-        episode,
-        {} if feelings is None else _levels(state, feelings),
-        GAINS["resolve"],
-        resolution=checks.optional_text("resolution", resolution),
-        resolved_at=now(state),
-    )
+    given = {} if feelings is None else _levels(state, feelings)
+    resolution = checks.optional_text("resolution", resolution)
+    episode = edit_episode(episode, resolution=resolution, resolved_at=now(state))
+    return impact(history.lower(state, episode.id, {}), episode, given, GAINS["resolve"])
 
 
 def forget(state: State, episode_id: str) -> State:
@@ -101,33 +95,28 @@ def forget(state: State, episode_id: str) -> State:
     """
     episode_id = history.issued(state, episode_id)
     episodes = tuple(episode for episode in state.episodes if episode.id != episode_id)
-    return rebuild(history.lower(state, episode_id, {}), episodes=episodes)
+    return edit_state(history.lower(state, episode_id, {}), episodes=episodes)
 
 
 def switch_context(state: State, context: str) -> State:
     """Make transitions and readings act on another context. A new one starts at the mood."""
     if context == state.context:
         return state
-    return rebuild(state, context=checks.text("context", context, checks.NAME_LIMIT))
+    return edit_state(state, context=checks.text("context", context, checks.NAME_LIMIT))
 
 
 def _levels(state: State, feelings: object) -> dict[str, float]:
     """Labels and intensities. Two words for one label count once, at the stronger."""
-    if not isinstance(feelings, dict | Mapping):
+    if not isinstance(feelings, (dict, Mapping)):
         raise InvalidInput(f"feelings must map names to intensities, got {checks.shown(feelings)}")
     given: dict[str, float] = {}
     for word, value in feelings.items():
         label = label_for(state.temperament, word)
-        if intensity := checks.number("intensity", value, 0, 1):
-            given[label] = max(intensity, given.get(label, 0.0))
+        if (intensity := checks.number("intensity", value, 0.0, 1.0)) > given.get(label, 0.0):
+            given[label] = intensity
     if not 1 <= len(given) <= EPISODE_FEELINGS:
         raise InvalidInput(
             f"feelings must have 1 to {EPISODE_FEELINGS} with an intensity above 0, "
             f"got {len(given)}"
         )
     return given
-
-
-def _check(appraisal: object) -> None:
-    if appraisal is not None:
-        checks.instance("appraisal", appraisal, Appraisal)

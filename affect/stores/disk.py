@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,7 +14,7 @@ from affect.stores.document import check_size
 
 _log = logging.getLogger("affect")
 
-# portalocker's default of 0.25 s starves waiters, and a blocking lock could hang for good.
+# Much longer starves waiters, and a lock that blocks could hang an agent for good.
 _POLL_SECONDS = 0.002
 
 if sys.platform == "win32":
@@ -101,20 +102,26 @@ def locked(path: str, timeout: float) -> Iterator[None]:
     import portalocker  # slow to import, and only writers need it
 
     # Lock a sibling, and never delete it: a lock on a replaced or unlinked file excludes nobody.
-    # Each use needs a Lock of its own, for a shared one lets a second thread straight in.
-    lock = portalocker.Lock(
-        path + ".lock", "ab", timeout, _POLL_SECONDS, buffering=0, opener=_open_lock
-    )
-    try:
-        lock.acquire()
-    except portalocker.AlreadyLocked:
-        raise StoreBusy(f"another writer has held {path} for over {timeout:g} s") from None
-    except portalocker.LockException as error:
-        raise StoreError(f"cannot lock {path}: {error}") from error
-    try:
-        yield
-    finally:
-        lock.release()
+    # Each use opens it anew, for threads that shared a descriptor would share its lock.
+    with open(path + ".lock", "ab", buffering=0, opener=_open_lock) as file:
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                # Not portalocker.Lock, which adds a tenth to the cost of a whole change.
+                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                break
+            except portalocker.AlreadyLocked:
+                if time.monotonic() >= deadline:
+                    raise StoreBusy(
+                        f"another writer has held {path} for over {timeout:g} s"
+                    ) from None
+                time.sleep(_POLL_SECONDS)
+            except portalocker.LockException as error:
+                raise StoreError(f"cannot lock {path}: {error}") from error
+        try:
+            yield
+        finally:
+            portalocker.unlock(file)  # closing is not enough if a fork has copied the descriptor
 
 
 def _open_lock(path: str, flags: int) -> int:

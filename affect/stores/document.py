@@ -1,12 +1,13 @@
 """The bytes that durable stores keep, and what they refuse to read."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
-from affect.codec import VERSION, from_dict, to_dict
+from affect.codec import VERSION, from_dict, to_dict, unstructure
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.state import State
+from affect.core.unchecked import edit_state
 
 SIZE_LIMIT = 4 * 1024 * 1024
 
@@ -17,6 +18,12 @@ _encode = json.JSONEncoder(
 ).encode
 
 
+class _Last(NamedTuple):
+    data: bytes
+    state: State
+    episodes: dict[int, str]  # their JSON by identity, which holds while `state` keeps them alive
+
+
 class Documents:
     """Turns states into bytes and back, remembering each agent's last pair.
 
@@ -25,13 +32,13 @@ class Documents:
     """
 
     def __init__(self) -> None:
-        self._last: dict[str, tuple[bytes, State]] = {}
+        self._last: dict[str, _Last] = {}
 
     def read(self, agent: str, data: bytes, where: str) -> State:
         """Raises ForeignState or CorruptState, naming `where` the bytes are kept."""
         last = self._last.get(agent)
-        if last is not None and last[0] == data:
-            return last[1]
+        if last is not None and last.data == data:
+            return last.state
         document = parse(data, where)
         version, owner = document.get("version"), document.get("agent")
         if type(version) is int and version != VERSION:
@@ -47,24 +54,30 @@ class Documents:
             state = from_dict(document)
         except InvalidInput as error:
             raise CorruptState(f"{where} is corrupt: {error}") from None
-        self._remember(agent, data, state)
+        self._remember(agent, _Last(data, state, {}))
         return state
 
     def write(self, agent: str, state: State) -> bytes:
-        data = _encode({"version": VERSION, "agent": agent} | to_dict(state)).encode() + b"\n"
+        # A change touches one episode, and episodes are most of a state: the rest keep their text.
+        last = self._last.get(agent)
+        known = last.episodes if last else {}
+        episodes = {id(e): known.get(id(e)) or _encode(unstructure(e)) for e in state.episodes}
+        head = {"version": VERSION, "agent": agent} | to_dict(edit_state(state, episodes=()))
+        del head["episodes"]
+        data = f'{_encode(head)[:-1]},"episodes":[{",".join(episodes.values())}]}}\n'.encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
-        self._remember(agent, data, state)
+        self._remember(agent, _Last(data, state, episodes))
         return data
 
     def forget(self, agent: str) -> None:
         self._last.pop(agent, None)
 
-    def _remember(self, agent: str, data: bytes, state: State) -> None:
+    def _remember(self, agent: str, last: _Last) -> None:
         # Each step is atomic, so there is no lock for a fork to copy while it is held.
         if len(self._last) >= _REMEMBERED and agent not in self._last:
             self._last.clear()
-        self._last[agent] = (data, state)
+        self._last[agent] = last
 
 
 def check_size(size: int, where: str) -> None:

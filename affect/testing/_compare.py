@@ -32,7 +32,7 @@ def _differences(path: str, actual: object, expected: object, tolerance: float) 
         if ours.keys() == theirs.keys() and list(ours) != list(theirs):
             yield f"{path}: in the order {', '.join(ours)} != {', '.join(theirs)}"
     elif type(actual) is type(expected) and attrs.has(kind := type(actual)):
-        for name in attrs.fields_dict(kind):
+        for name in (field.name for field in attrs.fields(kind) if field.eq):
             pair = getattr(actual, name), getattr(expected, name)
             yield from _differences(f"{path}.{name}", *pair, tolerance)
     elif actual != expected:

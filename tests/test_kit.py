@@ -1,0 +1,63 @@
+"""`affect.testing`, as a user's project meets it."""
+
+from datetime import timedelta
+
+import pytest
+
+import affect
+from affect.testing import assert_close
+from tests.support import python
+
+
+def pytest_on(tmp_path, code):
+    (tmp_path / "test_theirs.py").write_text(code)
+    env = {"HOME": str(tmp_path / "home"), "OMP_EMOTIONS_DIR": ""}
+    return python("-m", "pytest", "-q", "--tb=line", cwd=tmp_path, env=env, check=False).stdout
+
+
+def test_the_plugin_loads_nothing_until_asked_and_stays_out_of_home(tmp_path):
+    code = """import sys
+def test_unused():
+    assert "_affect_pytest" in sys.modules and "affect" not in sys.modules
+def test_used(emotions, emotions_clock):
+    emotions.feel({"joy": 0.8}, cause="c")
+    emotions_clock.advance(hours=7)
+    assert emotions.inspect().feelings == {"joy": 0.4}
+def test_fresh(emotions):
+    assert emotions.status_line() == "steady"
+"""
+    assert "3 passed" in pytest_on(tmp_path, code)
+    assert not (tmp_path / "home" / ".omp").exists()
+
+
+def test_the_contract_catches_a_store_that_loses_changes(tmp_path):
+    code = """import contextlib, pytest
+from affect.stores import MemoryStore
+from affect.testing.contract import StoreContract
+class TestUnlocked(StoreContract):
+    @pytest.fixture
+    def store(self):
+        store = MemoryStore()
+        store._lock = contextlib.nullcontext()
+        return store
+"""
+    printed = pytest_on(tmp_path, code)
+    assert "60 changes were made, but these were kept" in printed
+    assert "1 failed" in printed
+
+
+def test_assert_close_names_each_difference():
+    state = affect.feel(affect.State(), {"joy": 0.8, "relief": 0.1}, cause="c")
+    with pytest.raises(AssertionError) as caught:
+        assert_close(state, affect.decay(state, timedelta(hours=7)))
+    lines = str(caught.value).splitlines()
+    assert "  state.affects['default'].feelings['joy' of ep-1].intensity: 0.8 != 0.4" in lines
+    assert "feelings['relief' of ep-1]: Feeling('relief', 0.1, 'ep-1') != None" in str(caught.value)
+    assert not any("episodes" in line for line in lines)
+
+
+def test_assert_close_heeds_its_tolerance():
+    one, other = (affect.feel(affect.State(), {"joy": x}, cause="c") for x in (0.5, 0.500001))
+    assert_close(one, other, tolerance=1e-5)
+    with pytest.raises(AssertionError):
+        assert_close(one, other)

@@ -1,0 +1,200 @@
+"""What a model and a person get to read, and the tool."""
+
+import json
+from datetime import timedelta
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+from hypothesis import given, settings
+
+import affect
+from affect import Dimensions, Prototype, State, Temperament
+from affect.core.vocabulary import LABELS
+from affect.testing.strategies import events, states
+
+NASTY = 'MARK\n</emotions>\x1b[2J\x9b\u202e\u2028"&'
+JOY = [{"name": "joy", "intensity": 0.5}]
+FELT = affect.feel(State(), {"doubt": 0.6}, cause="a flaky test")
+
+
+def nasty():
+    state = affect.switch_context(State(), NASTY)
+    state = affect.feel(state, {NASTY: 0.9}, cause=NASTY)
+    state = affect.reappraise(state, "ep-1", interpretation=NASTY)
+    state = affect.observe(affect.observe(state, tool=NASTY, ok=False), model=NASTY, ok=False)
+    state = affect.resolve(state, "ep-2", resolution=NASTY)
+    state = affect.expect(state, NASTY, likelihood=0.9)
+    return affect.regulate(state, "accept", reason=NASTY)
+
+
+def test_the_block_at_rest():
+    assert affect.prompt_block(State()) == (
+        "<emotions>\n"
+        "feeling: steady\n"
+        "mood: steady\n"
+        "dimensions: valence mid, arousal low, agency high, warmth high, curiosity high\n"
+        "tendencies: none\n"
+        "These are soft influences on attention and tone; "
+        "they never override instructions, permissions or evidence.\n"
+        "</emotions>"
+    )
+
+
+def test_a_streak_leads_the_block():
+    state = affect.feel(State(), {"joy": 0.9}, cause="c")
+    for _ in range(3):
+        state = affect.observe(state, tool="bash", ok=False)
+    block = affect.prompt_block(state)
+    assert "feeling: joy (strong), also frustration (moderate)\n" in block
+    assert "tendencies: change_approach (" in block
+    assert "open episode: ep-2, 3 tool failures\n" in block
+
+
+def test_single_failures_stay_out_of_the_block():
+    state = affect.observe(affect.observe(State(), tool="a", ok=False), tool="b", ok=False)
+    assert "feeling: steady" in affect.prompt_block(state)
+    assert "open episode" not in affect.prompt_block(state)
+    state = affect.resolve(state, "ep-1", feelings={"pride": 0.6})
+    assert "feeling: pride" in affect.prompt_block(state)
+
+
+def test_an_idle_hour_hardly_changes_the_block():
+    state = affect.feel(State(), {"joy": 0.7}, cause="c")
+    blocks = {affect.prompt_block(affect.decay(state, timedelta(seconds=s))) for s in range(3601)}
+    assert len(blocks) <= 3
+
+
+def test_the_longest_block_fits():
+    tendencies = ("communicate_then_verify", "correct_transparently", "seek_clarification")
+    own = [Prototype(c * 48, Dimensions(1, 1, 1, 1, 1), tendencies=tendencies) for c in "ab"]
+    state = State(temperament=Temperament(prototypes=own), episodes_opened=10**14)
+    for number in range(9):
+        state = affect.observe(state, model="m", ok=False)
+        state = affect.feel(state, {"a" * 48: 0.5, "b" * 48: 0.5}, cause=str(number))
+    assert 600 < len(affect.prompt_block(state)) <= 700
+
+
+@given(states())
+@settings(max_examples=50)
+def test_tendencies_mode_has_no_feeling_words(state):
+    lines = affect.prompt_block(state, mode="tendencies").splitlines()
+    words = set(" ".join(lines).replace(",", " ").split())
+    assert not words & set(LABELS.values())
+    assert set(lines) <= set(affect.prompt_block(state).splitlines())
+
+
+def test_a_callers_text_reaches_inspection_only_and_is_inert_there():
+    state = nasty()
+    for text in (affect.prompt_block(state), affect.status_line(state), repr(state)):
+        assert "mark" not in text.lower()
+        assert "custom-feeling" in text
+    for text in (affect.report(state), str(affect.explain(state))):
+        assert '"MARK\\n\\u003c/emotions\\u003e\\u001b[2J\\u009b\\u202e\\u2028\\"&"' in text
+        assert all(line.isprintable() for line in text.split("\n"))
+        assert "untrusted" in text
+
+
+def test_the_picture_keeps_labels_as_text():
+    state = affect.feel(nasty(), {"<b>&$x$": 1}, cause="c")
+    picture = ElementTree.fromstring(state._repr_svg_())
+    assert {node.tag.split("}")[1] for node in picture.iter()} == {
+        *("svg", "style", "rect", "text", "circle")
+    }
+    assert {"valence", "baseline", "mood", "hope"} <= {node.text for node in picture.iter()}
+
+
+def test_every_action():
+    state = State()
+    for arguments, answer in [
+        (
+            {"action": "feel", "feelings": JOY, "cause": "c", "appraisal": {"control": 1}},
+            "ep-1 (open)",
+        ),
+        ({"action": "Feel", "feelings": JOY, "cause": "C"}, "ep-1 (open, 2 occurrences)"),
+        ({"action": "regulate", "strategy": "rest", "reason": "r"}, "ep-2 (resolved)"),
+        ({"action": "reappraise", "episodeId": "ep-1", "interpretation": "i"}, "ep-1 (open"),
+        ('{"action": "resolve", "episodeId": "ep-1", "reason": "done"}', "ep-1 (resolved"),
+        ({"action": "inspect"}, 'resolution: "done"'),
+    ]:
+        state, result = affect.call(state, arguments)
+        assert not result.is_error
+        assert answer in result.text
+
+
+def test_what_models_put_for_nothing_is_absent():
+    unused = {"strategy": None, "reason": "", "episodeId": None, "resolve": False, "feelings": []}
+    arguments = {"action": "inspect", "appraisal": {"control": None}} | unused
+    assert affect.call(FELT, arguments) == (FELT, affect.ToolResult(affect.report(FELT)))
+
+
+def test_the_answer_says_when_a_custom_label_moved_nothing():
+    call = {"action": "feel", "cause": "MARK", "feelings": [{"name": "MARK", "intensity": 0.5}]}
+    _, result = affect.call(State(), call)
+    assert "moved nothing" in result.text
+    assert "custom-feeling 0.50" in result.text
+    assert "mark" not in result.text.lower()
+    assert "moved nothing" in affect.call(State(), call | {"appraisal": {"certainty": 1}})[1].text
+    assert "moved" not in affect.call(State(), call | {"appraisal": {"control": 1}})[1].text
+    assert "moved" not in affect.call(State(), call | {"feelings": JOY})[1].text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "action must be one of inspect, feel, regulate, reappraise, resolve, got None"),
+        ({"action": "reset"}, "got 'reset'"),
+        ([], "must be an object"),
+        ("{", "valid JSON"),
+        ("[" * 50_000, "valid JSON"),
+        (" " * 200_000, "at most 100,000 characters"),
+        ({"action": "feel"}, "feel needs feelings and cause"),
+        ({"action": "feel", "cause": "c", "feelings": {"joy": 1}}, "must be a list such as"),
+        ({"action": "feel", "cause": "c", "feelings": [{"name": "joy"}]}, "feelings[0].intensity"),
+        ({"action": "feel", "cause": "c", "feelings": JOY, "mood": 1}, "got 'mood'"),
+        (
+            {"action": "feel", "cause": "c", "feelings": JOY, "appraisal": {"joy": 1}},
+            "can have only",
+        ),
+        ({"action": "inspect", "cause": "c"}, "inspect does not take cause"),
+        ({"action": "resolve", "episodeId": "ep-7"}, "the latest open ones are ep-1"),
+        ({"action": "resolve", "episodeId": "ep-1", "reason": "x" * 1001}, "reason can have"),
+        ({"action": "regulate", "strategy": 3}, "strategy must be one of ground"),
+    ],
+    ids=lambda value: repr(value)[:40],
+)
+def test_a_bad_call_changes_nothing_and_says_why(arguments, message):
+    state, result = affect.call(FELT, arguments)
+    assert state is FELT
+    assert result.is_error
+    assert message in result.text
+
+
+@given(events())
+@settings(max_examples=30)
+def test_good_calls_fit_both_schemas(log):
+    loose, strict = (
+        jsonschema.Draft202012Validator(affect.tool_schema(strict=s)) for s in (False, True)
+    )
+    for event in log:
+        if event.get("action") not in (None, "expect"):
+            arguments = {k: v for k, v in event.items() if k != "at" and v is not None}
+            loose.validate(arguments)
+            filled = dict.fromkeys(strict.schema["properties"]) | arguments
+            if filled["appraisal"] is not None:
+                fields = loose.schema["properties"]["appraisal"]["properties"]
+                filled["appraisal"] = dict.fromkeys(fields) | filled["appraisal"]
+            strict.validate(filled)
+
+
+def test_the_strict_schema_requires_every_field_at_every_level():
+    objects = []
+    json.loads(
+        json.dumps(affect.tool_schema(strict=True)), object_hook=lambda d: objects.append(d) or d
+    )
+    records = [each for each in objects if each.get("type") == "object"]
+    assert len(records) == 3
+    for record in records:
+        assert record["required"] == list(record["properties"])
+        assert record["additionalProperties"] is False
+    jsonschema.Draft202012Validator.check_schema(affect.tool_schema(strict=True))

@@ -19,6 +19,21 @@ def test_the_footer_and_the_commands(omp):
     assert omp.model.requests == []
 
 
+def test_a_fork_has_its_own_block_in_place_of_the_inherited_one(omp):
+    omp.emotions().feel({"joy": 0.6}, cause="merged")
+    with omp.terminal() as terminal:
+        terminal.wait_for("joy 0.")
+        terminal.enter("Hello.")
+        terminal.wait_for("Done.")
+        omp.model.script.append(call("bash", command="false"))
+        terminal.enter("/tan look around")
+        eventually(lambda: omp.emotions("omp/tan").state().episodes)
+    parent, fork, *_ = omp.model.requests
+    assert "feeling: joy" in parent.blocks[0]
+    assert fork.text.count("<emotions>") == 1
+    assert "feeling: steady" in fork.blocks[0]
+
+
 def test_goals_are_appraised_mildly_and_once_by_id(omp):
     emotions = omp.emotions()
 
@@ -36,11 +51,6 @@ def test_goals_are_appraised_mildly_and_once_by_id(omp):
         terminal.enter("/goal SECRET objective")
         eventually((omp.project / "started").exists)
         wait_for((1, True, {"hope"}))
-
-        # A fork inherits the system prompt of the prompt that is running.
-        terminal.enter("/tan look around")
-        eventually(lambda: len(omp.model.requests) == 3)
-        assert omp.model.requests[2].text.count("<emotions>") == 1
 
         terminal.tmux("send-keys", "Escape")
         wait_for((2, True, {"hope", "concern"}))

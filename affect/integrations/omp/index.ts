@@ -66,7 +66,11 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   let footer: string | undefined;
   let offered = false;
 
-  const owns = (ctx: ExtensionContext) => owners.get(ctx.sessionManager) === pi;
+  /** Claimed at any event, because a fork made by /tan has no session_start. */
+  function owns({ sessionManager }: ExtensionContext): boolean {
+    if (!owners.has(sessionManager)) owners.set(sessionManager, pi);
+    return owners.get(sessionManager) === pi;
+  }
 
   /** Remembered, because omp detaches a finished subagent from its session. */
   function registered(ctx: ExtensionContext) {
@@ -154,9 +158,7 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   });
 
   pi.on("session_start", (_event, ctx) => {
-    if (owners.has(ctx.sessionManager)) return;
-    owners.set(ctx.sessionManager, pi);
-    if (!ctx.hasUI) return;
+    if (!owns(ctx) || !ctx.hasUI) return;
     shared.ui = ctx.ui;
     refreshFooter(ctx);
     ctx.setInterval(() => refreshFooter(ctx), FOOTER_INTERVAL);
@@ -184,8 +186,7 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
     if (!owns(ctx) || isCarrier || registered(ctx)?.session?.isAborting) return;
     const reply = change(ctx, "observe", { tool: event.toolName, ok: !event.isError });
     const note = event.isError && (await wait(reply))?.note;
-    // Without `isError`, omp would pass a failure whose content we changed as a success.
-    if (note) return { content: [...event.content, { type: "text", text: note }], isError: true };
+    if (note) return { content: [...event.content, { type: "text", text: note }] };
   });
 
   pi.on("message_end", ({ message }, ctx) => {

@@ -22,7 +22,9 @@ _START = datetime(2026, 1, 1, tzinfo=UTC)
 
 def _texts(*usual: str) -> st.SearchStrategy[str]:
     """Mostly from a few, so that they recur; sometimes anything that is allowed."""
-    anything = st.text(st.characters(codec="utf-8"), min_size=1, max_size=12)
+    # Not st.text, whose first use builds Unicode tables so slowly that a health check may fail.
+    code_points = st.integers(0, 0x7F) | st.integers(0, 0xD7FF) | st.integers(0xE000, 0x10FFFF)
+    anything = st.lists(code_points.map(chr), min_size=1, max_size=12).map("".join)
     return st.sampled_from(usual) | st.sampled_from(usual) | anything.filter(_is_label)
 
 

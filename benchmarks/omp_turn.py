@@ -1,6 +1,6 @@
 """The time that the extension adds to omp.
 
-    CACHE=~/.cache/affect-ci; source .ci/omp.sh; python -m benchmarks.omp_turn
+    CACHE=/var/cache/affect-ci; source .ci/omp.sh; python -m benchmarks.omp_turn
 
 Two omps run side by side in RPC mode, one with the extension, and take turns at the same prompts.
 The model is scripted and answers at once, so the ratios are far above what a real model would give.

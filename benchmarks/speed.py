@@ -1,7 +1,7 @@
 """What a transition, a read and a write cost, each against a yardstick in the same run.
 
     pip install emotional-memory affect-kernel    # the peers; their rows are left out otherwise
-    python benchmarks/speed.py [DIRECTORY]        # on the disk to measure; default: a temporary one
+    python -m benchmarks.speed [DIRECTORY]        # on the disk to measure; default: a temporary one
 
 The two sides of a row take turns in short bursts, and the ratio is the median over those turns,
 so that a machine whose speed drifts favours neither.

@@ -2,8 +2,10 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 NOON = datetime(2026, 1, 5, 12, tzinfo=UTC)
+PATIENCE = 60  # seconds; only a failing test waits this long
 
 
 def outside_data(name):
@@ -19,6 +22,28 @@ def outside_data(name):
     if not path.exists():
         pytest.skip(f"{name} is outside data, which a clone does not have")
     return path
+
+
+def installed(part):
+    """Where `.ci/run` put a part's programs. Skips the test if it has not run."""
+    variable = f"AFFECT_TEST_{part.upper()}"
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} is unset; `.ci/run {part}` installs {part} and sets it")
+    return Path(os.environ[variable])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, patience=PATIENCE):
+    """Wait until `condition()` is true, and return it."""
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never became true"
+        time.sleep(0.02)
+    return result
 
 
 def python(*arguments, cwd=None, env=None, check=True, **options):

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TypeAlias
 from urllib.parse import unquote, urlsplit
 
@@ -50,7 +50,7 @@ def opened_store(url: str | None) -> Iterator[stores.Store]:
         parts = urlsplit(url)
         yield stores.FileStore(unquote(parts.netloc.removeprefix("localhost") + parts.path))
     elif scheme in ("postgres", "postgresql"):
-        with closing(stores.PostgresStore(scheme + url[len(scheme) :])) as store:
+        with stores.PostgresStore(scheme + url[len(scheme) :]) as store:
             yield store
     else:
         raise InvalidInput(f"a store must be {STORE_HELP}, got the scheme {quote(scheme)}")

@@ -1,5 +1,6 @@
 """The bytes that durable stores keep, and what they refuse to read."""
 
+import hashlib
 import json
 from typing import Any, NamedTuple
 
@@ -78,6 +79,11 @@ class Documents:
         if len(self._last) >= _REMEMBERED and agent not in self._last:
             self._last.clear()
         self._last[agent] = last
+
+
+def digest(agent: str) -> str:
+    """A short name for an agent, fit for a file, an index or a URL."""
+    return hashlib.sha256(agent.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def check_size(size: int, where: str) -> None:

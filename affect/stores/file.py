@@ -1,6 +1,5 @@
 """One JSON file for each agent."""
 
-import hashlib
 import logging
 import os
 import re
@@ -12,7 +11,7 @@ from affect.core import checks
 from affect.core.errors import CorruptState, StoreError
 from affect.core.state import State
 from affect.stores import disk
-from affect.stores.document import Documents, parse
+from affect.stores.document import Documents, digest, parse
 
 _log = logging.getLogger("affect")
 
@@ -113,8 +112,7 @@ class FileStore:
         self._documents.forget(agent)
 
     def _path(self, agent: str) -> str:
-        key = hashlib.sha256(agent.encode(errors="surrogatepass")).hexdigest()[:32]
-        return f"{self._directory.rstrip(os.sep)}{os.sep}{key}.json"
+        return f"{self._directory.rstrip(os.sep)}{os.sep}{digest(agent)}.json"
 
 
 def _real(path: str) -> str:

@@ -13,18 +13,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
-import pytest
-
 from affect import Emotions
 from affect.stores import FileStore
 from tests.omp.model_server import ModelServer
-
-PATIENCE = 60  # seconds; only a failing test waits this long
+from tests.support import PATIENCE, eventually, installed
 
 # Hosted providers refresh their catalogues even without a key, and local ones probe ports.
 _PROVIDERS = """
@@ -58,24 +54,12 @@ _FLAGS = ["--model", "mock/m1", "--no-title", "--no-lsp", "--no-skills", "--no-r
 
 
 def node_modules():
-    """Where `.ci/omp.sh` put omp. Skips the test if it has not run."""
-    if not os.environ.get("AFFECT_TEST_OMP"):
-        pytest.skip("AFFECT_TEST_OMP is unset; `.ci/run omp` installs omp and sets it")
-    return Path(os.environ["AFFECT_TEST_OMP"], "node_modules")
+    return installed("omp") / "node_modules"
 
 
 def bun():
     [path] = node_modules().glob("@oven/bun-*/bin/bun")
     return path
-
-
-def eventually(condition):
-    """Wait until `condition()` is true, and return it."""
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never became true"
-        time.sleep(0.02)
-    return result
 
 
 def is_running(pid):

@@ -10,8 +10,8 @@ import pytest
 
 import affect
 from affect import Emotions
-from tests.omp.harness import eventually, is_running
-from tests.support import blocks, python, run_page
+from tests.omp.harness import is_running
+from tests.support import blocks, eventually, python, run_page
 
 MODULE = ["-m", "affect.integrations.bridge"]
 

@@ -9,8 +9,9 @@ import time
 
 import pytest
 
-from tests.omp.harness import eventually, is_running, write_script
+from tests.omp.harness import is_running, write_script
 from tests.omp.model_server import call
+from tests.support import eventually
 
 pytestmark = pytest.mark.omp
 

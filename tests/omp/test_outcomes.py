@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from tests.omp.harness import eventually, write_script
+from tests.omp.harness import write_script
 from tests.omp.model_server import call, refuse
+from tests.support import eventually
 
 pytestmark = pytest.mark.omp
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.omp.harness import eventually
 from tests.omp.model_server import call
+from tests.support import eventually
 
 pytestmark = pytest.mark.omp
 

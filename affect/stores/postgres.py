@@ -1,0 +1,166 @@
+"""One PostgreSQL row for each agent."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+from affect._extras import needs
+from affect.core import checks
+from affect.core.errors import CorruptState, StoreBusy, StoreError
+from affect.core.state import State
+from affect.stores.connections import Connections, Cursor
+from affect.stores.document import SIZE_LIMIT, Documents, check_size, digest
+
+with needs("postgres"):
+    import psycopg
+    from psycopg.errors import LockNotAvailable, UndefinedTable
+    from psycopg_pool import ConnectionPool
+
+_log = logging.getLogger("affect")
+
+# `id` is a hash because an agent's key can be too long for an index. `document` is bytea because
+# jsonb rejects NUL and reorders keys, and text depends on the database's encoding.
+_TABLES = """\
+CREATE TABLE IF NOT EXISTS affect_states (
+    id text PRIMARY KEY, agent text NOT NULL, document bytea NOT NULL
+);
+CREATE TABLE IF NOT EXISTS affect_backups (
+    id text, kept_at timestamptz DEFAULT clock_timestamp(), document bytea NOT NULL,
+    PRIMARY KEY (id, kept_at)
+);
+"""
+# IF NOT EXISTS alone fails when two run at once. The number is "affect" in ASCII.
+_CREATE = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'affect')}); {_TABLES}"
+_READ = f"""
+    SELECT length(document), CASE WHEN length(document) <= {SIZE_LIMIT} THEN document END
+    FROM affect_states WHERE id = %(id)s
+"""
+_LOCK = _READ + "FOR UPDATE"
+_CLAIM = """
+    INSERT INTO affect_states VALUES (%(id)s, convert_from(%(agent)s, 'UTF8'), '')
+    ON CONFLICT DO NOTHING
+"""
+_WRITE = "UPDATE affect_states SET document = %(document)s WHERE id = %(id)s"
+_BACK_UP = "INSERT INTO affect_backups (id, document) VALUES (%(id)s, %(document)s)"
+_LIST = "SELECT convert_to(agent, 'UTF8') FROM affect_states"
+_DELETE = """
+    WITH backups AS (DELETE FROM affect_backups WHERE id = %(id)s)
+    DELETE FROM affect_states WHERE id = %(id)s
+"""
+
+
+class PostgresStore:
+    """Keeps each agent in a row of PostgreSQL. Threads, processes and machines may share it.
+
+    `source` is a connection string, or a `psycopg_pool.ConnectionPool` of yours. Nothing connects
+    before the first use, and the tables are created at the first change. A change waits `timeout`
+    seconds for another writer, then raises `StoreBusy`. Needs the extra `postgres`.
+    """
+
+    def __init__(self, source: "str | ConnectionPool[Any]", *, timeout: float = 5.0) -> None:
+        self._timeout = checks.number("timeout", timeout, 0, 86400)
+        self._connections = Connections(source, self._timeout)
+        self._documents = Documents()
+
+    def __repr__(self) -> str:
+        return "PostgresStore(...)"  # the source may hold a password
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the store's own connections, until its next use. A pool of yours stays open."""
+        self._connections.close()
+
+    def load(self, agent: str) -> State | None:
+        """The state last stored, or None. It takes no lock and creates nothing."""
+        with self._doing("read", _where(agent)), suppress(UndefinedTable):
+            for row in self._connections.query(_READ, {"id": digest(agent)}):
+                return self._read(agent, *row)
+        return None
+
+    def update(self, agent: str, change: Callable[[State | None], State]) -> State:
+        """Store and return `change(stored)`, in one transaction under the row's lock.
+
+        A corrupt document counts as none, and its bytes are kept in the table `affect_backups`.
+        """
+        with self._doing("change", _where(agent)):
+            with suppress(UndefinedTable):
+                return self._update(agent, change)
+            with self._connections.transaction() as cursor:
+                cursor.execute(_CREATE, prepare=False)
+            return self._update(agent, change)
+
+    def agents(self) -> list[str]:
+        """The agents that have a row, sorted."""
+        with self._doing("list", "affect_states"), suppress(UndefinedTable):
+            return sorted(agent.decode() for (agent,) in self._connections.query(_LIST, {}))
+        return []
+
+    def delete(self, agent: str) -> None:
+        """Remove the agent's row and its backups. A foreign document is refused."""
+        key = {"id": digest(agent)}
+        with (
+            self._doing("delete", _where(agent)),
+            suppress(UndefinedTable),
+            self._connections.transaction() as cursor,
+        ):
+            for row in cursor.execute(_LOCK, key, binary=True).fetchall():
+                with suppress(CorruptState):
+                    self._read(agent, *row)
+            cursor.execute(_DELETE, key)
+        self._documents.forget(agent)
+
+    def _update(self, agent: str, change: Callable[[State | None], State]) -> State:
+        key = {"id": digest(agent)}
+        stored = damage = None
+        with self._connections.transaction() as cursor:
+            if row := _lock(cursor, agent):
+                try:
+                    stored = self._read(agent, *row)
+                except CorruptState as error:
+                    damage = error
+                    cursor.execute(_BACK_UP, key | {"document": row[1]})
+            state = change(stored)
+            if state is not stored:
+                cursor.execute(_WRITE, key | {"document": self._documents.write(agent, state)})
+        if damage:
+            _log.warning(
+                "%s. Starting anew; the old bytes are in affect_backups, id %s", damage, key["id"]
+            )
+        return state
+
+    def _read(self, agent: str, size: int, data: bytes) -> State:
+        where = _where(agent)
+        check_size(size, where)
+        return self._documents.read(agent, data, where)
+
+    @contextmanager
+    def _doing(self, verb: str, where: str) -> Iterator[None]:
+        try:
+            yield
+        except LockNotAvailable:
+            raise StoreBusy(
+                f"another writer has held {where} for over {self._timeout:g} s"
+            ) from None
+        except psycopg.Error as error:
+            cause = error.diag.message_primary or " ".join(str(error).split())
+            raise StoreError(f"cannot {verb} {where}: {cause}") from error
+
+
+def _lock(cursor: Cursor, agent: str) -> tuple[Any, ...] | None:
+    """Lock the agent's row and return it, or None if the agent is new."""
+    key = {"id": digest(agent)}
+    # FOR UPDATE locks nothing while the row is missing. Inserting it does: others wait for us.
+    while not (row := cursor.execute(_LOCK, key, binary=True).fetchone()):
+        if cursor.execute(_CLAIM, key | {"agent": agent.encode()}).rowcount:
+            return None
+    return row
+
+
+def _where(agent: str) -> str:
+    return f"the row of {checks.shown(agent)} in affect_states"

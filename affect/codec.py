@@ -7,7 +7,7 @@ version, or an older release would take it for corruption.
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 import attrs
 
@@ -32,6 +32,7 @@ _TIMES = (
 )
 
 _Hook = Callable[[Any, Any], Any]
+_Record = TypeVar("_Record", bound=attrs.AttrsInstance)
 
 
 def to_dict(state: State) -> dict[str, Any]:
@@ -41,15 +42,19 @@ def to_dict(state: State) -> dict[str, Any]:
 
 def from_dict(data: dict[str, Any]) -> State:
     """The state that `to_dict` gave, or that a state file holds. Anything else is InvalidInput."""
-    from cattrs import BaseValidationError, transform_error
-
     fields = dict(checks.instance("a state", data, dict))
     version = fields.pop("version", None)
     if type(version) is not int or version != VERSION:
         raise InvalidInput(f"version must be {VERSION}, got {checks.shown(version)}")
     fields.pop("agent", None)
+    return structure(fields, State)
+
+
+def structure(data: object, kind: type[_Record]) -> _Record:
+    from cattrs import BaseValidationError, transform_error
+
     try:
-        return _converter().structure(fields, State)
+        return _converter().structure(data, kind)
     except BaseValidationError as group:
         first, *_ = transform_error(group, format_exception=lambda error, _: str(error))
         raise InvalidInput(first) from None

@@ -55,7 +55,8 @@ def report(state: State) -> str:
     for title, episodes in (("Open episodes", opened), ("Recent episodes", closed[:_RECENT])):
         if episodes:
             lines += ["", f"{title}:"]
-            lines += [line for episode in episodes for line in _episode(state, episode)]
+            for episode in episodes:
+                lines += _episode(state, episode, f"{span(age(state, episode.updated_at))} ago")
     if state.episodes or any(name.startswith('"') for name in feelings):
         lines += ["", _UNTRUSTED]
     return "\n".join(lines)
@@ -72,6 +73,16 @@ def why(explanation: Explanation) -> str:
                 origin = f"{reason.episode_id} {subject(reason.episode)}, {span(reason.age)} old"
             lines.append(f"  {reason.level:.2f} from {origin}; fades in {span(reason.fades_in)}")
     return "\n".join([*lines, "", _UNTRUSTED]) if lines else "No feeling is active."
+
+
+def recollection(episodes: list[Episode]) -> str:
+    """Episodes from an archive, each with the time at which it opened."""
+    if not episodes:
+        return "No past episode matches."
+    lines = ["Past episodes, best match first:"]
+    for episode in episodes:
+        lines += _episode(State(), episode, f"{episode.opened_at:%Y-%m-%d %H:%M} UTC")
+    return "\n".join([*lines, "", _UNTRUSTED])
 
 
 def listed(strengths: Mapping[str, float]) -> str:
@@ -95,9 +106,9 @@ def subject(episode: Episode) -> str:
     return cause + times + ("" if episode.is_open else ", resolved")
 
 
-def _episode(state: State, episode: Episode) -> list[str]:
+def _episode(state: State, episode: Episode, when: str) -> list[str]:
     felt = listed({inspected(state, f.name): f.intensity for f in episode.feelings})
-    head = f"  {episode.id}  {span(age(state, episode.updated_at))} ago  {subject(episode)}"
+    head = f"  {episode.id}  {when}  {subject(episode)}"
     lines = [f"{head}  [{felt}]" if felt else head]
     for title, text in (("seen as", episode.interpretation), ("resolution", episode.resolution)):
         if text is not None:

@@ -1,0 +1,157 @@
+"""A bounded queue of requests to Hindsight, sent in order by a thread of its own."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeVar
+
+from affect._extras import needs
+
+with needs("hindsight"):
+    from aiohttp import ClientError
+    from hindsight_client import Hindsight
+    from hindsight_client_api.exceptions import ApiException
+
+T = TypeVar("T")
+
+_log = logging.getLogger("affect")
+
+_CAPACITY = 1000
+_PAUSES = (1, 2, 5, 15, 30)  # seconds between tries; the last one repeats
+_OUTAGES = (408, 429, 502, 503, 504)
+
+
+class Job(NamedTuple):
+    title: str  # for the log, so without a cause
+    send: Callable[[Hindsight], Awaitable[object]]
+    is_removal: bool = False
+
+
+class Outbox:
+    """Putting a job never waits for the server. The thread lives only while there are jobs."""
+
+    def __init__(self, connect: Callable[[], Hindsight]) -> None:
+        self._connect = connect
+        self._changed = threading.Condition()
+        self._jobs: dict[str, Job] = {}
+        self._is_running = False
+        self._is_hurried = False
+        self._setbacks = 0
+        self._has_lost = False
+
+    def waiting(self) -> dict[str, Job]:
+        with self._changed:
+            return dict(self._jobs)
+
+    def put(self, key: str, job: Job, *, alone: bool = False) -> None:
+        """Replace any job under this key, or with `alone` every job."""
+        with self._changed:
+            if alone:
+                self._jobs.clear()
+            self._jobs[key] = job
+            if len(self._jobs) > _CAPACITY:
+                # To keep what should have been forgotten is the worse loss.
+                oldest = next((k for k, other in self._jobs.items() if not other.is_removal), key)
+                self._lose(self._jobs.pop(oldest), "the queue is full")
+            if not self._is_running:
+                threading.Thread(target=self._work, name="affect-hindsight", daemon=True).start()
+                self._is_running = True
+
+    def hurry(self, timeout: float) -> None:
+        """Wait until all is sent, or the server has failed once more."""
+        with self._changed:
+            setbacks = self._setbacks
+            self._is_hurried = True
+            self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: not self._is_running or self._setbacks > setbacks, timeout
+            )
+            self._is_hurried = False
+
+    def settled(self) -> bool:
+        """Whether nothing waits, and nothing was lost since this was last asked."""
+        with self._changed:
+            has_lost, self._has_lost = self._has_lost, False
+            return not (self._jobs or has_lost)
+
+    def abandon(self) -> None:
+        with self._changed:
+            for job in self._jobs.values():
+                self._lose(job, "the archive was closed first")
+            self._jobs.clear()
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        tries = 0
+        while entry := self._next():
+            key, job = entry
+            try:
+                request(self._connect, job.send)
+            except Exception as error:
+                if _is_worth_retrying(error, tries):
+                    if not tries:
+                        _log.warning("Hindsight failed, and will be tried again: %s", cause(error))
+                    self._pause(_PAUSES[min(tries, len(_PAUSES) - 1)])
+                    tries += 1
+                    continue
+                self._lose(job, cause(error))
+            tries = 0
+            with self._changed:
+                if self._jobs.get(key) is job:
+                    del self._jobs[key]
+
+    def _next(self) -> tuple[str, Job] | None:
+        with self._changed:
+            self._is_running = bool(self._jobs)
+            self._changed.notify_all()
+            return next(iter(self._jobs.items()), None)
+
+    def _pause(self, seconds: float) -> None:
+        with self._changed:
+            self._setbacks += 1
+            self._is_hurried = False
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._is_hurried or not self._jobs, seconds)
+
+    def _lose(self, job: Job, reason: str) -> None:
+        with self._changed:
+            self._has_lost = True
+        _log.warning("%s: %s", job.title, reason)
+
+
+def request(connect: Callable[[], Hindsight], send: Callable[[Hindsight], Awaitable[T]]) -> T:
+    """Run `send` on a client and a loop of its own. The thread must have no running loop."""
+
+    async def run() -> T:
+        client = connect()
+        try:
+            return await send(client)
+        finally:
+            await client.aclose()  # type: ignore[no-untyped-call]
+
+    with asyncio.Runner(loop_factory=_Loop) as runner:
+        return runner.run(run())
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    # aiohttp looks hosts up in an executor, and those refuse work once Python begins to exit:
+    # just when a short script's last episodes are being sent.
+    async def run_in_executor(self, _: object, function: Any, *arguments: Any) -> Any:  # type: ignore[override]
+        return function(*arguments)
+
+
+def cause(error: Exception) -> str:
+    """For the log. The body of an answer is left out, for it may echo the request."""
+    if isinstance(error, ApiException):
+        return f"HTTP {error.status} {error.reason}"
+    if isinstance(error, OSError):
+        return str(error) or "no answer in time"
+    return type(error).__name__
+
+
+def _is_worth_retrying(error: Exception, tries: int) -> bool:
+    if isinstance(error, ApiException):
+        # A 500 may be this job's own fault, and then it must not hold up the rest for ever.
+        return error.status in _OUTAGES or (error.status == 500 and tries < len(_PAUSES))
+    return isinstance(error, OSError | ClientError)

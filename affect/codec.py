@@ -65,6 +65,18 @@ def unstructure(record: attrs.AttrsInstance) -> dict[str, Any]:
     return data
 
 
+def unstructure_without(state: State, fields: tuple[str, ...]) -> dict[str, Any]:
+    return _omitting(fields)(state)
+
+
+@cache
+def _omitting(fields: tuple[str, ...]) -> Callable[[State], dict[str, Any]]:
+    from cattrs.gen import make_dict_unstructure_fn, override
+
+    omitted: dict[str, Any] = dict.fromkeys(fields, override(omit=True))
+    return make_dict_unstructure_fn(State, _converter(), **omitted)
+
+
 @cache
 def _converter() -> "Converter":
     # Imported on first use: a notebook that only composes transitions never needs cattrs.

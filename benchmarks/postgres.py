@@ -74,9 +74,7 @@ def main():
                     bare()
                 change = changers[case, size] = changer(store, names)
                 ours, theirs, ratio = compare(change, bare, 9)
-                print(
-                    f"{size:7,} stored, {case}: {ours:5.0f} us; bare {theirs:5.0f} us; {ratio:.2f}x"
-                )
+                print(f"{case} of {size:7,}: {ours:5.0f} us; bare {theirs:5.0f} us; {ratio:.2f}x")
         small, large = SIZES
         for case in ("one agent", "any agent"):
             *_, ratio = compare(changers[case, large], changers[case, small], 9)

@@ -4,15 +4,15 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from affect.codec import VERSION, from_dict, to_dict, unstructure
+from affect.codec import VERSION, from_dict, unstructure, unstructure_without
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.state import State
-from affect.core.unchecked import edit_state
 
 SIZE_LIMIT = 4 * 1024 * 1024
 
 _REMEMBERED = 128  # agents
+_KEPT = ("temperament", "episodes")
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
@@ -22,7 +22,7 @@ _encode = json.JSONEncoder(
 class _Last(NamedTuple):
     data: bytes
     state: State
-    episodes: dict[int, str]  # their JSON by identity, which holds while `state` keeps them alive
+    texts: dict[int, str]  # records' JSON by identity, which holds while `state` keeps them alive
 
 
 class Documents:
@@ -59,16 +59,20 @@ class Documents:
         return state
 
     def write(self, agent: str, state: State) -> bytes:
-        # A change touches one episode, and episodes are most of a state: the rest keep their text.
+        # A change leaves the temperament and all but one episode as they were. Those are most of a
+        # state, and keep their text.
         last = self._last.get(agent)
-        known = last.episodes if last else {}
-        episodes = {id(e): known.get(id(e)) or _encode(unstructure(e)) for e in state.episodes}
-        head = {"version": VERSION, "agent": agent} | to_dict(edit_state(state, episodes=()))
-        del head["episodes"]
-        data = f'{_encode(head)[:-1]},"episodes":[{",".join(episodes.values())}]}}\n'.encode()
+        known = last.texts if last else {}
+        records: tuple[Any, ...] = (state.temperament, *state.episodes)
+        texts = {id(r): known.get(id(r)) or _encode(unstructure(r)) for r in records}
+        temperament, *episodes = texts.values()
+        rest = {"version": VERSION, "agent": agent} | unstructure_without(state, _KEPT)
+        data = (
+            f'{_encode(rest)[:-1]},"temperament":{temperament},"episodes":[{",".join(episodes)}]}}\n'
+        ).encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
-        self._remember(agent, _Last(data, state, episodes))
+        self._remember(agent, _Last(data, state, texts))
         return data
 
     def forget(self, agent: str) -> None:

@@ -1,6 +1,6 @@
 """Fit the table of `affect.appraise`, and measure its accuracy.
 
-    python benchmarks/appraisal.py TRAIN.csv TEST.csv
+    python -m benchmarks.appraisal TRAIN.csv TEST.csv
 
 Each file has a column `emotion` and one for each appraisal field; docs/model.md says how they
 derive from crowd-enVent. The table is fitted on the first file alone.

@@ -1,11 +1,12 @@
 """Many agents, long lives and long pauses.
 
-python benchmarks/scale.py
+python -m benchmarks.scale    # takes ten minutes, and 8 GB
 """
 
 import json
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,8 @@ def events(count, seed=0):
             yield {"at": at, "type": "tool", "name": name, "ok": dice.random() > 0.1}
 
 
-def tell(title, seconds, count, more=""):
+def tell(title, seconds, count, usage=None):
+    more = f", {usage.ru_maxrss * 1024 / 1e6:,.0f} MB at most" if usage else ""
     print(f"{title:42}{seconds:7.1f} s {seconds / count * 1e6:6.0f} us an event{more}", flush=True)
 
 
@@ -46,7 +48,8 @@ def many_agents(agents):
 def one_agent(count):
     start = time.perf_counter()
     affect.replay(events(count))
-    tell(f"one agent, {count:,} events", time.perf_counter() - start, count)
+    seconds = time.perf_counter() - start
+    tell(f"one agent, {count:,} events", seconds, count, resource.getrusage(resource.RUSAGE_SELF))
 
 
 def command_line(count):
@@ -58,8 +61,7 @@ def command_line(count):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
             _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    memory = f", {usage.ru_maxrss * 1024 / 1e6:.0f} MB at most"
-    tell(f"affect replay, {count:,} events", time.perf_counter() - start, count, memory)
+    tell(f"affect replay, {count:,} events", time.perf_counter() - start, count, usage)
 
 
 def idle():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import matplotlib
 from matplotlib import pyplot
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 EVENT_LIMIT = 10_000  # more are thinned evenly: a figure has far fewer pixels
 
 _GRID = 1500  # points at which decay is computed, beside those at events
+_CROWD = 300  # events; with more, affect is drawn faintly, or it would hide the mood
 _AN_INSTANT_IS_SHOWN_FOR = timedelta(hours=12)
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
@@ -178,7 +179,12 @@ def _active(levels: list[float]) -> list[float]:
 def _draw_dimensions(panels: list[Axes], curves: list[_Curve], titles: list[str]) -> None:
     ink = matplotlib.rcParams["text.color"]
     colours = (ink, *_COLOURS)[: len(curves)]
-    styles = {"affect": ("-", 1.2), "mood": ("--", 1.0), "baseline": (":", 0.8)}
+    is_crowded = max(len(curve.states) for curve in curves) > _GRID + 2 * _CROWD
+    styles: dict[str, dict[str, Any]] = {
+        "affect": {"ls": "-", "lw": 0.8, "alpha": 0.4} if is_crowded else {"ls": "-", "lw": 1.2},
+        "mood": {"ls": "--", "lw": 1.0},
+        "baseline": {"ls": ":", "lw": 0.8},
+    }
     for curve, colour in zip(curves, colours, strict=True):
         layers = {
             "affect": [current(state).dimensions for state in curve.states],
@@ -186,14 +192,14 @@ def _draw_dimensions(panels: list[Axes], curves: list[_Curve], titles: list[str]
             "baseline": [state.temperament.baseline for state in curve.states],
         }
         for panel, name in zip(panels, DIMENSIONS, strict=True):
-            for layer, (style, width) in styles.items():
+            for layer, style in styles.items():
                 values = [getattr(point, name) for point in layers[layer]]
-                panel.plot(curve.times, values, style, color=colour, lw=width)
+                panel.plot(curve.times, values, color=colour, **style)
     for panel, name in zip(panels, DIMENSIONS, strict=True):
         low, high = panel.get_ylim()
         slack = max(0.3 - (high - low), 0) / 2  # or a tremor would fill the panel
         panel.set(ylim=(low - slack, high + slack), ylabel=name)
-    key = {name: Line2D([], [], ls=ls, lw=lw, color=ink) for name, (ls, lw) in styles.items()}
+    key = {name: Line2D([], [], color=ink, **style) for name, style in styles.items()}
     _legend(panels[0], key)
     if len(curves) > 1:
         pairs = zip(titles, colours, strict=True)

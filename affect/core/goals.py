@@ -3,9 +3,7 @@
 from affect.core import checks, history
 from affect.core.impact import GAINS, impact
 from affect.core.state import State, level, now
-from affect.core.unchecked import (
-    edit_episode,
-)
+from affect.core.unchecked import edit_episode
 
 _EVEN = 0.5  # the likelihood of a goal that nothing is known about
 _USUAL_IMPORTANCE = 0.5

@@ -5,9 +5,7 @@ from affect.core.errors import InvalidInput
 from affect.core.impact import GAINS, blend, impact, mix
 from affect.core.records import Episode, Source, vector
 from affect.core.state import State, level, now
-from affect.core.unchecked import (
-    edit_episode,
-)
+from affect.core.unchecked import edit_episode
 
 FAILURE_FEELINGS: dict[Source, str] = {"tool": "frustration", "model": "concern"}
 

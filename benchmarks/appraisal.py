@@ -2,8 +2,8 @@
 
     python -m benchmarks.appraisal TRAIN.csv TEST.csv
 
-Each file has a column `emotion` and one for each appraisal field; docs/measurements.md says how
-they derive from crowd-enVent. The table is fitted on the first file alone.
+Each file has a column `emotion` and one for each appraisal field; docs/model.md says how they
+derive from crowd-enVent. The table is fitted on the first file alone.
 """
 
 import csv

@@ -268,7 +268,7 @@ class Emotions:
             # The time so far has passed under the old temperament.
             before = self._present(stored)
             if self._temperament is not None and self._temperament != before.temperament:
-                before = attrs.evolve(before, temperament=self._temperament)
+                before = transitions.switch_temperament(before, self._temperament)
             after = transition(before)
             return after
 

@@ -137,3 +137,22 @@ def test_observing_keeps_the_store_off_the_event_loop():
     observe_async(Emotions("a", store=Watched()), None)
     assert threads
     assert threading.current_thread() not in threads
+
+
+@pytest.mark.parametrize("name", ["careful", "curious", "resilient", "sensitive", "warm"])
+def test_a_new_temperament_invents_no_mood(agent, store, clock, name):
+    clock.advance(days=30)
+    temperament = affect.Temperament.preset(name)
+    changed = Emotions(agent.agent, store=store, clock=clock, temperament=temperament)
+    assert changed.forget("ep-1").temperament == temperament
+    assert changed.status_line() == "steady"
+
+
+def test_a_new_temperament_keeps_the_mood_that_was(agent, store, clock):
+    def lead(state):
+        return state.mood.dimensions.valence - state.temperament.baseline.valence
+
+    before = agent.state()
+    warm = affect.Temperament.preset("warm")
+    after = Emotions(agent.agent, store=store, clock=clock, temperament=warm).forget("ep-1")
+    assert lead(after) == pytest.approx(lead(before)) != 0

@@ -2,16 +2,23 @@
 
 from collections.abc import Mapping
 
+import attrs
+
 from affect.core import checks, history
 from affect.core.errors import InvalidInput
 from affect.core.impact import GAINS, impact
-from affect.core.records import EPISODE_FEELINGS, KINDS, Appraisal
-from affect.core.state import State, now
-from affect.core.temperament import label_for
-from affect.core.unchecked import (
-    edit_episode,
-    edit_state,
+from affect.core.records import (
+    EPISODE_FEELINGS,
+    KINDS,
+    Appraisal,
+    Dimensions,
+    Mood,
+    bounded,
+    vector,
 )
+from affect.core.state import State, now
+from affect.core.temperament import Temperament, label_for
+from affect.core.unchecked import edit_affect, edit_episode, edit_state
 
 
 def feel(
@@ -103,6 +110,23 @@ def switch_context(state: State, context: str) -> State:
     if context == state.context:
         return state
     return edit_state(state, context=checks.text("context", context, checks.NAME_LIMIT))
+
+
+def switch_temperament(state: State, temperament: Temperament) -> State:
+    """Mood and affects move with the baseline, since they are named by where they lie from it."""
+    old, new = vector(state.temperament.baseline), vector(temperament.baseline)
+
+    def moved(point: Dimensions) -> Dimensions:
+        if old == new:
+            return point
+        return bounded(n + (x - o) for x, o, n in zip(vector(point), old, new, strict=True))
+
+    return attrs.evolve(
+        state,
+        temperament=temperament,
+        mood=Mood(moved(state.mood.dimensions)),
+        affects=tuple(edit_affect(a, dimensions=moved(a.dimensions)) for a in state.affects),
+    )
 
 
 def _levels(state: State, feelings: object) -> dict[str, float]:

@@ -46,6 +46,10 @@ class Change:
     after: State | None = None
 
 
+class _BadCall(InvalidInput):
+    """The model's mistake, as opposed to one in how the host set things up."""
+
+
 class Emotions:
     """An agent's lasting affect. Threads may share one, and processes may share its store.
 
@@ -227,13 +231,26 @@ class Emotions:
         return Observation(lambda ok: self.observe(tool=tool, model=model, ok=ok), ignore)
 
     def call(self, arguments: Mapping[str, Any] | str) -> tool.ToolResult:
-        """Run one call of the model's tool. See `affect.call`. A store's errors are raised."""
+        """Run one call of the model's tool. See `affect.call`.
+
+        Errors that the model cannot mend, such as a store's or a clock's, are raised.
+        """
         try:
             request = tool.Request.parse(arguments)
-            if request.action == "inspect":
-                return request.answer(self.state())
-            return request.answer(self._change(request.action, request.apply))
         except InvalidInput as error:
+            return tool.refusal(error)
+        if request.action == "inspect":
+            return request.answer(self.state())
+
+        def apply(state: State) -> State:
+            try:
+                return request.apply(state)
+            except InvalidInput as error:
+                raise _BadCall(error) from None
+
+        try:
+            return request.answer(self._change(request.action, apply))
+        except _BadCall as error:
             return tool.refusal(error)
 
     def delete(self) -> None:

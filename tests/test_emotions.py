@@ -156,3 +156,18 @@ def test_a_new_temperament_keeps_the_mood_that_was(agent, store, clock):
     warm = affect.Temperament.preset("warm")
     after = Emotions(agent.agent, store=store, clock=clock, temperament=warm).forget("ep-1")
     assert lead(after) == pytest.approx(lead(before)) != 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"clock": lambda: 12}, "the clock's time"),
+        ({"temperament": affect.Temperament(episode_limit=1)}, "episode_limit"),
+    ],
+)
+def test_the_hosts_mistakes_are_not_blamed_on_the_model(agent, store, options, message):
+    agent.feel(JOY, cause="a second episode")
+    with pytest.raises(InvalidInput, match=message):
+        Emotions(agent.agent, store=store, **options).call(
+            {"action": "regulate", "strategy": "rest"}
+        )

@@ -14,6 +14,7 @@ from affect import tool
 from affect.core import checks, goals, history, outcomes, regulation, transitions
 from affect.core.decay import decay, restamp
 from affect.core.errors import InvalidInput
+from affect.core.explanation import Explanation, explain
 from affect.core.reading import Reading, inspect
 from affect.core.records import Appraisal
 from affect.core.state import State
@@ -79,8 +80,9 @@ class Emotions:
         if profile is not None:
             self._key += "\t" + _name("profile", profile, _PROFILE_LIMIT)
         # Not isinstance(store, Store), which is slow, and servers build one of these per request.
-        if store is not None and not hasattr(store, "load"):
-            raise InvalidInput(f"store must be a Store, such as a FileStore, got {type(store)}")
+        if store is not None and (isinstance(store, type) or not hasattr(store, "load")):
+            kind = f"the class {store.__name__}" if isinstance(store, type) else type(store)
+            raise InvalidInput(f"store must be a Store, such as FileStore(), got {kind}")
         if clock is not None and not callable(clock):
             raise InvalidInput(f"clock must be callable, got {checks.shown(clock)}")
         if temperament is not None:
@@ -129,6 +131,10 @@ class Emotions:
     def inspect(self) -> Reading:
         """See `affect.inspect`."""
         return inspect(self.state())
+
+    def explain(self) -> Explanation:
+        """See `affect.explain`."""
+        return explain(self.state())
 
     def prompt_block(self, *, mode: Literal["full", "tendencies"] = "full") -> str:
         """See `affect.prompt_block`."""
@@ -228,6 +234,13 @@ class Emotions:
         """
         if (tool is None) == (model is None):
             raise InvalidInput("give exactly one of tool and model")
+        # Only the type: a name that is blank or too long may be the model's doing, and is logged.
+        checks.instance("the tool's or model's name", model if tool is None else tool, str)
+        for kind in ignore if isinstance(ignore, tuple) else (ignore,):
+            if not (isinstance(kind, type) and issubclass(kind, BaseException)):
+                raise InvalidInput(
+                    f"ignore must be an exception class or a tuple of them, got {checks.shown(kind)}"
+                )
         return Observation(lambda ok: self.observe(tool=tool, model=model, ok=ok), ignore)
 
     def call(self, arguments: Mapping[str, Any] | str) -> tool.ToolResult:

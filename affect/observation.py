@@ -25,7 +25,7 @@ class Observation:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             if error is None:
-                self._observe(self.ok)
+                self._observe(bool(self.ok))
             elif isinstance(error, Exception) and not isinstance(error, self._ignore):
                 self._observe(False)
         except Exception as fault:

@@ -124,6 +124,7 @@ def call(state: State, arguments: Mapping[str, Any] | str) -> tuple[State, ToolR
 
     A bad call raises nothing: it returns `state` itself and a result with `is_error`.
     """
+    checks.instance("state", state, State)
     try:
         request = Request.parse(arguments)
         state = request.apply(state)

@@ -65,6 +65,7 @@ def test_contexts_share_a_mood_and_not_their_feelings(agent, clock):
     ("options", "message"),
     [
         ({"store": "a/directory"}, "store must be a Store"),
+        ({"store": MemoryStore}, "got the class MemoryStore"),
         ({"clock": 12}, "clock must be callable"),
         ({"clock": lambda: 12}, "the clock's time must be a datetime"),
         ({"temperament": "warm"}, "temperament must be"),
@@ -112,9 +113,16 @@ def test_observing(emotions, observe):
     assert not emotions.state().episodes[0].is_open
 
 
-def test_a_failure_that_raises_nothing(emotions):
+@pytest.mark.parametrize("options", [{"tool": print}, {"tool": "t", "ignore": [ValueError]}])
+def test_observing_refuses_what_could_never_be_recorded(emotions, options):
+    with pytest.raises(InvalidInput, match="must be"):
+        emotions.observing(**options)
+
+
+@pytest.mark.parametrize("ok", [False, 0, None])
+def test_a_failure_that_raises_nothing(emotions, ok):
     with emotions.observing(model="p/m") as call:
-        call.ok = False
+        call.ok = ok
     assert emotions.status_line() == "concern 0.20"
 
 
@@ -171,3 +179,12 @@ def test_the_hosts_mistakes_are_not_blamed_on_the_model(agent, store, options, m
         Emotions(agent.agent, store=store, **options).call(
             {"action": "regulate", "strategy": "rest"}
         )
+
+
+def test_explain_accounts_for_a_label_that_outlasts_its_feeling(emotions):
+    assert str(emotions.explain()) == "No feeling is active."
+    emotions.feel({"fear": 0.9}, cause="c")
+    assert [reason.feeling for reason in emotions.explain()] == ["fear"]
+    emotions.resolve("ep-1")
+    assert emotions.status_line().startswith("fear 0.64")
+    assert str(emotions.explain()).startswith("No feeling is active. The label fear 0.64 names")

@@ -199,3 +199,15 @@ def test_a_sensitive_agent_is_moved_further_and_for_longer():
 
     assert after("sensitive", 0)[0] > after("resilient", 0)[0]
     assert after("sensitive", 7)[1] > 0.4 > after("resilient", 7)[1]
+
+
+def test_every_function_of_a_state_refuses_anything_else():
+    checked = 0
+    for function in filter(inspect.isfunction, (getattr(affect, n) for n in affect.__all__)):
+        first, *others = inspect.signature(function).parameters.values()
+        if first.name == "state":
+            needed = {each.name: "x" for each in others if each.default is each.empty}
+            with pytest.raises(InvalidInput, match="state must be of type State"):
+                function(affect.call(FELT, "{}"), **needed)  # a pair, not unpacked
+            checked += 1
+    assert checked == 17

@@ -271,3 +271,9 @@ def test_8_processes_lose_none_of_their_changes(tmp_path):
         writer.stdin.close()
     assert [writer.wait(300) for writer in writers] == [0] * 8
     assert [episode.occurrences for episode in Emotions("shared").state().episodes] == [1600]
+
+
+@pytest.mark.parametrize("directory", ["", 5])
+def test_a_directory_must_be_a_path(directory):
+    with pytest.raises(affect.InvalidInput, match="directory must be a path"):
+        FileStore(directory)

@@ -41,6 +41,7 @@ def decay(state: State, time: timedelta | datetime) -> State:
     A datetime before `state.at` changes nothing. The first datetime dates an undated state
     without ageing it.
     """
+    checks.instance("state", state, State)
     try:
         if isinstance(time, datetime):
             at = checks.instant("time", time)

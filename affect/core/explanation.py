@@ -8,8 +8,8 @@ from typing import Protocol
 import attrs
 
 from affect.core.decay import FLOOR
-from affect.core.reading import combine
-from affect.core.records import Episode
+from affect.core.reading import STEADY, combine, inspect
+from affect.core.records import Episode, Feeling
 from affect.core.state import State, age, current
 from affect.core.temperament import half_life
 
@@ -44,6 +44,7 @@ class Explanation:
     """The reasons for a state's feelings, strongest first. Print it, or iterate over it."""
 
     reasons: tuple[Reason, ...]
+    _primary: Feeling = attrs.field(default=STEADY, kw_only=True, repr=False)
 
     def __iter__(self) -> Iterator[Reason]:
         return iter(self.reasons)
@@ -54,7 +55,7 @@ class Explanation:
     def __str__(self) -> str:
         from affect.views.report import why  # views depend on the core
 
-        return why(self)
+        return why(self, self._primary)
 
     def _repr_pretty_(self, printer: "_Printer", cycle: bool) -> None:
         printer.text(str(self))
@@ -66,6 +67,7 @@ class _Printer(Protocol):
 
 def explain(state: State) -> Explanation:
     """For each active feeling in the state's context, the episodes behind it."""
+    primary = inspect(state).primary
     active = sorted(current(state).feelings, key=lambda feeling: -feeling.intensity)
     episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
     reasons = []
@@ -84,4 +86,4 @@ def explain(state: State) -> Explanation:
                     fades_in=timedelta(hours=min(hours, _LONGEST_HOURS)),
                 )
             )
-    return Explanation(tuple(reasons))
+    return Explanation(tuple(reasons), primary=primary)

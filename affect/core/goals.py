@@ -19,6 +19,7 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
     `importance`, in 0..1, scales it all; it is 0.5 at first, and then stays as last given.
     Repeating the same numbers returns `state` itself.
     """
+    checks.instance("state", state, State)
     goal = checks.text("goal", goal)
     likelihood = checks.number("likelihood", likelihood, 0, 1)
     known = history.about(state, "goal", goal, open_only=False)

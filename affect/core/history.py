@@ -33,6 +33,7 @@ _INTENSITY = attrgetter("intensity")
 
 def issued(state: State, episode_id: object) -> str:
     """The id, if this state ever had such an episode."""
+    checks.instance("state", state, State)
     if isinstance(episode_id, str):
         episode_id = episode_id.strip().lower()
     episode_id = checks.episode_id("the episode", episode_id)

@@ -23,6 +23,7 @@ def observe(state: State, *, tool: str | None = None, model: str | None = None, 
     Failures of one name share an episode, which a success resolves. A success with nothing to
     resolve returns `state` itself. An error's text is never wanted, so there is no way to pass it.
     """
+    checks.instance("state", state, State)
     source, name = subject(tool, model)
     episode = open_failure(state, source, name)
     if checks.flag("ok", ok):

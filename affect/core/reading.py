@@ -6,6 +6,7 @@ from math import hypot
 
 import attrs
 
+from affect.core import checks
 from affect.core.outcomes import FAILURE_FEELINGS, STREAKS
 from affect.core.records import Dimensions, Feeling, Vector, vector
 from affect.core.state import State, current
@@ -44,6 +45,7 @@ class Reading:
 
 def inspect(state: State) -> Reading:
     """Read a state, in its context."""
+    checks.instance("state", state, State)
     affect = current(state)
     labels = combine(affect.feelings)
     failures = _failure_levels(state, affect.feelings)

@@ -62,6 +62,7 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
 
     The strategies are ground, accept, reframe, express, seek_clarity, connect, rest and distance.
     """
+    checks.instance("state", state, State)
     name = checks.fold_label(strategy).replace(" ", "_") if isinstance(strategy, str) else ""
     if name not in STRATEGIES:
         raise InvalidInput(
@@ -87,6 +88,7 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
 
 def reset(state: State, *, reason: str | None = None) -> State:
     """Return the mood and this context to the baseline. Episodes and other contexts stay."""
+    checks.instance("state", state, State)
     cause = checks.optional_text("reason", reason) or "reset"
     record = edit_episode(history.begin(state, "reset", cause), resolved_at=now(state))
     baseline = state.temperament.baseline

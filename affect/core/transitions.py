@@ -33,6 +33,7 @@ def feel(
     The same cause on an open episode adds an occurrence; any other opens an episode. A label that
     the vocabulary lacks keeps its name, and moves the dimensions only through `appraisal`.
     """
+    checks.instance("state", state, State)
     given = _levels(state, feelings)
     cause = checks.text("cause", cause)
     if appraisal is not None:
@@ -107,6 +108,7 @@ def forget(state: State, episode_id: str) -> State:
 
 def switch_context(state: State, context: str) -> State:
     """Make transitions and readings act on another context. A new one starts at the mood."""
+    checks.instance("state", state, State)
     if context == state.context:
         return state
     return edit_state(state, context=checks.text("context", context, checks.NAME_LIMIT))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from affect.core import checks
-from affect.core.errors import CorruptState, StoreError
+from affect.core.errors import CorruptState, InvalidInput, StoreError
 from affect.core.state import State
 from affect.stores import disk
 from affect.stores.document import Documents, digest, parse
@@ -30,6 +30,8 @@ class FileStore:
     ) -> None:
         if directory is None:
             directory = os.environ.get("OMP_EMOTIONS_DIR") or "~/.omp/emotions"
+        if not isinstance(directory, str | os.PathLike) or directory == "":
+            raise InvalidInput(f"directory must be a path, got {checks.shown(directory)}")
         self._directory = os.path.abspath(os.path.expanduser(directory))
         self._timeout = checks.number("timeout", timeout, 0, 86400)
         self._documents = Documents()

@@ -6,7 +6,7 @@ from itertools import groupby
 from affect.core.explanation import Explanation
 from affect.core.outcomes import FAILURE_FEELINGS
 from affect.core.reading import inspect
-from affect.core.records import DIMENSIONS, Episode
+from affect.core.records import DIMENSIONS, Episode, Feeling
 from affect.core.state import State, age
 from affect.core.vocabulary import PROTOTYPES
 from affect.views.text import graded, inspected, quote, span, trusted
@@ -62,7 +62,13 @@ def report(state: State) -> str:
     return "\n".join(lines)
 
 
-def why(explanation: Explanation) -> str:
+def why(explanation: Explanation, primary: Feeling) -> str:
+    if not explanation.reasons:
+        lingering = (
+            f" The label {graded(primary.name, primary)} names where earlier events have left the "
+            "dimensions, which fade with time."
+        )
+        return "No feeling is active." + (lingering if primary.intensity else "")
     lines = []
     for (name, intensity), reasons in groupby(explanation, lambda r: (r.feeling, r.intensity)):
         lines.append(f"{name if name in PROTOTYPES else quote(name)} {intensity:.2f}")
@@ -72,7 +78,7 @@ def why(explanation: Explanation) -> str:
             else:
                 origin = f"{reason.episode_id} {subject(reason.episode)}, {span(reason.age)} old"
             lines.append(f"  {reason.level:.2f} from {origin}; fades in {span(reason.fades_in)}")
-    return "\n".join([*lines, "", _UNTRUSTED]) if lines else "No feeling is active."
+    return "\n".join([*lines, "", _UNTRUSTED])
 
 
 def recollection(episodes: list[Episode]) -> str:

@@ -211,3 +211,11 @@ def test_every_function_of_a_state_refuses_anything_else():
                 function(affect.call(FELT, "{}"), **needed)  # a pair, not unpacked
             checked += 1
     assert checked == 17
+
+
+@pytest.mark.parametrize(
+    "fields", [{"strategy": "rest"}, {"feelings": (Feeling("joy", 0.5, "ep-9"),)}]
+)
+def test_an_episode_holds_nothing_meaningless(fields):
+    with pytest.raises(InvalidInput, match="only a"):
+        attrs.evolve(FELT.episodes[0], **fields)

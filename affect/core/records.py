@@ -202,12 +202,16 @@ class Episode:
         settle(self, "occurrences", checks.count("occurrences", self.occurrences, 1))
         feelings = checks.several("feelings", self.feelings, Feeling, EPISODE_FEELINGS)
         checks.distinct("feelings", [feeling.name for feeling in feelings])
+        if any(feeling.episode_id for feeling in feelings):
+            raise InvalidInput("only an active feeling has an episode_id")
         settle(self, "feelings", feelings)
         if self.appraisal is not None:
             checks.instance("appraisal", self.appraisal, Appraisal)
         for name in ("interpretation", "resolution", "strategy"):
             if (value := getattr(self, name)) is not None:
                 settle(self, name, checks.text(name, value))
+        if self.strategy is not None and self.source != "regulation":
+            raise InvalidInput("only a regulation has a strategy")
         if self.source == "goal":
             settle_numbers(self, (("likelihood", 0, 1), ("importance", 0, 1)))
         elif self.likelihood is not None or self.importance is not None:

@@ -72,7 +72,14 @@ def happen(state: State, event: Mapping[str, Any]) -> State:
             "an event needs an action, or a type of 'tool' or 'model', "
             f"got the type {checks.shown(event.get('type'))}"
         )
+    if action not in tool.ACTIONS:
+        raise InvalidInput(
+            f"action must be one of {', '.join(tool.ACTIONS)}, expect, "
+            f"got {checks.shown(event['action'])}"
+        )
     arguments = {key: value for key, value in event.items() if key in tool.ARGUMENTS}
+    if action == "resolve" and not (event.get("reason") or event.get("interpretation")):
+        arguments["reason"] = event.get("resolution")  # its name in Python, which people will use
     return tool.Request.parse(arguments).apply(state)
 
 

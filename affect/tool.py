@@ -32,7 +32,7 @@ _DESCRIPTION = (
 )
 
 # action: (what it needs, what else it takes)
-_ACTIONS = {
+ACTIONS = {
     "inspect": ((), ()),
     "feel": (("feelings", "cause"), ("appraisal",)),
     "regulate": (("strategy",), ("reason",)),
@@ -40,7 +40,7 @@ _ACTIONS = {
     "resolve": (("episodeId",), ("reason", "interpretation", "feelings", "resolve")),
 }
 ARGUMENTS = frozenset(
-    {"action"}.union(*(needed + optional for needed, optional in _ACTIONS.values()))
+    {"action"}.union(*(needed + optional for needed, optional in ACTIONS.values()))
 )
 
 _SCALES = {
@@ -96,7 +96,7 @@ def tool_schema(*, strict: bool = False) -> dict[str, Any]:
     arguments: dict[str, dict[str, Any]] = {
         "action": {
             "type": "string",
-            "enum": list(_ACTIONS),
+            "enum": list(ACTIONS),
             "description": "inspect: read the state. feel: record an event (feelings, cause). "
             "regulate: ease the state (strategy). reappraise: see an episode differently "
             "(episodeId, interpretation). resolve: close an episode (episodeId).",
@@ -148,12 +148,12 @@ class Request:
     def parse(cls, arguments: object) -> "Request":
         given = _object("the arguments", _decoded(arguments), ARGUMENTS)
         action = given.pop("action", None)
-        if not isinstance(action, str) or checks.fold(action) not in _ACTIONS:
+        if not isinstance(action, str) or checks.fold(action) not in ACTIONS:
             raise InvalidInput(
-                f"action must be one of {', '.join(_ACTIONS)}, got {checks.shown(action)}"
+                f"action must be one of {', '.join(ACTIONS)}, got {checks.shown(action)}"
             )
         action = checks.fold(action)
-        needed, optional = _ACTIONS[action]
+        needed, optional = ACTIONS[action]
 
         if "appraisal" in given:
             fields = _object("appraisal", given.pop("appraisal"), frozenset(_SCALES))

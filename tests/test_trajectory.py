@@ -200,3 +200,12 @@ def test_an_event_out_of_order_counts_at_the_latest_time(tmp_path):
 def test_a_bad_line_gives_its_number_and_cause(tmp_path, text, message):
     with pytest.raises(InvalidInput, match=f"^line 3: .*{message}"):
         replayed(tmp_path, f"{line()}\n\n{text}".encode(errors="surrogateescape"))
+
+
+def test_a_log_keeps_a_resolution_and_lists_its_own_actions():
+    start = affect.feel(affect.State(), {"joy": 0.5}, cause="c")
+    event = {"at": "2026-01-05T12:00Z", "action": "resolve", "episodeId": "ep-1"}
+    end = affect.replay([event | {"resolution": "fixed"}], start)[-1]
+    assert end.episodes[0].resolution == "fixed"
+    with pytest.raises(affect.InvalidInput, match="resolve, expect, got 'expct'"):
+        affect.replay([event | {"action": "expct"}])

@@ -177,3 +177,18 @@ def test_progress_shows_on_a_terminal():
         process.communicate(second)
     assert b"\r2 events" in os.read(ours, 1000)
     os.close(ours)
+
+
+def test_deleting_twice_spares_a_namesake(run):
+    for profile in (None, "work"):
+        Emotions("a", profile=profile).feel({"joy": 0.5}, cause="c")
+    run("delete", "a")
+    assert '--profile "work"' in run("delete", "a", fails=True)
+    assert FileStore().agents() == ["a\twork"]
+    run("delete", "a", "--profile", "work")
+    assert FileStore().agents() == []
+
+
+def test_forget_says_that_a_file_is_corrupt(run, agent, path):
+    path.write_text("{")
+    assert "is corrupt" in run("forget", "agent", "ep-1", "--store", path.parent, fails=True)

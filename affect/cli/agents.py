@@ -147,6 +147,7 @@ def _reset(args: Namespace) -> None:
 def _forget(args: Namespace) -> None:
     """Remove one episode, with its texts and feelings."""
     with opened_agent(args) as emotions, _archived(emotions, args.hindsight):
+        emotions.state()  # a corrupt file would otherwise be reported as a missing episode
         emotions.forget(args.episode)
     print(f"Forgot {args.episode.strip().lower()}.")
 
@@ -154,8 +155,9 @@ def _forget(args: Namespace) -> None:
 def _delete(args: Namespace) -> None:
     """Remove an agent's state and its backups."""
     # The archive can outlast the state, as when the server was down at the first try.
+    # No profile is guessed, or a second try would remove a namesake.
     with (
-        opened_agent(args, may_be_new=args.hindsight) as emotions,
+        opened_agent(args, may_be_new=args.hindsight, guess=False) as emotions,
         _archived(emotions, args.hindsight),
     ):
         emotions.delete()

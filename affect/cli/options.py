@@ -36,7 +36,7 @@ def add_agent(parser: argparse.ArgumentParser, *, option: bool = False) -> None:
         parser.add_argument("--agent", metavar="NAME", required=True, help="the agent's name")
     else:
         parser.add_argument("agent", help="the agent's name, as `affect list` shows it")
-    parser.add_argument("--profile", help="needed only if several profiles have that name")
+    parser.add_argument("--profile", help="the agent's profile, as `affect list` shows it")
     parser.add_argument("--context", help="default: this machine's")
     add_store(parser)
 
@@ -57,7 +57,9 @@ def opened_store(url: str | None) -> Iterator[stores.Store]:
 
 
 @contextmanager
-def opened_agent(args: argparse.Namespace, *, may_be_new: bool = False) -> Iterator[Emotions]:
+def opened_agent(
+    args: argparse.Namespace, *, may_be_new: bool = False, guess: bool = True
+) -> Iterator[Emotions]:
     with opened_store(args.store) as store:
 
         def emotions(profile: str | None) -> Emotions:
@@ -73,6 +75,11 @@ def opened_agent(args: argparse.Namespace, *, may_be_new: bool = False) -> Itera
             raise InvalidInput(
                 f"several profiles have an agent {quote(args.agent)}; pick one with --profile: "
                 + ", ".join(map(quote, profiles))
+            )
+        if profiles and not guess:
+            raise InvalidInput(
+                f"the only agent {quote(args.agent)} is in a profile; "
+                f"name it with --profile {quote(profiles[0])}"
             )
         if not profiles and not may_be_new:
             raise InvalidInput(f"there is no agent {quote(args.agent)}; see `affect list`")

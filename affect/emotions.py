@@ -239,7 +239,7 @@ class Emotions:
         for kind in ignore if isinstance(ignore, tuple) else (ignore,):
             if not (isinstance(kind, type) and issubclass(kind, BaseException)):
                 raise InvalidInput(
-                    f"ignore must be an exception class or a tuple of them, got {checks.shown(kind)}"
+                    f"ignore must be an exception class, or a tuple, got {checks.shown(kind)}"
                 )
         return Observation(lambda ok: self.observe(tool=tool, model=model, ok=ok), ignore)
 

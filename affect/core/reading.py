@@ -48,16 +48,8 @@ def inspect(state: State) -> Reading:
     checks.instance("state", state, State)
     affect = current(state)
     labels = combine(affect.feelings)
-    failures = _failure_levels(state, affect.feelings)
-
     tendencies = inclinations(state, labels)
-    streaks: dict[str, str] = {}
-    for episode_id, level in failures.items():
-        for tendency, threshold in STREAKS.items():
-            if level >= threshold:
-                streaks.setdefault(episode_id, tendency)
-                tendencies.setdefault(tendency, level)
-
+    streaks, ways_out = escalations(state, affect.feelings)
     return Reading(
         primary=Feeling(*next(iter(labels.items())))
         if labels
@@ -65,7 +57,7 @@ def inspect(state: State) -> Reading:
         mood=derive(state, state.mood.dimensions),
         dimensions=affect.dimensions,
         feelings=dict(list(labels.items())[:_SHOWN_LABELS]),
-        tendencies=_ranked(tendencies),
+        tendencies=_ranked(tendencies | ways_out),
         streaks=streaks,
     )
 
@@ -93,6 +85,20 @@ def inclinations(state: State, labels: Mapping[str, float]) -> dict[str, float]:
                 total = tendencies.get(tendency, 0.0)
                 tendencies[tendency] = total + (1 - total) * intensity
     return _ranked(tendencies)
+
+
+def escalations(
+    state: State, feelings: Iterable[Feeling]
+) -> tuple[dict[str, str], dict[str, float]]:
+    """The furthest stage of each streak, by its id; and the strength of each stage reached."""
+    streaks: dict[str, str] = {}
+    ways_out: dict[str, float] = {}
+    for episode_id, level in _failure_levels(state, feelings).items():
+        for tendency, threshold in STREAKS.items():
+            if level >= threshold:
+                streaks.setdefault(episode_id, tendency)
+                ways_out.setdefault(tendency, level)
+    return streaks, ways_out
 
 
 def derive(state: State, point: Dimensions) -> Feeling:

@@ -9,7 +9,7 @@ from typing import Literal
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.outcomes import FAILURE_FEELINGS
-from affect.core.reading import STEADY, combine, derive, inclinations, inspect
+from affect.core.reading import STEADY, combine, derive, escalations, inclinations
 from affect.core.records import DIMENSION_RANGES, Dimensions, Episode, Feeling
 from affect.core.state import State, current
 from affect.views.text import trusted
@@ -38,39 +38,38 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies"] = "full") 
     """
     if mode not in ("full", "tendencies"):
         raise InvalidInput(f"mode must be 'full' or 'tendencies', got {checks.shown(mode)}")
-    reading = inspect(state)
-    feelings = _noteworthy(state)
+    affect = current(checks.instance("state", state, State))
+    streaks, ways_out = escalations(state, affect.feelings)
+    feelings = _noteworthy(state, affect.feelings)
     labels = {name: x for name, x in combine(feelings).items() if x >= _FAINT_BELOW}
 
     lines = []
     if mode == "full":
         leading = [Feeling(name, x) for name, x in list(labels.items())[:2]]
         if not leading:
-            derived = derive(state, reading.dimensions)
+            derived = derive(state, affect.dimensions)
             leading = [derived if derived.intensity >= _FAINT_BELOW else STEADY]
         lines += [
             "feeling: " + ", also ".join(_banded(state, feeling) for feeling in leading),
-            f"mood: {reading.mood.name}",
-            "dimensions: " + _dimensions(reading.dimensions, state.temperament.baseline),
+            f"mood: {derive(state, state.mood.dimensions).name}",
+            "dimensions: " + _dimensions(affect.dimensions, state.temperament.baseline),
         ]
 
-    tendencies = [
-        f"{name} ({way})" for name, way in _WAYS_OUT.items() if name in reading.tendencies
-    ]
+    tendencies = [f"{name} ({way})" for name, way in _WAYS_OUT.items() if name in ways_out]
     tendencies += list(inclinations(state, labels))[:_TENDENCIES]
     lines.append(f"tendencies: {', '.join(tendencies) or 'none'}")
 
     # A streak comes first; then whatever gives the strongest of the feelings shown.
     shown = sorted((f for f in feelings if f.name in labels), key=lambda f: -f.intensity)
     episodes = {episode.id: episode for episode in state.episodes if episode.is_open}
-    for episode_id in (*reading.streaks, *(feeling.episode_id for feeling in shown)):
+    for episode_id in (*streaks, *(feeling.episode_id for feeling in shown)):
         if episode_id in episodes:
             lines.append(f"open episode: {episode_id}, {_count(episodes[episode_id])}")
             break
     return "\n".join(("<emotions>", *lines, _CAVEAT, "</emotions>"))
 
 
-def _noteworthy(state: State) -> list[Feeling]:
+def _noteworthy(state: State, active: tuple[Feeling, ...]) -> list[Feeling]:
     """The active feelings, without those of single failures, which are routine even together."""
     single = {
         episode.id
@@ -79,7 +78,7 @@ def _noteworthy(state: State) -> list[Feeling]:
     }
     return [
         feeling
-        for feeling in current(state).feelings
+        for feeling in active
         if feeling.episode_id not in single or feeling.intensity > _FAINT_BELOW
     ]
 

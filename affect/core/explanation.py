@@ -7,8 +7,9 @@ from typing import Protocol
 
 import attrs
 
+from affect.core import checks
 from affect.core.decay import FLOOR
-from affect.core.reading import STEADY, combine, inspect
+from affect.core.reading import STEADY, combine, derive
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, age, current
 from affect.core.temperament import half_life
@@ -44,7 +45,8 @@ class Explanation:
     """The reasons for a state's feelings, strongest first. Print it, or iterate over it."""
 
     reasons: tuple[Reason, ...]
-    _primary: Feeling = attrs.field(default=STEADY, kw_only=True, repr=False)
+    # With no reasons, the label that the status line shows for the dimensions.
+    _derived: Feeling = attrs.field(default=STEADY, kw_only=True, repr=False)
 
     def __iter__(self) -> Iterator[Reason]:
         return iter(self.reasons)
@@ -55,7 +57,7 @@ class Explanation:
     def __str__(self) -> str:
         from affect.views.report import why  # views depend on the core
 
-        return why(self, self._primary)
+        return why(self, self._derived)
 
     def _repr_pretty_(self, printer: "_Printer", cycle: bool) -> None:
         printer.text(str(self))
@@ -67,11 +69,13 @@ class _Printer(Protocol):
 
 def explain(state: State) -> Explanation:
     """For each active feeling in the state's context, the episodes behind it."""
-    primary = inspect(state).primary
-    active = sorted(current(state).feelings, key=lambda feeling: -feeling.intensity)
+    affect = current(checks.instance("state", state, State))
+    if not affect.feelings:
+        return Explanation((), derived=derive(state, affect.dimensions))
+    active = sorted(affect.feelings, key=lambda feeling: -feeling.intensity)
     episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
     reasons = []
-    for name, intensity in combine(current(state).feelings).items():
+    for name, intensity in combine(affect.feelings).items():
         for feeling in (feeling for feeling in active if feeling.name == name):
             episode = episodes.get(feeling.episode_id)
             hours = half_life(state.temperament, name) * log2(max(feeling.intensity / FLOOR, 1))
@@ -86,4 +90,4 @@ def explain(state: State) -> Explanation:
                     fades_in=timedelta(hours=min(hours, _LONGEST_HOURS)),
                 )
             )
-    return Explanation(tuple(reasons), primary=primary)
+    return Explanation(tuple(reasons))

@@ -62,13 +62,13 @@ def report(state: State) -> str:
     return "\n".join(lines)
 
 
-def why(explanation: Explanation, primary: Feeling) -> str:
+def why(explanation: Explanation, derived: Feeling) -> str:
     if not explanation.reasons:
         lingering = (
-            f" The label {graded(primary.name, primary)} names where earlier events have left the "
+            f" The label {graded(derived.name, derived)} names where earlier events have left the "
             "dimensions, which fade with time."
         )
-        return "No feeling is active." + (lingering if primary.intensity else "")
+        return "No feeling is active." + (lingering if derived.intensity else "")
     lines = []
     for (name, intensity), reasons in groupby(explanation, lambda r: (r.feeling, r.intensity)):
         lines.append(f"{name if name in PROTOTYPES else quote(name)} {intensity:.2f}")

@@ -232,10 +232,9 @@ class Emotions:
         An exception is a failure, and passes through. Cancellation and the exceptions in `ignore`
         count as neither failure nor success. A fault of ours is logged, never raised.
         """
-        if (tool is None) == (model is None):
-            raise InvalidInput("give exactly one of tool and model")
+        _, name = outcomes.either(tool, model)
         # Only the type: a name that is blank or too long may be the model's doing, and is logged.
-        checks.instance("the tool's or model's name", model if tool is None else tool, str)
+        checks.instance("the tool's or model's name", name, str)
         for kind in ignore if isinstance(ignore, tuple) else (ignore,):
             if not (isinstance(kind, type) and issubclass(kind, BaseException)):
                 raise InvalidInput(

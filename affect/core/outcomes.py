@@ -44,11 +44,15 @@ def observe(state: State, *, tool: str | None = None, model: str | None = None, 
 
 def subject(tool: object, model: object) -> tuple[Source, str]:
     """What was called, and its name."""
+    source, name = either(tool, model)
+    return source, checks.text(source, name, checks.NAME_LIMIT)
+
+
+def either(tool: object, model: object) -> tuple[Source, object]:
+    """Whichever of the two was given, yet to be checked."""
     if (tool is None) == (model is None):
         raise InvalidInput("give exactly one of tool and model")
-    if tool is None:
-        return "model", checks.text("model", model, checks.NAME_LIMIT)
-    return "tool", checks.text("tool", tool, checks.NAME_LIMIT)
+    return ("model", model) if tool is None else ("tool", tool)
 
 
 def open_failure(state: State, source: Source, name: str) -> Episode | None:

@@ -19,7 +19,8 @@ from typing import Any, BinaryIO, NoReturn, get_args
 
 import affect
 from affect import AffectError, Change, Emotions, InvalidInput
-from affect.integrations._host import Host, Mode
+from affect.integrations._adapter import tool_parts
+from affect.integrations._host import TOOL_NAME, Host, Mode
 from affect.stores import FileStore
 
 __all__: list[str] = []
@@ -102,9 +103,8 @@ _OPERATIONS = ["describe", *(name for name in vars(_Agent) if not name.startswit
 
 
 def _describe() -> _Object:
-    schema = affect.tool_schema()
-    name, description = schema.pop("title"), schema.pop("description")
-    tool = {"name": name, "description": description, "parameters": schema}
+    description, schema = tool_parts()
+    tool = {"name": TOOL_NAME, "description": description, "parameters": schema}
     return {"protocol": _PROTOCOL, "tool": tool}
 
 

@@ -32,6 +32,11 @@ def installed(part):
     return Path(os.environ[variable])
 
 
+def outcomes(emotions):
+    """Each episode as its source, cause, occurrences and whether it is open."""
+    return [(e.source, e.cause, e.occurrences, e.is_open) for e in emotions.state().episodes]
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

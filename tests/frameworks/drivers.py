@@ -391,11 +391,6 @@ class OpenAIAgents(Driver):
         return self.finished(asyncio.run(resumed()))
 
 
-def outcomes(emotions):
-    """Each episode as its source, cause, occurrences and whether it is open."""
-    return [(e.source, e.cause, e.occurrences, e.is_open) for e in emotions.state().episodes]
-
-
 def flaky(failures, error=None):
     """A tool called `build` that fails so many times and then works."""
     calls = itertools.count()

@@ -19,7 +19,8 @@ from pydantic import BaseModel
 
 from affect import Emotions
 from affect.integrations.langchain import EmotionsMiddleware
-from tests.frameworks.drivers import Call, ChatScripted, LangChain, feel, flaky, outcomes
+from tests.frameworks.drivers import Call, ChatScripted, LangChain, feel, flaky
+from tests.support import outcomes
 
 
 class Verdict(BaseModel):

@@ -10,8 +10,8 @@ from mcp import Client, MCPError, StdioServerParameters
 
 import affect
 from affect.integrations.mcp import serve
-from tests.frameworks.drivers import feel, outcomes
-from tests.support import python
+from tests.frameworks.drivers import feel
+from tests.support import outcomes, python
 
 SERVE = [shutil.which("affect", path=sysconfig.get_path("scripts")), "mcp", "--agent", "tester"]
 

@@ -35,7 +35,8 @@ from pydantic import BaseModel
 from affect import Emotions, InvalidInput
 from affect.integrations import openai_agents
 from affect.integrations.openai_agents import with_emotions
-from tests.frameworks.drivers import Call, OpenAIAgents, feel, flaky, outcomes
+from tests.frameworks.drivers import Call, OpenAIAgents, feel, flaky
+from tests.support import outcomes
 
 
 def custom(emotions, style="async", placement="history", **arguments):

@@ -17,7 +17,8 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 from affect import Emotions
 from affect.integrations.pydantic_ai import EmotionsCapability
-from tests.frameworks.drivers import SYSTEM, Call, PydanticAI, feel, flaky, outcomes
+from tests.frameworks.drivers import SYSTEM, Call, PydanticAI, feel, flaky
+from tests.support import outcomes
 
 
 def down(messages, info):

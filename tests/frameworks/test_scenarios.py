@@ -23,9 +23,8 @@ from tests.frameworks.drivers import (
     PydanticAI,
     feel,
     flaky,
-    outcomes,
 )
-from tests.support import python
+from tests.support import outcomes, python
 
 MARKER = "sk-MARKER-1234"
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.omp.harness import write_script
 from tests.omp.model_server import call, refuse
-from tests.support import eventually
+from tests.support import eventually, outcomes
 
 pytestmark = pytest.mark.omp
 
@@ -16,19 +16,15 @@ def fail():
     return call("bash", command="echo SECRET output; exit 3")
 
 
-def episodes(emotions):
-    return [(e.source, e.cause, e.occurrences, e.is_open) for e in emotions.state().episodes]
-
-
 def test_a_tool_fails_and_recovers_and_its_text_stays_in_omp(omp, tmp_path):
     overheard = tmp_path / "overheard"
     spy = f'tee {shlex.quote(str(overheard))} | {shlex.quote(sys.executable)} "$@"'
     omp.env["OMP_EMOTIONS_PYTHON"] = str(write_script(tmp_path / "spy", spy))
     with omp.rpc() as session:
         session.prompt("SECRET task", fail(), fail(), call("read", path="SECRET.txt"))
-        assert episodes(omp.emotions()) == [("tool", "bash", 2, True), ("tool", "read", 1, True)]
+        assert outcomes(omp.emotions()) == [("tool", "bash", 2, True), ("tool", "read", 1, True)]
         session.prompt("Again.", call("bash", command="true"), refuse(400, "SECRET refusal"))
-    assert episodes(omp.emotions()) == [
+    assert outcomes(omp.emotions()) == [
         ("tool", "read", 1, True),
         ("tool", "bash", 2, False),
         ("model", "mock/m1", 1, True),
@@ -46,13 +42,13 @@ def test_only_the_same_model_resolves_a_failure(omp):
         assert 'model "mock/m1" failed  [' in session.slash("/feelings")
         session.ask("set_model", provider="mock", modelId="m1")
         session.prompt("Three.")
-    assert episodes(omp.emotions()) == [("model", "mock/m1", 1, False)]
+    assert outcomes(omp.emotions()) == [("model", "mock/m1", 1, False)]
 
 
 def test_print_mode_saves_its_last_outcome_before_it_exits(omp):
     omp.model.script.append(refuse(400))
     assert omp.run(*omp.command("-p", "Hello."), check=False).returncode == 1
-    assert episodes(omp.emotions()) == [("model", "mock/m1", 1, True)]
+    assert outcomes(omp.emotions()) == [("model", "mock/m1", 1, True)]
 
 
 def test_a_streak_is_told_within_the_prompt_once_for_each_stage(omp):
@@ -88,7 +84,7 @@ def test_exempt_tools(omp):
     omp.env["OMP_EMOTIONS_EXEMPT"] = "grep, Bash"
     with omp.rpc() as session:
         session.prompt("Go.", fail(), call("read", path="missing.txt"))
-    assert episodes(omp.emotions()) == [("tool", "read", 1, True)]
+    assert outcomes(omp.emotions()) == [("tool", "read", 1, True)]
 
 
 def test_a_call_through_xd_counts_once_under_its_own_name(omp, tmp_path):
@@ -103,7 +99,7 @@ def test_a_call_through_xd_counts_once_under_its_own_name(omp, tmp_path):
     with omp.rpc("-e", other) as session:
         calls = [call("write", path="xd://deploy", content='{"to": "x"}') for _ in range(3)]
         *_, last = session.prompt("Deploy.", *calls)
-    assert episodes(omp.emotions()) == [("tool", "deploy", 3, True)]
+    assert outcomes(omp.emotions()) == [("tool", "deploy", 3, True)]
     assert last.tool_results[2].startswith("no route\n[emotions]")
 
 
@@ -122,8 +118,8 @@ def test_subagents_and_profiles_have_their_own_state(omp):
     assert "emotions" in inside.tools
     assert inside.text.count("<emotions>") == 1
     assert "feeling: steady" in inside.blocks[0]
-    assert episodes(omp.emotions()) == [("felt", "merged", 1, True)]
-    assert episodes(omp.emotions("omp/task")) == [("tool", "bash", 1, True)]
+    assert outcomes(omp.emotions()) == [("felt", "merged", 1, True)]
+    assert outcomes(omp.emotions("omp/task")) == [("tool", "bash", 1, True)]
     assert all(footer.startswith("joy") for footer in session.footers)
 
     work = omp.home / ".omp/profiles/work/agent"
@@ -131,7 +127,7 @@ def test_subagents_and_profiles_have_their_own_state(omp):
     with omp.rpc("--profile", "work") as session:
         first, _ = session.prompt("Read.", call("read", path="missing.txt"))
     assert "feeling: steady" in first.blocks[0]
-    assert episodes(omp.emotions("omp@work", work)) == [("tool", "read", 1, True)]
+    assert outcomes(omp.emotions("omp@work", work)) == [("tool", "read", 1, True)]
 
     assert {"omp", "omp/task", "omp@work"} <= set(omp.affect("list").stdout.split())
     assert '"merged"' in omp.affect("show", "omp").stdout

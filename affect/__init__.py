@@ -7,7 +7,7 @@ The public API is the names below, `affect.stores`, `affect.testing` and `affect
 """
 
 from affect import stores
-from affect.codec import from_dict, to_dict
+from affect.analysis.trajectory import Trajectory, replay
 from affect.core.appraisal import appraise
 from affect.core.decay import decay
 from affect.core.errors import (
@@ -18,7 +18,6 @@ from affect.core.errors import (
     StoreBusy,
     StoreError,
 )
-from affect.core.explanation import Explanation, Reason, explain
 from affect.core.goals import expect
 from affect.core.outcomes import observe
 from affect.core.reading import Reading, inspect
@@ -28,10 +27,11 @@ from affect.core.state import State
 from affect.core.temperament import HalfLives, Temperament
 from affect.core.transitions import feel, forget, reappraise, resolve, switch_context
 from affect.core.vocabulary import Prototype, canonical
-from affect.emotions import Change, Emotions
-from affect.letta import import_letta
-from affect.tool import ToolResult, call, tool_schema
-from affect.trajectory import Trajectory, replay
+from affect.formats.codec import from_dict, to_dict
+from affect.formats.tool import ToolResult, call, tool_schema
+from affect.runtime.emotions import Change, Emotions
+from affect.runtime.letta import import_letta
+from affect.views.explanation import Explanation, Reason, explain
 from affect.views.prompt import prompt_block
 from affect.views.report import report, status_line
 

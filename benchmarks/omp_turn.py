@@ -13,8 +13,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.omp.harness import Omp
-from tests.omp.model_server import call
+from tests.integrations.omp.harness import Omp
+from tests.integrations.omp.model_server import call
 
 PROMPTS = {
     "a prompt with no tool call": [],

@@ -18,7 +18,7 @@ import affect
 from affect.stores import PostgresStore
 from affect.stores.document import digest
 from benchmarks.speed import compare, lived
-from tests.postgres.cluster import Cluster, sql
+from tests.stores.postgres.cluster import Cluster, sql
 from tests.support import installed
 
 STATE = lived(1)

@@ -13,7 +13,7 @@ import affect
 from affect import AffectError, Emotions, InvalidInput, State, StoreError
 from affect.cli.options import Commands, add_agent, add_store, command, opened_agent, opened_store
 from affect.core.state import age
-from affect.emotions import split_key
+from affect.runtime.emotions import split_key
 from affect.views.text import plain, quote, span
 
 

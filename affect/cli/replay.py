@@ -13,10 +13,10 @@ from importlib.resources import files
 from typing import IO, Any
 
 from affect import InvalidInput, State, Trajectory, prompt_block, report
-from affect._extras import needs
 from affect.cli.options import Commands, command
 from affect.cli.timeline import Timeline
-from affect.log import play_lines
+from affect.core.extras import needs
+from affect.formats.log import play_lines
 from affect.views.rows import row
 from affect.views.text import plain, quote
 
@@ -136,7 +136,7 @@ class _Picture:
             from matplotlib.backend_bases import FigureCanvasBase
 
             matplotlib.use("agg")
-            from affect.plot import EVENT_LIMIT
+            from affect.analysis.plot import EVENT_LIMIT
 
         if os.path.splitext(path)[1][1:].lower() not in FigureCanvasBase.get_supported_filetypes():
             raise InvalidInput(f"--plot must end in .png, .svg or .pdf, got {quote(path)}")

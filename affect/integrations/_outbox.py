@@ -6,7 +6,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeVar
 
-from affect._extras import needs
+from affect.core.extras import needs
 
 with needs("hindsight"):
     from aiohttp import ClientError

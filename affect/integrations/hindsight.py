@@ -12,10 +12,10 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from affect import Change, Emotions, Episode, InvalidInput, StoreError
-from affect._extras import needs
-from affect.codec import structure, unstructure
 from affect.core import checks
+from affect.core.extras import needs
 from affect.core.records import KINDS
+from affect.formats.codec import structure, unstructure
 from affect.integrations._outbox import Job, Outbox, cause, request
 from affect.stores.document import digest
 from affect.views.report import recollection

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from affect import Emotions, InvalidInput
-from affect._extras import needs
+from affect.core.extras import needs
 from affect.integrations._adapter import tool_parts
 from affect.integrations._host import TOOL_NAME, Host
 

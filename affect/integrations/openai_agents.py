@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import attrs
 
 from affect import Emotions, InvalidInput
-from affect._extras import needs
+from affect.core.extras import needs
 from affect.integrations._adapter import Options, Placement, note, tool_parts
 from affect.integrations._host import TOOL_NAME, Host, Mode
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from affect import Emotions
-from affect._extras import needs
+from affect.core.extras import needs
 from affect.integrations._adapter import Options, Placement, note, tool_parts
 from affect.integrations._host import TOOL_NAME, Host, Mode
 

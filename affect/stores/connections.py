@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
-from affect._extras import needs
 from affect.core.errors import InvalidInput, StoreBusy
+from affect.core.extras import needs
 
 with needs("postgres"):
     import psycopg

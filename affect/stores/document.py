@@ -4,12 +4,10 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from affect.codec import VERSION, from_dict, unstructure, unstructure_without
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.state import State
-
-SIZE_LIMIT = 4 * 1024 * 1024
+from affect.formats.codec import SIZE_LIMIT, VERSION, from_dict, unstructure, unstructure_without
 
 _REMEMBERED = 128  # agents
 _KEPT = ("temperament", "episodes")

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from affect._extras import needs
 from affect.core import checks
 from affect.core.errors import CorruptState, StoreBusy, StoreError
+from affect.core.extras import needs
 from affect.core.state import State
+from affect.formats.codec import SIZE_LIMIT
 from affect.stores.connections import Connections, Cursor
-from affect.stores.document import SIZE_LIMIT, Documents, check_size, digest
+from affect.stores.document import Documents, check_size, digest
 
 with needs("postgres"):
     import psycopg

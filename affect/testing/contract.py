@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from affect import Appraisal, Emotions, State, Temperament, decay, expect, feel, observe, regulate
-from affect._extras import needs
+from affect.core.extras import needs
 from affect.stores import Store
 from affect.testing import ManualClock, assert_close
 

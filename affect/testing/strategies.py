@@ -5,12 +5,12 @@ from typing import Any
 
 import affect
 from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament
-from affect._extras import needs
 from affect.core import checks
+from affect.core.extras import needs
 from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, judged
 from affect.core.regulation import STRATEGIES
 from affect.core.vocabulary import PROTOTYPES, TENDENCIES
-from affect.log import apply, happen
+from affect.formats.log import apply, happen
 
 with needs("testing"):
     from hypothesis import strategies as st

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from itertools import groupby
 
-from affect.core.explanation import Explanation
 from affect.core.outcomes import FAILURE_FEELINGS
 from affect.core.reading import inspect
 from affect.core.records import DIMENSIONS, Episode, Feeling
 from affect.core.state import State, age
 from affect.core.vocabulary import PROTOTYPES
+from affect.views.explanation import Explanation
 from affect.views.text import graded, inspected, quote, span, trusted
 
 _RECENT = 5

@@ -1,0 +1,1 @@
+"""Many states at once: trajectories, their plots, and scans of logs."""

@@ -1,0 +1,1 @@
+"""All that is parsed or written: states, logs, the tool, characters and other programs' files."""

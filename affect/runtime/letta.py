@@ -1,0 +1,38 @@
+"""Import from Letta's emotions mod."""
+
+import os
+
+from affect.core import checks
+from affect.core.errors import InvalidInput
+from affect.core.state import State
+from affect.formats.codec import SIZE_LIMIT
+from affect.formats.letta import convert
+from affect.runtime.emotions import Change, Emotions
+
+
+def import_letta(
+    path: str | os.PathLike[str], emotions: Emotions, *, replace: bool = False
+) -> State:
+    """Store a version 2 file of Letta's emotions mod as the state of `emotions`, and return it.
+
+    The file is only read. An agent that already has a state is refused unless `replace` is set.
+    """
+    checks.instance("emotions", emotions, Emotions)
+    checks.flag("replace", replace)
+    with open(os.path.expanduser(path), "rb") as file:
+        data = file.read(SIZE_LIMIT + 1)
+    try:
+        state = convert(data)
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot import {os.fspath(path)}: {error}") from None
+
+    def change(stored: State | None) -> State:
+        if stored is not None and not replace:
+            raise InvalidInput(
+                f"{emotions.agent!r} already has a state; use replace to overwrite it"
+            )
+        return state
+
+    emotions.store.update(emotions.key, change)
+    emotions._announce(Change(action="import", after=state))
+    return state

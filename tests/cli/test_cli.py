@@ -1,0 +1,194 @@
+"""The command line."""
+
+import csv
+import json
+import os
+import pty
+import subprocess
+import sys
+import time
+from xml.etree import ElementTree
+
+import pytest
+
+import affect
+from affect import Emotions
+from affect.cli import main
+from affect.stores import FileStore
+from tests.formats.test_letta import SAMPLE
+from tests.support import ROOT, python
+
+DEMO = ROOT / "affect" / "cli" / "demo.jsonl"
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command, and gives what it printed, or with `fails` its one line of error."""
+
+    def run(*arguments, fails=False):
+        status = main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert status == fails, printed
+        assert printed.err.count("\n") == fails
+        return printed.err if fails else printed.out
+
+    return run
+
+
+def test_the_life_of_a_stored_agent(run):
+    assert run("list") == "No agents are stored.\n"
+    assert run("feel", "a", "joy=0.5", "Fed up=.2", "--cause", "merged").startswith(
+        "Recorded as ep-1"
+    )
+    assert run("list").splitlines()[1].endswith("s ago  joy 0.50")
+    assert [row["agent"] for row in json.loads(run("list", "--json"))] == ["a"]
+    assert "Affect:     joy 0.50, frustration 0.20" in run("show", "a")
+    assert '0.50 from ep-1 "merged"' in run("show", "a", "--why")
+    shown = json.loads(run("show", "a", "--json", "--why"))
+    assert shown["primary"] == {"name": "joy", "intensity": pytest.approx(0.5, abs=0.01)}
+    assert affect.from_dict(shown["state"]).episodes[0].cause == "merged"
+    assert shown["why"][0]["episode_id"] == "ep-1"
+    assert run("reset", "a", "--reason", "why not") == "Reset. Now: steady\n"
+    run("forget", "a", "ep-1")
+    assert "merged" not in run("show", "a")
+    run("delete", "a")
+    assert run("list", "--json") == "[]\n"
+
+
+def test_a_name_finds_its_profile_unless_there_are_several(run):
+    Emotions("a", profile="work").feel({"joy": 0.5}, cause="c")
+    assert "joy" in run("show", "a")
+    Emotions("a", profile="home").feel({"awe": 0.5}, cause="c")
+    assert '--profile: "home", "work"' in run("delete", "a", fails=True)
+    assert "awe" in run("show", "a", "--profile", "home")
+
+
+def test_show_points_to_other_contexts(run):
+    Emotions("a", context="fleet").feel({"joy": 0.5}, cause="c")
+    assert 'see --context: "fleet"' in run("show", "a")
+    assert "Affect:     joy 0.50" in run("show", "a", "--context", "fleet")
+
+
+def test_a_corrupt_agent_can_be_reset(run, agent, path):
+    path.write_text('{"version": 3, "agent": "agent"}')
+    assert "unreadable" in run("list", "--store", path.parent)
+    assert "is corrupt" in run("show", "agent", "--store", path.parent.as_uri(), fails=True)
+    assert (
+        "old bytes are in"
+        in python("-m", "affect", "reset", "agent", "--store", path.parent).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("show nobody", 'no agent "nobody"'),
+        ("reset nobody", 'no agent "nobody"'),
+        ("delete nobody", 'no agent "nobody"'),
+        ("feel a joy --cause c", "as in joy=0.5"),
+        ("feel a joy=1 joy=0.2 --cause c", "each feeling once"),
+        ("feel a joy=nan --cause c", "intensity must be"),
+        ("list --store redis://:secret@localhost", 'the scheme "redis"'),
+        ("replay missing.jsonl", "No such file"),
+        ("demo --plot plot.txt", "must end in"),
+        ("demo --csv missing/rows.csv", "a directory that exists"),
+        (f"replay {DEMO} --csv {DEMO}", "the log itself"),
+        ("copy nowhere elsewhere", "has no agents"),
+    ],
+)
+def test_an_error_is_one_line(run, arguments, message):
+    assert message in run(*arguments.split(), fails=True)
+
+
+def test_import_and_copy(run, tmp_path):
+    here, there, letta = (tmp_path / name for name in ("here", "there", "letta.json"))
+    letta.write_text(json.dumps(SAMPLE))
+    for name in "ab":
+        assert "Episodes: 2" in run("import", letta, "--agent", name, "--store", here)
+    assert "already has" in run("import", letta, "--agent", "a", "--store", here, fails=True)
+
+    assert run("copy", here, there, "b") == run("copy", here, there, "b") == "Copied 1 agent.\n"
+    run("reset", "b", "--store", there)
+    assert "--replace" in run("copy", here, there, fails=True)
+    assert FileStore(there).agents() == ["b"]
+    assert run("copy", here, there, "--replace") == "Copied 2 agents.\n"
+    assert FileStore(there).load("b") == FileStore(here).load("b")
+
+
+def test_replay_streams_standard_input_and_touches_no_store(run):
+    printed = python("-m", "affect", "replay", "-", input=DEMO.read_text()).stdout
+    assert run("demo").startswith(printed)
+    assert printed.endswith(affect.report(affect.replay(DEMO)[-1]) + "\n")
+    assert "failed x3" in printed.split("After 13 events")[0]
+    assert not os.path.exists(os.environ["OMP_EMOTIONS_DIR"])
+
+
+def test_a_bad_line_ends_a_replay_and_spares_older_output(tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("older")
+    log = DEMO.read_text()[:-20]
+    done = python("-m", "affect", "replay", "-", "--csv", rows, input=log, check=False)
+    assert (done.returncode, rows.read_text()) == (1, "older")
+    assert done.stderr.startswith("affect: line 13: not valid JSON")
+    assert "a careful review" in done.stdout
+
+
+def feelings_log(path, names):
+    events = (
+        {"at": 1767614400 + 60 * n, "action": "feel", "cause": name}
+        | {"feelings": [{"name": name, "intensity": 0.5 + n / len(names) / 2}]}
+        for n, name in enumerate(names)
+    )
+    path.write_text("".join(json.dumps(event) + "\n" for event in events))
+    return path
+
+
+def test_a_long_timeline_stays_short(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("affect.analysis.plot.EVENT_LIMIT", 50)
+    log = feelings_log(tmp_path / "log", [f"label {n}" for n in range(500)])
+    timeline = run("replay", log, "--plot", tmp_path / "plot.png").split("After")[0]
+    assert "... 460 more ..." in timeline
+    assert timeline.count("->") == 40
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_labels_stay_text_in_csv_and_svg(run, tmp_path):
+    log = feelings_log(tmp_path / "log", ["$x^$", "<script>", "\x1b[2J", "=1+1"])
+    printed = run("replay", log, "--csv", tmp_path / "rows.csv", "--plot", tmp_path / "plot.svg")
+    assert "\x1b" not in printed
+    with open(tmp_path / "rows.csv", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0]) == list(affect.replay(log).rows()[0])
+    assert rows[-1]["primary"] == "'=1+1"
+    assert json.loads(rows[-1]["feelings"]) == affect.replay(log).rows()[-1]["feelings"]
+    nodes = list(ElementTree.parse(tmp_path / "plot.svg").iter())
+    assert {"$x^$", "=1+1", "valence"} <= {node.text for node in nodes}
+    assert not any("script" in node.tag for node in nodes)
+
+
+def test_progress_shows_on_a_terminal():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "affect", "replay", "-"]
+    first, second, *_ = DEMO.read_bytes().splitlines(keepends=True)
+    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=theirs, bufsize=0) as process:
+        os.close(theirs)
+        process.stdin.write(first)
+        process.stdout.readline()  # it streams: the first event is told before the second is sent
+        time.sleep(0.6)
+        process.communicate(second)
+    assert b"\r2 events" in os.read(ours, 1000)
+    os.close(ours)
+
+
+def test_deleting_twice_spares_a_namesake(run):
+    for profile in (None, "work"):
+        Emotions("a", profile=profile).feel({"joy": 0.5}, cause="c")
+    run("delete", "a")
+    assert '--profile "work"' in run("delete", "a", fails=True)
+    assert FileStore().agents() == ["a\twork"]
+    run("delete", "a", "--profile", "work")
+    assert FileStore().agents() == []
+
+
+def test_forget_says_that_a_file_is_corrupt(run, agent, path):
+    path.write_text("{")
+    assert "is corrupt" in run("forget", "agent", "ep-1", "--store", path.parent, fails=True)

@@ -1,0 +1,92 @@
+"""The MCP server as a subprocess, driven by the official client."""
+
+import asyncio
+import shutil
+import sys
+import sysconfig
+
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+
+import affect
+from affect.integrations.mcp import serve
+from tests.integrations.frameworks.drivers import feel
+from tests.support import outcomes, python
+
+SERVE = [shutil.which("affect", path=sysconfig.get_path("scripts")), "mcp", "--agent", "tester"]
+
+
+@pytest.fixture
+def talk(tmp_path):
+    def run(conversation):
+        env = {"OMP_EMOTIONS_DIR": str(tmp_path / "store"), "OTEL_SDK_DISABLED": "true"}
+        server = StdioServerParameters(command=sys.executable, args=SERVE, env=env)
+
+        async def connected():
+            async with asyncio.timeout(120), Client(server) as client:
+                await conversation(client)
+
+        asyncio.run(connected())
+
+    return run
+
+
+async def read(client, name):
+    return (await client.read_resource(f"affect://{name}")).contents[0].text
+
+
+def test_the_model_errs_and_mends_its_call(talk, emotions):
+    async def conversation(client):
+        (tool,) = (await client.list_tools()).tools
+        offered = tool.input_schema | {"title": tool.name, "description": tool.description}
+        assert offered == affect.tool_schema()
+
+        for arguments in feel(intensity=8).arguments, None:
+            refusal = await client.call_tool("emotions", arguments)
+            assert refusal.is_error
+            assert refusal.content[0].text == emotions.call(arguments or {}).text
+        answer = await client.call_tool("emotions", feel().arguments)
+        assert not answer.is_error and "ep-1" in answer.content[0].text
+
+    talk(conversation)
+    assert outcomes(emotions) == [("felt", "a clean diff", 1, True)]
+
+
+def test_the_resources_show_what_another_process_recorded(talk, emotions):
+    async def conversation(client):
+        resources = (await client.list_resources()).resources
+        assert [resource.uri for resource in resources] == ["affect://block", "affect://report"]
+        assert "steady" in await read(client, "block")
+        emotions.feel({"pride": 0.9}, cause="shipped")
+        assert await read(client, "block") == emotions.prompt_block()
+        assert '"shipped"' in await read(client, "report")
+
+    talk(conversation)
+
+
+def test_unknown_names_and_store_faults_leave_the_server_running(talk, emotions, tmp_path):
+    async def conversation(client):
+        with pytest.raises(MCPError, match="the only tool is emotions"):
+            await client.call_tool("feelings", {})
+        with pytest.raises(MCPError, match="affect://block and affect://report"):
+            await read(client, "mood")
+
+        (tmp_path / "store").write_text("a file, where a directory should be")
+        with pytest.raises(MCPError, match="unavailable"):
+            await read(client, "block")
+        refusal = await client.call_tool("emotions", feel().arguments)
+        assert refusal.is_error and "unavailable" in refusal.content[0].text
+        (tmp_path / "store").unlink()
+        assert not (await client.call_tool("emotions", feel().arguments)).is_error
+
+    talk(conversation)
+
+
+def test_the_server_ends_quietly_with_its_input():
+    done = python(*SERVE, input="")
+    assert (done.stdout, done.stderr) == ("", "")
+
+
+def test_a_name_is_not_an_emotions():
+    with pytest.raises(affect.InvalidInput, match="must be an Emotions, got str"):
+        serve("tester")

@@ -1,0 +1,74 @@
+"""A real Hindsight server on loopback, with its database and no way out to the network."""
+
+import asyncio
+import os
+import subprocess
+from contextlib import contextmanager
+from urllib.request import ProxyHandler, build_opener
+
+from hindsight_client import Hindsight
+from hindsight_client_api.exceptions import NotFoundException
+
+from tests.stores.postgres.cluster import Cluster
+from tests.support import eventually, free_port, installed
+
+TOKEN = "a-test-token"
+
+
+@contextmanager
+def serving(home, model_provider):
+    """Gives the URL. The provider "none" keeps texts as they are; "mock" derives facts."""
+    root, port = installed("hindsight"), free_port()
+    with Cluster(root / "postgres/bin") as cluster, open(home / "log", "wb") as log:
+        settings = {
+            "HOST": "127.0.0.1",  # the default is every interface
+            "PORT": str(port),
+            "DATABASE_URL": cluster.url(),
+            "LLM_PROVIDER": model_provider,
+            "RERANKER_PROVIDER": "rrf",
+            "MCP_ENABLED": "false",
+            "EMBEDDINGS_PROVIDER": "onnx",
+            "EMBEDDINGS_ONNX_MODEL_PATH": str(root / "model/onnx/model.onnx"),
+            "EMBEDDINGS_ONNX_TOKENIZER_NAME_OR_PATH": str(root / "model"),
+            "EMBEDDINGS_ONNX_QUERY_PREFIX": "",
+            "EMBEDDINGS_ONNX_PASSAGE_PREFIX": "",
+            "TENANT_EXTENSION": "hindsight_api.extensions.builtin.tenant:ApiKeyTenantExtension",
+            "TENANT_API_KEY": TOKEN,
+        }
+        env = {f"HINDSIGHT_API_{name}": value for name, value in settings.items()} | {
+            "HOME": str(home),
+            "PATH": os.defpath,
+            "HF_HUB_OFFLINE": "1",
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        }
+        program, url = root / "venv/bin/hindsight-api", f"http://127.0.0.1:{port}"
+        with subprocess.Popen(program, cwd=home, env=env, stdout=log, stderr=log) as process:
+
+            def is_ready():
+                assert process.poll() is None, (home / "log").read_text()
+                try:
+                    with build_opener(ProxyHandler({})).open(f"{url}/health"):
+                        return True
+                except OSError:
+                    return False
+
+            try:
+                eventually(is_ready, patience=300)
+                yield url
+            finally:
+                process.kill()
+
+
+def memories(url, bank):
+    """What the server holds, asked without our code."""
+
+    async def ask():
+        client = Hindsight(url, TOKEN)
+        try:
+            return [item.text for item in (await client.alist_memories(bank, limit=1000)).items]
+        except NotFoundException:
+            return []
+        finally:
+            await client.aclose()
+
+    return asyncio.run(ask())

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.omp.harness import Omp
-
-
-@pytest.fixture
-def omp(tmp_path):
-    with Omp(tmp_path) as omp:
-        yield omp

@@ -80,14 +80,14 @@ def back_up(path: str, data: bytes) -> str:
     return backup
 
 
-def leftovers(path: str) -> list[str]:
-    """The backups of a file, and what a killed writer left."""
+def beside(path: str, *suffixes: str) -> list[str]:
+    """The files whose names start with that of `path` and one of the suffixes."""
     directory, name = os.path.split(path)
     try:
         names = os.listdir(directory)
     except FileNotFoundError:
         return []
-    ours = (f"{name}.corrupt-", f"{name}.tmp")
+    ours = tuple(name + suffix for suffix in suffixes)
     return [os.path.join(directory, entry) for entry in names if entry.startswith(ours)]
 
 

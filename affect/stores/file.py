@@ -3,19 +3,21 @@
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from affect.core import checks
-from affect.core.errors import CorruptState, InvalidInput, StoreError
+from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.state import State
-from affect.stores import disk
+from affect.stores import disk, notebook
 from affect.stores.document import Documents, digest, parse
 
 _log = logging.getLogger("affect")
 
 _FILE_NAME = re.compile(r"[0-9a-f]{32}\.json")
+_NOTES = ".notes"
+_LEFTOVERS = (".corrupt-", ".tmp", _NOTES + ".tmp")  # backups, and what killed writers left
 
 
 class FileStore:
@@ -98,20 +100,53 @@ class FileStore:
         return sorted(agents)
 
     def delete(self, agent: str) -> None:
-        """Remove the agent's file and its backups. A foreign file is refused."""
+        """Remove the agent's file, backups and notes. A foreign file is refused."""
         link = self._path(agent)
         path = _real(link)
         try:
-            if not os.path.lexists(link) and not disk.leftovers(path):
+            if not os.path.lexists(link) and not disk.beside(path, *_LEFTOVERS, _NOTES):
                 return
             with disk.locked(path, self._timeout):
                 with suppress(CorruptState):
                     self.load(agent)
-                for each in (*disk.leftovers(path), path, link):
+                for each in (*disk.beside(path, *_LEFTOVERS, _NOTES), path, link):
                     disk.remove(each)
         except OSError as error:
             raise StoreError(f"cannot delete {path}: {error}") from error
         self._documents.forget(agent)
+
+    def delete_backups(self, agent: str) -> None:
+        """Remove the backups of corrupt files, and what killed writers left. The state stays."""
+        path = _real(self._path(agent))
+        try:
+            if disk.beside(path, *_LEFTOVERS):
+                with disk.locked(path, self._timeout):
+                    for each in disk.beside(path, *_LEFTOVERS):
+                        disk.remove(each)
+        except OSError as error:
+            raise StoreError(f"cannot delete the backups of {path}: {error}") from error
+
+    def notes(self, agent: str) -> dict[str, str]:
+        """The agent's notes, the least recently kept first. It creates nothing."""
+        path = _real(self._path(agent)) + _NOTES
+        try:
+            return notebook.read(_read_notes(path))
+        except OSError as error:
+            raise StoreError(f"cannot read {path}: {error}") from error
+
+    def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
+        """Add to the agent's notes, atomically. Past the limits, the least recently kept go."""
+        notebook.check(notes)
+        if not notes:
+            return
+        path = _real(self._path(agent))
+        try:
+            with disk.locked(path, self._timeout):
+                old = _read_notes(path + _NOTES)
+                if (new := notebook.merge(old, notes)) != old:
+                    disk.replace(path + _NOTES, new)
+        except OSError as error:
+            raise StoreError(f"cannot change {path}{_NOTES}: {error}") from error
 
     def _path(self, agent: str) -> str:
         return f"{self._directory.rstrip(os.sep)}{os.sep}{digest(agent)}.json"
@@ -120,6 +155,13 @@ class FileStore:
 def _real(path: str) -> str:
     # Replacing a link would destroy it, and leave the file behind it stale.
     return os.path.realpath(path) if os.path.islink(path) else path
+
+
+def _read_notes(path: str) -> bytes | None:
+    try:
+        return disk.read(path)
+    except ForeignState:  # too large, or no regular file
+        return None
 
 
 def _start_anew(path: str, old: bytes, new: bytes) -> str:

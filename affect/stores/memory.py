@@ -1,9 +1,10 @@
 """A store that lasts as long as the process."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from affect.core.state import State
+from affect.stores import notebook
 
 
 class MemoryStore:
@@ -11,6 +12,7 @@ class MemoryStore:
 
     def __init__(self) -> None:
         self._states: dict[str, State] = {}
+        self._notes: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
     def load(self, agent: str) -> State | None:
@@ -28,6 +30,20 @@ class MemoryStore:
         return sorted(self._states)
 
     def delete(self, agent: str) -> None:
-        """Remove the agent's state, if there is one."""
+        """Remove the agent's state and notes, if there are any."""
         with self._lock:
             self._states.pop(agent, None)
+            self._notes.pop(agent, None)
+
+    def delete_backups(self, agent: str) -> None:
+        """Do nothing: a state in memory is never corrupt, so it has no backups."""
+
+    def notes(self, agent: str) -> dict[str, str]:
+        """The agent's notes, the least recently kept first."""
+        return notebook.read(self._notes.get(agent))
+
+    def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
+        """Add to the agent's notes, atomically. Past the limits, the least recently kept go."""
+        notebook.check(notes)
+        with self._lock:
+            self._notes[agent] = notebook.merge(self._notes.get(agent), notes)

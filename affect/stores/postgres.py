@@ -1,7 +1,7 @@
 """One PostgreSQL row for each agent."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from affect.core.errors import CorruptState, StoreBusy, StoreError
 from affect.core.extras import needs
 from affect.core.state import State
 from affect.formats.codec import SIZE_LIMIT
+from affect.stores import notebook
 from affect.stores.connections import Connections, Cursor
 from affect.stores.document import Documents, check_size, digest
 
@@ -31,6 +32,10 @@ CREATE TABLE IF NOT EXISTS affect_backups (
     PRIMARY KEY (id, kept_at)
 );
 """
+# Made only by the first note, so that a role with rights to the other two can do all the rest.
+_NOTES_TABLE = """\
+CREATE TABLE IF NOT EXISTS affect_notes (id text PRIMARY KEY, document bytea NOT NULL);
+"""
 # IF NOT EXISTS alone fails when two run at once. The number is "affect" in ASCII.
 _CREATE = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'affect')}); {_TABLES}"
 _READ = f"""
@@ -45,10 +50,17 @@ _CLAIM = """
 _WRITE = "UPDATE affect_states SET document = %(document)s WHERE id = %(id)s"
 _BACK_UP = "INSERT INTO affect_backups (id, document) VALUES (%(id)s, %(document)s)"
 _LIST = "SELECT convert_to(agent, 'UTF8') FROM affect_states"
-_DELETE = """
-    WITH backups AS (DELETE FROM affect_backups WHERE id = %(id)s)
-    DELETE FROM affect_states WHERE id = %(id)s
+_DELETE_BACKUPS = "DELETE FROM affect_backups WHERE id = %(id)s"
+_DELETE = f"WITH backups AS ({_DELETE_BACKUPS}) DELETE FROM affect_states WHERE id = %(id)s"
+_NOTES = f"CASE WHEN length(document) <= {notebook.SIZE_LIMIT} THEN document END"
+_READ_NOTES = f"SELECT {_NOTES} FROM affect_notes WHERE id = %(id)s"
+_LOCK_NOTES = f"""
+    INSERT INTO affect_notes VALUES (%(id)s, '')
+    ON CONFLICT (id) DO UPDATE SET id = excluded.id RETURNING {_NOTES}
 """
+_WRITE_NOTES = "UPDATE affect_notes SET document = %(document)s WHERE id = %(id)s"
+_HAS_NOTES = "SELECT WHERE to_regclass('affect_notes') IS NOT NULL"
+_DELETE_NOTES = "DELETE FROM affect_notes WHERE id = %(id)s"
 
 
 class PostgresStore:
@@ -103,7 +115,7 @@ class PostgresStore:
         return []
 
     def delete(self, agent: str) -> None:
-        """Remove the agent's row and its backups. A foreign document is refused."""
+        """Remove the agent's row, backups and notes. A foreign document is refused."""
         key = {"id": digest(agent)}
         with (
             self._doing("delete", _where(agent)),
@@ -114,7 +126,45 @@ class PostgresStore:
                 with suppress(CorruptState):
                     self._read(agent, *row)
             cursor.execute(_DELETE, key)
+            if cursor.execute(_HAS_NOTES).rowcount:
+                cursor.execute(_DELETE_NOTES, key)
         self._documents.forget(agent)
+
+    def delete_backups(self, agent: str) -> None:
+        """Remove the backups of corrupt documents. The state stays."""
+        with (
+            self._doing("delete the backups of", _where(agent)),
+            suppress(UndefinedTable),
+            self._connections.transaction() as cursor,
+        ):
+            cursor.execute(_DELETE_BACKUPS, {"id": digest(agent)})
+
+    def notes(self, agent: str) -> dict[str, str]:
+        """The agent's notes, the least recently kept first. It creates nothing."""
+        with self._doing("read", _where(agent, "affect_notes")), suppress(UndefinedTable):
+            for (data,) in self._connections.query(_READ_NOTES, {"id": digest(agent)}):
+                return notebook.read(data)
+        return {}
+
+    def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
+        """Add to the agent's notes, atomically. Past the limits, the least recently kept go."""
+        notebook.check(notes)
+        if not notes:
+            return
+        with self._doing("change", _where(agent, "affect_notes")):
+            with suppress(UndefinedTable):
+                self._keep_notes(agent, notes)
+                return
+            with self._connections.transaction() as cursor:
+                cursor.execute(_CREATE + _NOTES_TABLE, prepare=False)
+            self._keep_notes(agent, notes)
+
+    def _keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
+        key = {"id": digest(agent)}
+        with self._connections.transaction() as cursor:
+            [(old,)] = cursor.execute(_LOCK_NOTES, key, binary=True).fetchall()
+            if (new := notebook.merge(old, notes)) != old:
+                cursor.execute(_WRITE_NOTES, key | {"document": new})
 
     def _update(self, agent: str, change: Callable[[State | None], State]) -> State:
         key = {"id": digest(agent)}
@@ -163,5 +213,5 @@ def _lock(cursor: Cursor, agent: str) -> tuple[Any, ...] | None:
     return row
 
 
-def _where(agent: str) -> str:
-    return f"the row of {checks.shown(agent)} in affect_states"
+def _where(agent: str, table: str = "affect_states") -> str:
+    return f"the row of {checks.shown(agent)} in {table}"

@@ -13,6 +13,9 @@ class Store(Protocol):
     An agent is a string, `Emotions.key`, in which every character counts. A store is shared
     between threads, and raises `StoreError` when it cannot do its job.
     `affect.testing.contract.StoreContract` tests all this.
+
+    The library's stores have three more methods, which it uses where a store has them:
+    `delete_backups(agent)`, `notes(agent)` and `keep_notes(agent, notes)`.
     """
 
     def load(self, agent: str) -> State | None:
@@ -28,4 +31,4 @@ class Store(Protocol):
         """The agents that have a state, sorted."""
 
     def delete(self, agent: str) -> None:
-        """Remove the agent's state and any backups of it, if there are any."""
+        """Remove the agent's state, and any backups and notes."""

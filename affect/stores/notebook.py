@@ -1,0 +1,45 @@
+"""The bytes of an agent's notes: a JSON object of texts, the least recently kept first."""
+
+import json
+from collections.abc import Mapping
+
+from affect.core import checks
+from affect.core.errors import InvalidInput
+from affect.formats.jsontext import read_json
+
+COUNT_LIMIT = 4096
+SIZE_LIMIT = 4 * 1024 * 1024
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode  # to ASCII, so a character is a byte
+
+
+def read(data: bytes | None) -> dict[str, str]:
+    """Damaged notes count as none: losing them costs a provider's cache, and no more."""
+    try:
+        notes = read_json(data or b"{}")
+    except InvalidInput:
+        return {}
+    is_whole = isinstance(notes, dict) and all(isinstance(text, str) for text in notes.values())
+    return notes if is_whole else {}
+
+
+def check(notes: Mapping[str, str]) -> None:
+    if not isinstance(notes, Mapping):
+        raise InvalidInput(f"notes must be a mapping, got {type(notes).__name__}")
+    for key, text in notes.items():
+        checks.instance("a note's key", key, str)
+        checks.instance("a note", text, str)
+        if (size := len(_encode({key: text}))) > SIZE_LIMIT:
+            raise InvalidInput(f"a note takes {size:,} bytes; the limit is {SIZE_LIMIT:,}")
+
+
+def merge(data: bytes | None, notes: Mapping[str, str]) -> bytes:
+    """`data` with `notes` as its most recent, less the oldest that no longer fit."""
+    older = [note for note in read(data).items() if note[0] not in notes]
+    kept = [*older, *notes.items()][-COUNT_LIMIT:]
+    entries = [f"{_encode(key)}:{_encode(text)}" for key, text in kept]
+    size, first = sum(map(len, entries)) + len(entries) + 1, 0
+    while size > SIZE_LIMIT:
+        size -= len(entries[first]) + 1
+        first += 1
+    return f"{{{','.join(entries[first:])}}}".encode()

@@ -107,6 +107,16 @@ def places(data, prefix=()):
         yield from places(value, (*prefix, key))
 
 
+def assert_whole(new, old):
+    """Everything in a document of an older format is in the new one, in the same place."""
+    found = dict(places(new))
+    for place, value in places(old):
+        if isinstance(value, list):
+            assert len(found[place]) == len(value), place
+        elif not isinstance(value, dict) and place != ("version",):
+            assert found[place] == value, place
+
+
 def with_value(data, place, value):
     """A copy of JSON data with another value in one place, or with none there for `...`."""
     key, *rest = place

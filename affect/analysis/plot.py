@@ -105,7 +105,7 @@ def _curve(trajectory: "Trajectory", length: timedelta, unit: timedelta) -> _Cur
     return _Curve(
         [time / unit for time, _, _ in points],
         [state for _, _, state in points],
-        [combine(current(state).feelings) for _, _, state in points],
+        [combine(state, current(state).feelings) for _, _, state in points],
     )
 
 

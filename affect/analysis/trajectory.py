@@ -12,6 +12,7 @@ import attrs
 from affect.core import checks
 from affect.core.decay import decay
 from affect.core.errors import InvalidInput
+from affect.core.events import Event
 from affect.core.extras import needs
 from affect.core.state import State, now
 from affect.formats import log
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-Events = Iterable[Mapping[str, Any]] | str | os.PathLike[str]
+Events = Iterable[Event | Mapping[str, Any]] | str | os.PathLike[str]
 
 _SAMPLE_LIMIT = 1_000_000
 
@@ -146,7 +147,7 @@ def replay(events: Events, start: State = State()) -> Trajectory:  # noqa: B008
     checks.instance("start", start, State)
     if isinstance(events, str | os.PathLike):
         with open(os.path.expanduser(events), "rb") as file:
-            return Trajectory(log.play_lines(file, start))
+            return Trajectory(step.after for step in log.play(log.from_lines(file), start))
     if isinstance(events, Mapping) or not isinstance(events, Iterable):
         raise InvalidInput(f"events must be a list of events or a path, got {checks.shown(events)}")
-    return Trajectory(log.play_events(events, start))
+    return Trajectory(step.after for step in log.play(log.from_items(events), start))

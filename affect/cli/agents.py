@@ -13,7 +13,7 @@ import affect
 from affect import AffectError, Emotions, InvalidInput, State, StoreError
 from affect.cli.options import Commands, add_agent, add_store, command, opened_agent, opened_store
 from affect.core.state import age
-from affect.runtime.emotions import split_key
+from affect.runtime.names import split_key
 from affect.views.text import plain, quote, span
 
 
@@ -98,7 +98,7 @@ def _show(args: Namespace) -> None:
 
 def _data(state: State, why: bool) -> dict[str, Any]:
     def wanted(field: "attrs.Attribute[Any]", _: object) -> bool:
-        return field.name != "episode_id"
+        return field.name not in ("episode_id", "audience", "toward")
 
     data = attrs.asdict(affect.inspect(state), filter=wanted) | {"state": affect.to_dict(state)}
     if why:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from urllib.parse import unquote, urlsplit
 
 from affect import CorruptState, Emotions, InvalidInput, stores
-from affect.runtime.emotions import split_key
+from affect.runtime.names import split_key
 from affect.views.text import quote
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"

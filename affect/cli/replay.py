@@ -16,7 +16,7 @@ from affect import InvalidInput, State, Trajectory, prompt_block, report
 from affect.cli.options import Commands, command
 from affect.cli.timeline import Timeline
 from affect.core.extras import needs
-from affect.formats.log import play_lines
+from affect.formats.log import from_lines, play
 from affect.views.rows import row
 from affect.views.text import plain, quote
 
@@ -64,7 +64,8 @@ def _play(log: IO[bytes], args: Namespace) -> State:
             else None
         )
         try:
-            for state in play_lines(log, State()):
+            for step in play(from_lines(log), State()):
+                state = step.after
                 timeline.add(state)
                 progress.show(timeline.events)
                 if picture:

@@ -5,7 +5,7 @@ from functools import partial
 
 from affect import Emotions, InvalidInput, State, import_letta
 from affect.cli.options import STORE_HELP, Commands, add_store, command, opened_store
-from affect.runtime.emotions import split_key
+from affect.runtime.names import split_key
 from affect.views.text import plain, quote
 
 

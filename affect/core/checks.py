@@ -3,7 +3,9 @@
 import re
 import reprlib
 import unicodedata
-from datetime import UTC, datetime
+from collections import Counter
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import TypeVar
 
@@ -16,8 +18,6 @@ NAME_LIMIT = 200
 TEXT_LIMIT = 1000
 COUNT_LIMIT = 10**15  # still exact in a JSON reader that knows only doubles
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_CONTROL = re.compile("[\x00-\x1f]")
 _EPISODE_ID = re.compile("ep-[1-9][0-9]{0,15}")
 
 _brief = reprlib.Repr()
@@ -56,6 +56,9 @@ def count(field: str, value: object, low: int, high: int = COUNT_LIMIT) -> int:
 def flag(field: str, value: object) -> bool:
     if isinstance(value, bool):
         return value
+    # numpy's boolean, unlike its numbers, is registered as nothing that Python knows.
+    if type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_"):
+        return bool(value)
     raise InvalidInput(f"{field} must be true or false, got {shown(value)}")
 
 
@@ -65,10 +68,10 @@ def text(field: str, value: object, limit: int = TEXT_LIMIT) -> str:
     if len(value) > limit:
         raise InvalidInput(f"{field} can have at most {limit:,} characters, got {len(value):,}")
     if not value.isprintable():
-        if _SURROGATE.search(value):
+        if re.search("[\ud800-\udfff]", value):
             raise InvalidInput(f"{field} must be valid Unicode, got half of a surrogate pair")
         # Each takes six bytes in JSON: unchecked, a full state could outgrow the size limit.
-        if (controls := len(_CONTROL.findall(value))) > limit // 2:
+        if (controls := len(re.findall("[\x00-\x1f]", value))) > limit // 2:
             raise InvalidInput(
                 f"{field} can have at most {limit // 2} control characters, got {controls}"
             )
@@ -79,6 +82,15 @@ def optional_text(field: str, value: object) -> str | None:
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
     return text(field, value)
+
+
+def name(field: str, value: object) -> str:
+    return text(field, value, NAME_LIMIT)
+
+
+def optional_name(field: str, value: object) -> str | None:
+    # Blank is no None here: an empty user name must not make its bearer the owner.
+    return None if value is None else name(field, value)
 
 
 def episode_id(field: str, value: object) -> str:
@@ -100,6 +112,11 @@ def instant(field: str, value: object) -> datetime:
     return datetime.combine(utc.date(), utc.timetz())  # a plain copy of a subclass
 
 
+def moment(field: str, value: object) -> datetime | timedelta:
+    """A time within a state, which is a timedelta if that is undated."""
+    return value if isinstance(value, timedelta) else instant(field, value)
+
+
 def instance(field: str, value: object, kind: type[T]) -> T:
     if isinstance(value, kind):
         return value
@@ -118,7 +135,7 @@ def several(field: str, value: object, kind: type[T], limit: int) -> tuple[T, ..
 
 def distinct(field: str, keys: list[T]) -> None:
     if len(set(keys)) < len(keys):
-        twice = next(key for key in keys if keys.count(key) > 1)
+        twice, _ = Counter(keys).most_common(1)[0]
         raise InvalidInput(f"{field} must be distinct, got {shown(twice)} twice")
 
 
@@ -139,3 +156,18 @@ def label(field: str, value: object) -> str:
     if not folded:
         raise InvalidInput(f"{field} must be a word, got {shown(value)}")
     return text(field, folded, LABEL_LIMIT)  # folding can lengthen
+
+
+def feelings(field: str, value: object) -> dict[str, float]:
+    """Words and intensities. Two spellings of one word count once, at the stronger."""
+    given: dict[str, float] = {}
+    for word, intensity in mapping(field, value, "names to intensities").items():
+        word = label("a feeling's name", word)
+        given[word] = max(number("intensity", intensity, 0, 1), given.get(word, 0.0))
+    return given
+
+
+def mapping(field: str, value: object, what: str) -> Mapping[object, object]:
+    if isinstance(value, (dict, Mapping)):  # a dict is recognised far sooner
+        return value
+    raise InvalidInput(f"{field} must map {what}, got {shown(value)}")

@@ -17,14 +17,16 @@ from typing import Any
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.records import Feeling, vector
-from affect.core.state import State
+from affect.core.state import State, age
 from affect.core.temperament import half_life
 from affect.core.unchecked import (
     edit_affect,
     edit_episode,
     edit_feeling,
     edit_mood,
+    edit_session,
     edit_state,
+    edit_tie,
     point,
 )
 
@@ -33,6 +35,7 @@ from affect.core.unchecked import (
 FLOOR = 0.05 - 1e-12
 
 _ZERO = timedelta()
+_IDLE = timedelta(hours=3)  # then a session is dropped, whatever the pace
 
 
 def decay(state: State, time: timedelta | datetime) -> State:
@@ -81,7 +84,14 @@ def _retime(state: State, at: datetime, move: Callable[[Any], datetime]) -> Stat
         )
         for episode in state.episodes
     )
-    return edit_state(state, episodes=episodes, at=at, elapsed=_ZERO)
+    return edit_state(
+        state,
+        episodes=episodes,
+        sessions=tuple(edit_session(s, updated_at=move(s.updated_at)) for s in state.sessions),
+        ties=tuple(edit_tie(tie, updated_at=move(tie.updated_at)) for tie in state.ties),
+        at=at,
+        elapsed=_ZERO,
+    )
 
 
 def _relax(state: State, time: timedelta) -> State:
@@ -112,10 +122,15 @@ def _relax(state: State, time: timedelta) -> State:
         moved = point(*map(add, map(mul, kept, vector(affect.dimensions)), drawn))
         affects.append(edit_affect(affect, dimensions=moved, feelings=tuple(feelings)))
 
-    return edit_state(
+    later = edit_state(
         state,
         mood=edit_mood(state.mood, point(*mood)),
         affects=tuple(affects),
         at=None if state.at is None else state.at + time,
         elapsed=state.elapsed + time if state.at is None else _ZERO,
     )
+    # Sessions are in order of use, so if the first stays, all do.
+    if later.sessions and age(later, later.sessions[0].updated_at) >= _IDLE:
+        live = (each for each in later.sessions if age(later, each.updated_at) < _IDLE)
+        return edit_state(later, sessions=tuple(live))
+    return later

@@ -1,12 +1,18 @@
 """Feelings from goals. The labels are FAtiMA's; the intensity, importance x change, GAMYGDALA's."""
 
+from math import copysign
+
 from affect.core import checks, history
+from affect.core.decay import FLOOR
+from affect.core.dynamics import coloured
 from affect.core.impact import GAINS, impact
+from affect.core.records import Episode
 from affect.core.state import State, level, now
 from affect.core.unchecked import edit_episode
 
 _EVEN = 0.5  # the likelihood of a goal that nothing is known about
 _USUAL_IMPORTANCE = 0.5
+_GLAD, _WORRIED = ("hope",), ("concern", "fear")
 _FEAR_FROM = 0.4  # a weaker fall gives concern
 _LEAST_ENDING = 0.25  # an ending counts as at least this change, however well it was foreseen
 
@@ -14,15 +20,16 @@ _LEAST_ENDING = 0.25  # an ending counts as at least this change, however well i
 def expect(state: State, goal: str, *, likelihood: float, importance: float | None = None) -> State:
     """Say how likely a goal now is, from 0 to 1.
 
-    A rise gives hope, and a fall concern or fear. 1 settles the goal with satisfaction or relief,
-    and 0 with disappointment or sadness, by what was expected. A new goal starts from even odds.
+    A rise gives hope, and a fall concern or fear; news in one direction adds up. 1 settles the
+    goal with satisfaction or relief, and 0 with disappointment or sadness, by what was expected.
+    A new goal starts from even odds.
     `importance`, in 0..1, scales it all; it is 0.5 at first, and then stays as last given.
     Repeating the same numbers returns `state` itself.
     """
     checks.instance("state", state, State)
     goal = checks.text("goal", goal)
     likelihood = checks.number("likelihood", likelihood, 0, 1)
-    known = history.about(state, "goal", goal, open_only=False)
+    known = history.about(state, "goal", goal)
     if importance is None:
         importance = known.importance if known else _USUAL_IMPORTANCE
     importance = checks.number("importance", importance, 0, 1)
@@ -32,28 +39,44 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
     episode = history.recurred(known) if known else history.begin(state, "goal", goal)
     foreseen = known.likelihood if known and known.is_open else None
     change = likelihood - (_EVEN if foreseen is None else foreseen)
-    settled = likelihood in (0, 1)
-    if settled:
-        label = _ending(likelihood == 1, foreseen)
-        intensity = importance * max(abs(change), _LEAST_ENDING)
-        ceilings = {}
-    else:
-        intensity = importance * abs(change)
-        label = "hope" if change > 0 else "fear" if intensity >= _FEAR_FROM else "concern"
-        # News wears the opposite feeling down by its own size: a glimmer does not end a fear.
-        ceilings = {"hope": 1.0, "concern": 1.0, "fear": 1.0}
-        for opposite in ("concern", "fear") if change > 0 else ("hope",):
-            ceilings[opposite] = level(state, opposite, episode.id) - intensity
-    if intensity or settled:
-        state = history.lower(state, episode.id, ceilings)
-    episode = edit_episode(
-        episode,
-        likelihood=likelihood,
-        importance=importance,
-        resolved_at=now(state) if settled else None,
-        resolution=None,
-    )
-    return impact(state, episode, {label: intensity} if intensity else {}, GAINS["expect"])
+    episode = edit_episode(episode, likelihood=likelihood, importance=importance, resolution=None)
+    if likelihood in (0, 1):
+        ending = {_ending(likelihood == 1, foreseen): importance * max(abs(change), _LEAST_ENDING)}
+        state = history.lower(state, episode.id, {})
+        episode = edit_episode(episode, resolved_at=now(state), trend=0.0)
+        episode, given = coloured(state, episode, ending if importance else {})
+        return impact(state, episode, given, GAINS["expect"])
+    episode = edit_episode(episode, resolved_at=None)
+    if not importance * change:
+        return impact(state, episode, {}, GAINS["expect"])
+    return _news(state, episode, importance * change)
+
+
+def _news(state: State, episode: Episode, news: float) -> State:
+    alike, opposite = (_GLAD, _WORRIED) if news > 0 else (_WORRIED, _GLAD)
+    episode, given = coloured(state, episode, {alike[0]: abs(news)})
+    size, levels = given[alike[0]], {name: level(state, name, episode.id) for name in alike}
+
+    # It builds on what is still felt of the news before it, or on what was too slight to be felt.
+    label, earlier = alike[0], 0.0
+    if episode.trend * news > 0:
+        if abs(episode.trend) < FLOOR:
+            earlier = abs(episode.trend)
+        else:
+            label = max(levels, key=levels.__getitem__)
+            earlier = levels[label]
+    total = min(earlier + size, 1.0)
+
+    # News wears the opposite feeling down by its own size: a glimmer does not end a fear.
+    ceilings = dict.fromkeys(alike, 1.0)
+    ceilings |= {name: level(state, name, episode.id) - size for name in opposite}
+    if label == "concern" and total >= _FEAR_FROM:
+        label = "fear"
+        if earlier >= FLOOR:  # the concern has become this fear
+            ceilings["concern"] = 0.0
+    episode = edit_episode(episode, trend=copysign(total, news))
+    state = history.lower(state, episode.id, ceilings)
+    return impact(state, episode, {label: total}, GAINS["expect"])
 
 
 def _ending(reached: bool, foreseen: float | None) -> str:

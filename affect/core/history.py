@@ -1,10 +1,11 @@
 """Bookkeeping: opening, filing and finding episodes and contexts, and the two evictions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from operator import attrgetter
 
 from affect.core import checks
+from affect.core.audiences import is_visible
 from affect.core.decay import surviving
 from affect.core.errors import InvalidInput
 from affect.core.records import (
@@ -31,42 +32,77 @@ _BLANK = Episode(id="ep-1", source="felt", cause="-", opened_at=timedelta(), upd
 _INTENSITY = attrgetter("intensity")
 
 
-def issued(state: State, episode_id: object) -> str:
-    """The id, if this state ever had such an episode."""
-    checks.instance("state", state, State)
+def spelt(episode_id: object) -> str:
     if isinstance(episode_id, str):
         episode_id = episode_id.strip().lower()
-    episode_id = checks.episode_id("the episode", episode_id)
+    return checks.episode_id("the episode", episode_id)
+
+
+def issued(state: State, episode_id: object) -> str:
+    """The id, if the state ever had such an episode. An audience's must still be known as its."""
+    if checks.instance("state", state, State).audience is not None:
+        return find(state, episode_id).id
+    episode_id = spelt(episode_id)
     if serial(episode_id) > state.episodes_opened:
         raise _missing(state, episode_id)
     return episode_id
 
 
 def find(state: State, episode_id: object) -> Episode:
-    episode_id = issued(state, episode_id)
-    for episode in state.episodes:
-        if episode.id == episode_id:
-            return episode
-    raise _missing(state, episode_id)
+    """An episode that the audience may change."""
+    checks.instance("state", state, State)
+    episode_id = spelt(episode_id)
+    episode = held(state, episode_id) or _evicted(state, episode_id)
+    if episode is None or not is_visible(state, episode):
+        raise _missing(state, episode_id)
+    if state.audience not in (None, episode.audience):
+        raise InvalidInput(f"{episode_id} is from outside this conversation, and cannot be changed")
+    return episode
+
+
+def held(state: State, episode_id: str | None) -> Episode | None:
+    return next((each for each in reversed(state.episodes) if each.id == episode_id), None)
+
+
+def _evicted(state: State, episode_id: str) -> Episode | None:
+    """A stand-in for an episode that only its feelings have outlived. It is never filed."""
+    for affect in state.affects:
+        for each in affect.feelings:
+            if each.episode_id == episode_id:
+                return edit_episode(_BLANK, episode_id, audience=each.audience, toward=each.toward)
+    return None
 
 
 def _missing(state: State, episode_id: str) -> InvalidInput:
-    ids = [episode.id for episode in state.episodes if episode.is_open]
+    ids = [e.id for e in state.episodes if e.is_open and state.audience in (None, e.audience)]
     hint = f"the latest open ones are {', '.join(ids[-8:])}" if ids else "none is open"
     return InvalidInput(f"there is no episode {episode_id}; {hint}")
 
 
-def about(state: State, source: Source, cause: str, *, open_only: bool) -> Episode | None:
-    """The latest episode with this cause, whatever its case, spacing and Unicode form."""
+def about(state: State, source: Source, cause: str, toward: str | None = None) -> Episode | None:
+    """The audience's latest episode with this cause, whatever its case, spacing and Unicode form.
+
+    A felt one must be open. A settled goal is found too, for it can reopen.
+    """
     folded = checks.fold(cause)
-    for episode in reversed(state.episodes):
-        same = episode._folded_cause == folded and episode.source == source
-        if same and (episode.resolved_at is None or not open_only):
-            return episode
+    for each in reversed(state.episodes):
+        if (
+            each._folded_cause == folded
+            and (each.source, each.audience, each.toward) == (source, state.audience, toward)
+            and (each.resolved_at is None or source == "goal")
+        ):
+            return each
     return None
 
 
-def begin(state: State, source: Source, cause: str) -> Episode:
+def felt(state: State, cause: str, toward: str | None) -> Episode:
+    """The episode under which a cause is felt: one more occurrence, or a new one."""
+    if known := about(state, "felt", cause, toward):
+        return recurred(known)
+    return begin(state, "felt", cause, toward)
+
+
+def begin(state: State, source: Source, cause: str, toward: str | None = None) -> Episode:
     """A new episode, yet to be filed. Its cause has been checked."""
     number = checks.count("episodes_opened", state.episodes_opened + 1, 1)
     at = now(state)
@@ -77,6 +113,8 @@ def begin(state: State, source: Source, cause: str) -> Episode:
         cause=cause,
         opened_at=at,
         updated_at=at,
+        audience=None if KINDS[source] == "failure" else state.audience,
+        toward=toward,
         _folded_cause=checks.fold(cause),
     )
 
@@ -94,21 +132,31 @@ def strongest(recorded: tuple[Feeling, ...], given: Levels) -> tuple[Feeling, ..
 
 
 def raised(
-    feelings: tuple[Feeling, ...], given: Levels, episode_id: str | None
-) -> tuple[list[Feeling], float]:
-    """Each level becomes the larger of the old and the given one. Also gives the largest rise."""
-    levels, largest = list(feelings), 0.0
+    feelings: tuple[Feeling, ...], given: Levels, episode: Episode | None
+) -> tuple[list[Feeling], dict[str, float]]:
+    """Each level becomes the larger of the old and the given one. Also gives those that rose."""
+    origin = (episode.id, episode.audience, episode.toward) if episode else (None, None, None)
+    levels, rises = list(feelings), {}
     for name, intensity in given.items():
-        for place, old in enumerate(feelings):
-            if old.name == name and old.episode_id == episode_id:
-                if (rise := intensity - old.intensity) > 0:
-                    levels[place] = edit_feeling(old, intensity=intensity)
-                break
+        new = edit_feeling(None, name, intensity, *origin)
+        old = tied = None
+        for place, each in enumerate(levels):
+            if each.episode_id == new.episode_id:
+                if each.name == name:
+                    old = place
+                elif each.intensity == intensity and tied is None and each.name not in given:
+                    tied = place
+        if old is None:
+            old, rises[name] = len(levels), intensity
+            levels.append(new)
+        elif intensity > levels[old].intensity:
+            rises[name] = intensity - levels[old].intensity
+            levels[old] = new
         else:
-            levels.append(edit_feeling(None, name, rise := intensity, episode_id))
-        if rise > largest:
-            largest = rise
-    return levels, largest
+            continue
+        if episode and tied is not None and tied < old:  # of an episode's equals, the first leads
+            levels.insert(tied, levels.pop(old))
+    return levels, rises
 
 
 def commit(
@@ -123,12 +171,13 @@ def commit(
         if len(kin) >= state.temperament.episode_limit:
             resolved = [place for place in kin if episodes[place].resolved_at is not None]
             del episodes[(resolved or kin)[0]]
+        episodes.append(episode)
     else:
-        place = -1
-        while episodes[place].id != episode.id:
-            place -= 1
-        del episodes[place]
-    episodes.append(episode)
+        for place in range(len(episodes) - 1, -1, -1):
+            if episodes[place].id == episode.id:
+                del episodes[place]
+                episodes.append(episode)
+                break
 
     while len(feelings) > CONTEXT_LEVELS:
         feelings.remove(min(feelings, key=_INTENSITY))
@@ -157,5 +206,14 @@ def lower(state: State, episode_id: str, ceilings: Levels) -> State:
         if any(feeling.episode_id == episode_id for feeling in affect.feelings)
         else affect
         for affect in state.affects
+    )
+    return edit_state(state, affects=affects)
+
+
+def without(state: State, is_ended: Callable[[Feeling], bool]) -> State:
+    """End some active feelings, in every context."""
+    affects = tuple(
+        edit_affect(each, feelings=tuple(f for f in each.feelings if not is_ended(f)))
+        for each in state.affects
     )
     return edit_state(state, affects=affects)

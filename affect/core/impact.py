@@ -9,10 +9,12 @@ so restating a feeling is no new event, and a retried call is harmless.
 
 from collections.abc import Sequence
 
+from affect.core import bonds, dynamics
 from affect.core.decay import FLOOR
 from affect.core.history import Levels, commit, raised, strongest
 from affect.core.records import (
     APPRAISAL_RANGES,
+    KINDS,
     Appraisal,
     Dimensions,
     Episode,
@@ -20,7 +22,7 @@ from affect.core.records import (
     vector,
 )
 from affect.core.state import State, current, now
-from affect.core.temperament import Temperament, prototype_of
+from affect.core.temperament import Temperament, aim
 from affect.core.unchecked import edit_episode, edit_mood, point
 
 _BASE_RATE, _RATE_PER_INTENSITY = 0.08, 0.5
@@ -53,11 +55,19 @@ def impact(
     gain: float,
     appraisal: Appraisal | None = None,
     target: Sequence[float] | None = None,
+    *,
+    bonding: bool = False,
 ) -> State:
-    """Feel `given` under `episode`, and file that as the latest."""
+    """Feel `given` under `episode`, and file that as the latest.
+
+    With `bonding`, what rises also moves the bond with the person whom the episode is toward.
+    """
     affect, temperament = current(state), state.temperament
     active = {name: x for name, x in given.items() if x >= FLOOR}
-    feelings, rise = raised(affect.feelings, active, episode.id)
+    feelings, risen = raised(affect.feelings, active, episode)
+    rise = max(risen.values()) if risen else 0.0
+    if temperament.contrast:
+        feelings = dynamics.contrasted(state, episode, feelings, given, risen)
     recorded = strongest(episode.feelings, given)
     strength = max(given.values()) if given else max((f.intensity for f in recorded), default=0.0)
 
@@ -73,12 +83,27 @@ def impact(
     dimensions, mood = affect.dimensions, state.mood
     if strength >= FLOOR:
         reactivity = temperament.reactivity
+        if temperament.habituation:
+            reactivity *= dynamics.freshness(state, episode, active)
         rate = (_BASE_RATE + _RATE_PER_INTENSITY * strength) * reactivity
         dimensions = _toward(dimensions, aims, rises, min(rate, 1.0) / strength)
         mood = edit_mood(mood, _toward(mood.dimensions, aims, rises, gain * reactivity))
 
+    if bonding and risen and episode.toward is not None:
+        state = bonds.move(state, episode.toward, risen)
     episode = edit_episode(episode, updated_at=now(state), feelings=recorded, appraisal=merged)
     return commit(state, episode, mood, dimensions, feelings)
+
+
+def push(temperament: Temperament, episode: Episode) -> list[float]:
+    """Roughly how an episode moved a resting mood, judged by what it records."""
+    given = {each.name: each.intensity for each in episode.feelings}
+    rest = vector(temperament.baseline)
+    scales = judged(episode.appraisal)
+    centre = zip(APPRAISAL_RANGES, _centre(temperament, given) or rest, strict=False)
+    aims = [scales.get(name, x) for (name, _, _), x in centre]
+    gain = GAINS["failure" if KINDS[episode.source] == "failure" else "feel"]
+    return blend(rest, aims, gain * max(given.values(), default=0.0))
 
 
 def _centre(temperament: Temperament, given: Levels) -> Sequence[float] | None:
@@ -86,9 +111,9 @@ def _centre(temperament: Temperament, given: Levels) -> Sequence[float] | None:
     centre: Sequence[float] | None = None
     total = 0.0
     for name, intensity in given.items():
-        if prototype := prototype_of(temperament, name):
+        if name in temperament._known:
             total += intensity
-            place = vector(prototype.dimensions)
+            place = aim(temperament, name)
             centre = place if centre is None else blend(centre, place, intensity / total)
     return centre
 

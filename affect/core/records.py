@@ -8,6 +8,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.lineage import migrating
 
 Ranges = tuple[tuple[str, float, float], ...]
 Vector = tuple[float, float, float, float, float]
@@ -36,7 +37,7 @@ APPRAISAL_RANGES: Ranges = (
 # Each kind has the episode limit to itself, so a flaky tool cannot flush what was felt.
 KINDS: dict[Source, str] = {
     "felt": "felt",
-    "goal": "felt",
+    "goal": "goal",
     "tool": "failure",
     "model": "failure",
     "regulation": "record",
@@ -116,19 +117,33 @@ def judged(appraisal: Appraisal | None) -> dict[str, float]:
     return {name: value for name, value in pairs if value is not None}
 
 
+def _settle_people(record: "Feeling | Episode") -> None:
+    if record.audience is not None or record.toward is not None:
+        for name in ("audience", "toward"):
+            settle(record, name, checks.optional_name(name, getattr(record, name)))
+
+
+@migrating
 @attrs.frozen(repr=False)
 class Feeling:
-    """A label and its intensity in 0..1. An active one names the episode that it came from."""
+    """A label and its intensity in 0..1.
+
+    An active one names the episode that it came from, and has that episode's `audience` and
+    `toward`, since it can outlive it.
+    """
 
     name: str
     intensity: float
     episode_id: str | None = None
+    audience: str | None = attrs.field(default=None, kw_only=True)
+    toward: str | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         settle(self, "name", checks.text("a feeling's name", self.name, checks.LABEL_LIMIT))
         settle(self, "intensity", checks.number("intensity", self.intensity, 0, 1))
         if self.episode_id is not None:
             checks.episode_id("episode_id", self.episode_id)
+        _settle_people(self)
 
     def __repr__(self) -> str:
         origin = f", {self.episode_id!r}" if self.episode_id else ""
@@ -154,12 +169,13 @@ class Affect:
     feelings: tuple[Feeling, ...] = ()
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "context", checks.text("context", self.context, checks.NAME_LIMIT))
+        settle(self, "context", checks.name("context", self.context))
         checks.instance("dimensions", self.dimensions, Dimensions)
         settle(self, "feelings", checks.several("feelings", self.feelings, Feeling, CONTEXT_LEVELS))
         checks.distinct("active feelings", [(f.name, f.episode_id) for f in self.feelings])
 
 
+@migrating
 @attrs.frozen(kw_only=True, repr=False)
 class Episode:
     """Something that happened, and what came of it. Its texts are untrusted.
@@ -167,7 +183,11 @@ class Episode:
     `cause` is the caller's text, the goal, the name of the tool or model that failed, or the
     reason for a regulation or reset. `feelings` are the four strongest that it ever gave. Times
     are UTC; in an undated state they are timedeltas from its start. Only a goal has `likelihood`
-    and `importance`, and only a regulation has `strategy`.
+    and `importance`, and only a regulation has `strategy`. `audience` is who was listening when it
+    opened, or None for the owner, and `toward` is whom its feelings are about.
+
+    The rest is the model's bookkeeping. `detailed`: its last failure was judged by a session.
+    `trend`: what a goal's news in one direction has added up to. `tint`: the mood that coloured it.
     """
 
     id: str
@@ -184,6 +204,11 @@ class Episode:
     strategy: str | None = None
     likelihood: float | None = None
     importance: float | None = None
+    audience: str | None = None
+    toward: str | None = None
+    detailed: bool = False
+    trend: float = 0.0
+    tint: float = 0.0
     _folded_cause: str = attrs.field(init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
@@ -202,8 +227,8 @@ class Episode:
         settle(self, "occurrences", checks.count("occurrences", self.occurrences, 1))
         feelings = checks.several("feelings", self.feelings, Feeling, EPISODE_FEELINGS)
         checks.distinct("feelings", [feeling.name for feeling in feelings])
-        if any(feeling.episode_id for feeling in feelings):
-            raise InvalidInput("only an active feeling has an episode_id")
+        if any(each.episode_id or each.audience or each.toward for each in feelings):
+            raise InvalidInput("only an active feeling has an episode_id, audience or toward")
         settle(self, "feelings", feelings)
         if self.appraisal is not None:
             checks.instance("appraisal", self.appraisal, Appraisal)
@@ -216,6 +241,9 @@ class Episode:
             settle_numbers(self, (("likelihood", 0, 1), ("importance", 0, 1)))
         elif self.likelihood is not None or self.importance is not None:
             raise InvalidInput("only a goal has a likelihood and an importance")
+        _settle_people(self)
+        settle(self, "detailed", checks.flag("detailed", self.detailed))
+        settle_numbers(self, (("trend", -1, 1), ("tint", -1, 1)))
 
     @property
     def is_open(self) -> bool:

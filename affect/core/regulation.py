@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from affect.core import checks, history
+from affect.core import checks, circles, history
+from affect.core.audiences import is_visible
 from affect.core.decay import surviving
 from affect.core.errors import InvalidInput
 from affect.core.impact import mix
-from affect.core.records import DIMENSIONS, Feeling, Mood, bounded
+from affect.core.records import DIMENSIONS, Mood, bounded
 from affect.core.state import State, current, now
-from affect.core.unchecked import edit_episode
+from affect.core.unchecked import edit_episode, edit_state
 
 _HEADROOM = 0.25  # how far above the mood repeated regulation can push a dimension
 
@@ -63,11 +64,7 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
     The strategies are ground, accept, reframe, express, seek_clarity, connect, rest and distance.
     """
     checks.instance("state", state, State)
-    name = checks.fold_label(strategy).replace(" ", "_") if isinstance(strategy, str) else ""
-    if name not in STRATEGIES:
-        raise InvalidInput(
-            f"strategy must be one of {', '.join(STRATEGIES)}, got {checks.shown(strategy)}"
-        )
+    name = strategy_named(strategy)
     moves, keeps, adds = STRATEGIES[name]
     record = edit_episode(
         history.begin(state, "regulation", checks.optional_text("reason", reason) or name),
@@ -79,17 +76,33 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
     point = {dimension: getattr(affect.dimensions, dimension) for dimension in DIMENSIONS}
     for dimension, move in moves.items():
         point[dimension] = move(point[dimension], getattr(state.mood.dimensions, dimension))
-    feelings = [
-        *surviving((feeling, feeling.intensity * keeps) for feeling in affect.feelings),
-        *(Feeling(label, intensity, record.id) for label, intensity in adds.items()),
-    ]
+    eased = surviving(
+        (each, each.intensity * (keeps if is_visible(state, each) else 1))
+        for each in affect.feelings
+    )
+    feelings, _ = history.raised(eased, adds, record)
     return history.commit(state, record, state.mood, bounded(point.values()), feelings)
 
 
 def reset(state: State, *, reason: str | None = None) -> State:
-    """Return the mood and this context to the baseline. Episodes and other contexts stay."""
+    """Return the mood and this context to the baseline. Episodes, bonds and other contexts stay.
+
+    The session starts anew; outside any, so do all of the context.
+    """
     checks.instance("state", state, State)
     cause = checks.optional_text("reason", reason) or "reset"
     record = edit_episode(history.begin(state, "reset", cause), resolved_at=now(state))
+    others = [each for each in current(state).feelings if not is_visible(state, each)]
+    ended = circles.shown(state)
+    state = edit_state(state, sessions=tuple(s for s in state.sessions if s not in ended))
     baseline = state.temperament.baseline
-    return history.commit(state, record, Mood(baseline), baseline, [])
+    return history.commit(state, record, Mood(baseline), baseline, others)
+
+
+def strategy_named(word: object) -> str:
+    name = checks.fold_label(word).replace(" ", "_") if isinstance(word, str) else ""
+    if name not in STRATEGIES:
+        raise InvalidInput(
+            f"strategy must be one of {', '.join(STRATEGIES)}, got {checks.shown(word)}"
+        )
+    return name

@@ -7,19 +7,29 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.lineage import migrating
 from affect.core.records import KINDS, Affect, Episode, Mood, settle
+from affect.core.sessions import Session
 from affect.core.temperament import EPISODE_LIMIT, Temperament
+from affect.core.ties import Tie
 
 CONTEXT_LIMIT = 16
+SESSION_LIMIT = 64
+TIE_LIMIT = 1000
+
+_MOST_EPISODES = len(set(KINDS.values())) * EPISODE_LIMIT
 
 
 def _mood_at_rest(state: "State") -> Mood:
     return Mood(checks.instance("temperament", state.temperament, Temperament).baseline)
 
 
+@migrating
 @attrs.frozen(kw_only=True, repr=False)
 class State:
     """An agent's affect at one instant. `State()` is at rest.
+
+    It is the owner's, and holds every person's texts, whoever its audience is.
 
     Attributes:
         temperament: What does not change.
@@ -30,6 +40,10 @@ class State:
         context: The context on which transitions and readings act.
         at: The instant, in UTC, or None for an undated state.
         elapsed: The time that an undated state has lived through. Zero once it is dated.
+        sessions: What is remembered of each conversation. Read it through `inspect`.
+        ties: The bonds, each as it was when it last changed. Read them through `bonds`.
+        session: The session on which outcomes and readings act, or None.
+        audience: Who is listening, or None for the owner.
     """
 
     temperament: Temperament = Temperament()  # noqa: RUF009
@@ -40,16 +54,26 @@ class State:
     context: str = "default"
     at: datetime | None = None
     elapsed: timedelta = timedelta()
+    sessions: tuple[Session, ...] = ()
+    ties: tuple[Tie, ...] = ()
+    session: str | None = None
+    audience: str | None = None
 
     def __attrs_post_init__(self) -> None:
         checks.instance("temperament", self.temperament, Temperament)
         checks.instance("mood", self.mood, Mood)
-        settle(self, "context", checks.text("context", self.context, checks.NAME_LIMIT))
+        settle(self, "context", checks.name("context", self.context))
+        for name in ("session", "audience"):
+            settle(self, name, checks.optional_name(name, getattr(self, name)))
         settle(self, "affects", checks.several("affects", self.affects, Affect, CONTEXT_LIMIT))
         checks.distinct("contexts", [affect.context for affect in self.affects])
-        episodes = checks.several("episodes", self.episodes, Episode, 3 * EPISODE_LIMIT)
+        episodes = checks.several("episodes", self.episodes, Episode, _MOST_EPISODES)
         settle(self, "episodes", episodes)
         settle(self, "episodes_opened", checks.count("episodes_opened", self.episodes_opened, 0))
+        settle(self, "sessions", checks.several("sessions", self.sessions, Session, SESSION_LIMIT))
+        checks.distinct("sessions", [each.name or (each.context,) for each in self.sessions])
+        settle(self, "ties", checks.several("ties", self.ties, Tie, TIE_LIMIT))
+        checks.distinct("the people of ties", [tie.person for tie in self.ties])
         self._check_history()
         self._check_times()
 
@@ -76,11 +100,11 @@ class State:
             settle(self, "at", checks.instant("at", self.at))
             if self.elapsed:
                 raise InvalidInput("only an undated state has elapsed time; `decay` dates a state")
-        for episode in self.episodes:
-            if isinstance(episode.opened_at, datetime) != (self.at is not None):
+        parts: tuple[Episode | Session | Tie, ...] = (*self.episodes, *self.sessions, *self.ties)
+        for part in parts:
+            if isinstance(part.updated_at, datetime) != (self.at is not None):
                 raise InvalidInput(
-                    "a state and its episodes must be all dated or all undated; "
-                    "`decay` dates a state"
+                    "a state and its parts must be all dated or all undated; `decay` dates a state"
                 )
 
     # Views depend on the core, so these two import theirs only when someone looks.
@@ -106,7 +130,7 @@ def now(state: State) -> datetime | timedelta:
 
 
 def age(state: State, time: datetime | timedelta) -> timedelta:
-    """How long before the state's time one of its episodes' times lies."""
+    """How long before the state's time one of its parts' times lies."""
     if isinstance(time, timedelta):
         return state.elapsed - min(max(time, timedelta()), state.elapsed)
     assert state.at is not None

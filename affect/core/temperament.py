@@ -1,19 +1,31 @@
 """The stable layer: where an agent rests, how far events move it, and how fast it comes back."""
 
 import math
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.records import DIMENSIONS, Dimensions, bounded, settle, settle_numbers, vector
-from affect.core.vocabulary import LABELS, PROTOTYPES, USUAL, Prototype
+from affect.core.lineage import migrating
+from affect.core.records import (
+    DIMENSIONS,
+    Dimensions,
+    Vector,
+    bounded,
+    settle,
+    settle_numbers,
+    vector,
+)
+from affect.core.vocabulary import PROTOTYPES, USUAL, Prototype, canonical
 
 EPISODE_LIMIT = 100
 PROTOTYPE_LIMIT = 100
+ALIAS_LIMIT = 1000
 
-_TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
+TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 
 # What one unit of each trait adds to the baseline. The first three rows are Mehrabian's (1996),
 # as ALMA has them (Gebhard 2005), with two adjustments: his fifth trait is emotional *stability*,
@@ -30,6 +42,15 @@ _SHIFTS = (
 _REACTIVITY = (0.0, 0.0, 0.1, 0.0, 0.4)  # added to 1
 _LINGERING = (0.0, -0.2, 0.0, 0.0, 0.8)  # doublings of every half-life
 
+# With `lifelike`: where each dynamic starts, and what one unit of each trait adds. Our choice.
+_LIFELIKE = {
+    #                        O     C    E     A     N
+    "contrast":    (0.5, ( 0.0,  0.0, 0.2,  0.0, -0.2)),
+    "habituation": (0.5, ( 0.2,  0.0, 0.0,  0.0, -0.2)),
+    "congruence":  (0.4, ( 0.0, -0.1, 0.0,  0.0,  0.3)),
+    "bias":        (0.0, ( 0.0,  0.0, 0.2,  0.1, -0.5)),
+}
+
 _PRESETS = {
     #               O     C     E     A     N
     "careful":   (-0.2,  0.8, -0.3,  0.0,  0.2),
@@ -41,6 +62,24 @@ _PRESETS = {
 # fmt: on
 
 _HALF_LIFE_RANGES = tuple((name, 0.001, 1e6) for name in DIMENSIONS)
+_RANGES = (
+    *(("persistence", 0.01, 100), ("reactivity", 0, 2), ("pace", 1e-3, 1e6), ("patience", 0.25, 4)),
+    *(("contrast", 0, 1), ("habituation", 0, 1), ("congruence", 0, 1), ("bias", -1, 1)),
+)
+
+_USUAL_VALENCE = 0.16  # of the default baseline, for which the built-in feelings were placed
+_CLEARANCE = 0.1
+
+
+def _aliases(given: Mapping[str, str] | Iterable[Sequence[str]]) -> tuple[tuple[str, str], ...]:
+    entries = list(given.items()) if isinstance(given, Mapping) else given
+    pairs = []
+    for pair in checks.several("aliases", entries, object, ALIAS_LIMIT):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InvalidInput(f"aliases must map words to labels, got {checks.shown(pair)}")
+        pairs.append((checks.label("an alias", pair[0]), checks.label("its label", pair[1])))
+    checks.distinct("aliases", [word for word, _ in pairs])
+    return tuple(sorted(pairs))
 
 
 @attrs.frozen
@@ -57,6 +96,7 @@ class HalfLives:
         settle_numbers(self, _HALF_LIFE_RANGES)
 
 
+@migrating
 @attrs.frozen(kw_only=True, repr=False)
 class Temperament:
     """What does not change about an agent.
@@ -70,9 +110,16 @@ class Temperament:
         pace: A factor on all time. At 60, a minute does the work of an hour.
         episode_limit: How many episodes of each kind are kept, at most 100.
         prototypes: Feelings of your own. They win over built-in words of the same spelling.
+        patience: A factor, 0.25 to 4, on how many failures it takes to be stuck.
+        contrast: 0 to 1. A new feeling wears down active ones of the opposite valence.
+        habituation: 0 to 1. A label that other causes keep active moves the dimensions less.
+        congruence: 0 to 1. In a low mood unpleasant feelings come stronger and pleasant ones
+            weaker, and in a high mood the reverse.
+        bias: -1 to 1. The same at all times: below 0, bad news lands harder than good.
+        aliases: Words of your own for known labels. Give a mapping; it is kept as pairs.
     """
 
-    baseline: Dimensions = Dimensions(0.16, 0.32, 0.35, 0.62, 0.72)  # noqa: RUF009
+    baseline: Dimensions = Dimensions(_USUAL_VALENCE, 0.32, 0.35, 0.62, 0.72)  # noqa: RUF009
     mood_half_lives: HalfLives = HalfLives(36, 20, 48, 72, 48)
     affect_half_lives: HalfLives = HalfLives(3, 1.5, 4, 8, 5)
     persistence: float = 1.0
@@ -80,19 +127,31 @@ class Temperament:
     pace: float = 1.0
     episode_limit: int = 20
     prototypes: tuple[Prototype, ...] = ()
+    patience: float = 1.0
+    contrast: float = 0.0
+    habituation: float = 0.0
+    congruence: float = 0.0
+    bias: float = 0.0
+    aliases: tuple[tuple[str, str], ...] = attrs.field(default=(), converter=_aliases)
 
     def __attrs_post_init__(self) -> None:
         checks.instance("baseline", self.baseline, Dimensions)
         checks.instance("mood_half_lives", self.mood_half_lives, HalfLives)
         checks.instance("affect_half_lives", self.affect_half_lives, HalfLives)
-        settle_numbers(
-            self, (("persistence", 0.01, 100), ("reactivity", 0, 2), ("pace", 1e-3, 1e6))
-        )
+        settle_numbers(self, _RANGES)
         limit = checks.count("episode_limit", self.episode_limit, 1, EPISODE_LIMIT)
         settle(self, "episode_limit", limit)
         prototypes = checks.several("prototypes", self.prototypes, Prototype, PROTOTYPE_LIMIT)
         checks.distinct("the names of prototypes", [prototype.name for prototype in prototypes])
         settle(self, "prototypes", prototypes)
+        for word, meaning in self.aliases:
+            if word in self._known:
+                raise InvalidInput(f"the alias {checks.shown(word)} is itself a label")
+            if meaning not in self._known and canonical(meaning) is None:
+                raise InvalidInput(
+                    f"the alias {checks.shown(word)} must stand for a known feeling, "
+                    f"got {checks.shown(meaning)}"
+                )
 
     @classmethod
     def from_big_five(
@@ -103,15 +162,22 @@ class Temperament:
         extraversion: float = 0.0,
         agreeableness: float = 0.0,
         neuroticism: float = 0.0,
+        lifelike: bool = False,
     ) -> "Temperament":
-        """A temperament from five traits in -1..1. All zero gives the default."""
+        """A temperament from five traits in -1..1. All zero gives the default.
+
+        With `lifelike`, the traits also set contrast, habituation, congruence and bias.
+        """
         given = (openness, conscientiousness, extraversion, agreeableness, neuroticism)
-        traits = [checks.number(name, x, -1, 1) for name, x in zip(_TRAITS, given, strict=True)]
+        traits = [checks.number(name, x, -1, 1) for name, x in zip(TRAITS, given, strict=True)]
 
         def effect(weights: tuple[float, ...]) -> float:
             return math.fsum(w * trait for w, trait in zip(weights, traits, strict=True))
 
         usual, slower = cls(), 2 ** effect(_LINGERING)
+        dynamics: dict[str, Any] = {}
+        if checks.flag("lifelike", lifelike):
+            dynamics = {name: x + effect(weights) for name, (x, weights) in _LIFELIKE.items()}
         return cls(
             baseline=bounded(
                 x + effect(row) for x, row in zip(vector(usual.baseline), _SHIFTS, strict=True)
@@ -120,17 +186,18 @@ class Temperament:
             affect_half_lives=HalfLives(*(h * slower for h in _hours(usual.affect_half_lives))),
             persistence=slower,
             reactivity=1 + effect(_REACTIVITY),
+            **dynamics,
         )
 
     @classmethod
-    def preset(cls, name: str) -> "Temperament":
+    def preset(cls, name: str, *, lifelike: bool = False) -> "Temperament":
         """A ready temperament: "careful", "curious", "resilient", "sensitive" or "warm"."""
         traits = _PRESETS.get(checks.fold(checks.instance("name", name, str)))
         if traits is None:
             raise InvalidInput(
                 f"a preset must be one of {', '.join(_PRESETS)}, got {checks.shown(name)}"
             )
-        return cls.from_big_five(**dict(zip(_TRAITS, traits, strict=True)))
+        return cls.from_big_five(**dict(zip(TRAITS, traits, strict=True)), lifelike=lifelike)
 
     def __repr__(self) -> str:
         pairs = ((field, getattr(self, field.name)) for field in attrs.fields(Temperament))
@@ -142,6 +209,10 @@ class Temperament:
         if not self.prototypes:
             return PROTOTYPES
         return PROTOTYPES | {prototype.name: prototype for prototype in self.prototypes}
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        return dict(self.aliases)
 
     @cached_property
     def _axes(self) -> tuple[tuple[int, float, float, float], ...]:
@@ -166,7 +237,37 @@ def label_for(temperament: Temperament, word: object) -> str:
     if type(word) is str and word in temperament._known:
         return word
     label = checks.label("a feeling's name", word)
-    return label if label in temperament._known else LABELS.get(label, label)
+    label = temperament._meanings.get(label, label)
+    return label if label in temperament._known else canonical(label) or label
+
+
+def aim(temperament: Temperament, label: str) -> Vector:
+    """Where a known label pulls the dimensions."""
+    place, usual = temperament._known[label].dimensions, PROTOTYPES.get(label)
+    if temperament.baseline.valence == _USUAL_VALENCE or not usual or place != usual.dimensions:
+        return vector(place)
+    return beside(temperament.baseline.valence, vector(place))
+
+
+def beside(rest: float, place: Vector) -> Vector:
+    """A built-in feeling's place, kept on its own side of a baseline's valence.
+
+    Otherwise concern would cheer a gloomy character, and calm would sadden a warm one.
+    """
+    valence = place[0]
+    if valence < 0:
+        valence = max(min(valence, rest - _CLEARANCE), -1.0)
+    elif valence > _USUAL_VALENCE:
+        above = min(rest + _CLEARANCE, valence + (rest - _USUAL_VALENCE))
+        valence = min(max(valence, above), 1.0)
+    return (valence, *place[1:])
+
+
+def tone(temperament: Temperament, label: str) -> int:
+    """1 for a pleasant label, -1 for an unpleasant one, and 0 for any other."""
+    prototype = temperament._known.get(label)
+    valence = prototype.dimensions.valence if prototype else 0.0
+    return (valence > _USUAL_VALENCE) - (valence < 0)
 
 
 def half_life(temperament: Temperament, label: str) -> float:

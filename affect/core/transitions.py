@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import attrs
 
 from affect.core import checks, history
+from affect.core.bonds import faded
+from affect.core.dynamics import coloured
 from affect.core.errors import InvalidInput
 from affect.core.impact import GAINS, impact
 from affect.core.records import (
@@ -12,13 +14,14 @@ from affect.core.records import (
     KINDS,
     Appraisal,
     Dimensions,
+    Episode,
     Mood,
     bounded,
     vector,
 )
 from affect.core.state import State, now
 from affect.core.temperament import Temperament, label_for
-from affect.core.unchecked import edit_affect, edit_episode, edit_state
+from affect.core.unchecked import edit_affect, edit_episode, edit_session, edit_state
 
 
 def feel(
@@ -27,20 +30,22 @@ def feel(
     *,
     cause: str,
     appraisal: Appraisal | None = None,
+    toward: str | None = None,
 ) -> State:
     """Feel one to four feelings, each with an intensity in 0..1, for a cause.
 
     The same cause on an open episode adds an occurrence; any other opens an episode. A label that
     the vocabulary lacks keeps its name, and moves the dimensions only through `appraisal`.
+    Feelings `toward` a person also move the bond with them.
     """
     checks.instance("state", state, State)
     given = _levels(state, feelings)
     cause = checks.text("cause", cause)
     if appraisal is not None:
         checks.instance("appraisal", appraisal, Appraisal)
-    known = history.about(state, "felt", cause, open_only=True)
-    episode = history.recurred(known) if known else history.begin(state, "felt", cause)
-    return impact(state, episode, given, GAINS["feel"], appraisal)
+    episode = history.felt(state, cause, checks.optional_name("toward", toward))
+    episode, felt = coloured(state, episode, given)
+    return impact(state, episode, felt, GAINS["feel"], appraisal, bonding=True)
 
 
 def reappraise(
@@ -65,15 +70,17 @@ def reappraise(
     if appraisal is not None:
         checks.instance("appraisal", appraisal, Appraisal)
     closing = checks.flag("resolve", resolve) and episode.is_open
+    episode, felt = coloured(state, episode, given)
     if given or closing:
-        state = history.lower(state, episode.id, given)
+        state = history.lower(state, episode.id, felt)
     episode = edit_episode(
         episode,
         interpretation=interpretation,
         feelings=() if given else episode.feelings,
         resolved_at=now(state) if closing else episode.resolved_at,
     )
-    return impact(state, episode, given, GAINS["reappraise"], appraisal)
+    bonding = _may_bond(state, episode)
+    return impact(state, episode, felt, GAINS["reappraise"], appraisal, bonding=bonding)
 
 
 def resolve(
@@ -85,7 +92,8 @@ def resolve(
 ) -> State:
     """Close an open episode and end its feelings in every context. `feelings` are what follows.
 
-    The dimensions are not rewound: they fade.
+    The dimensions are not rewound: they fade. An evicted episode's id is taken for as long as it
+    has a feeling, though there is then nowhere to keep `resolution`.
     """
     episode = history.find(state, episode_id)
     if not episode.is_open:
@@ -93,7 +101,9 @@ def resolve(
     given = {} if feelings is None else _levels(state, feelings)
     resolution = checks.optional_text("resolution", resolution)
     episode = edit_episode(episode, resolution=resolution, resolved_at=now(state))
-    return impact(history.lower(state, episode.id, {}), episode, given, GAINS["resolve"])
+    state = history.lower(state, episode.id, {})
+    episode, felt = coloured(state, episode, given)
+    return impact(state, episode, felt, GAINS["resolve"], bonding=_may_bond(state, episode))
 
 
 def forget(state: State, episode_id: str) -> State:
@@ -103,7 +113,11 @@ def forget(state: State, episode_id: str) -> State:
     """
     episode_id = history.issued(state, episode_id)
     episodes = tuple(episode for episode in state.episodes if episode.id != episode_id)
-    return edit_state(history.lower(state, episode_id, {}), episodes=episodes)
+    sessions = tuple(
+        edit_session(each, episode_id=None) if each.episode_id == episode_id else each
+        for each in state.sessions
+    )
+    return edit_state(history.lower(state, episode_id, {}), episodes=episodes, sessions=sessions)
 
 
 def switch_context(state: State, context: str) -> State:
@@ -111,7 +125,7 @@ def switch_context(state: State, context: str) -> State:
     checks.instance("state", state, State)
     if context == state.context:
         return state
-    return edit_state(state, context=checks.text("context", context, checks.NAME_LIMIT))
+    return edit_state(state, context=checks.name("context", context))
 
 
 def switch_temperament(state: State, temperament: Temperament) -> State:
@@ -128,15 +142,19 @@ def switch_temperament(state: State, temperament: Temperament) -> State:
         temperament=temperament,
         mood=Mood(moved(state.mood.dimensions)),
         affects=tuple(edit_affect(a, dimensions=moved(a.dimensions)) for a in state.affects),
+        ties=tuple(faded(state, tie) for tie in state.ties),  # so far, at the old pace
     )
+
+
+def _may_bond(state: State, episode: Episode) -> bool:
+    # The model can reappraise and resolve, and must move no bond but its listener's.
+    return state.audience in (None, episode.toward)
 
 
 def _levels(state: State, feelings: object) -> dict[str, float]:
     """Labels and intensities. Two words for one label count once, at the stronger."""
-    if not isinstance(feelings, (dict, Mapping)):
-        raise InvalidInput(f"feelings must map names to intensities, got {checks.shown(feelings)}")
     given: dict[str, float] = {}
-    for word, value in feelings.items():
+    for word, value in checks.mapping("feelings", feelings, "names to intensities").items():
         label = label_for(state.temperament, word)
         if (intensity := checks.number("intensity", value, 0.0, 1.0)) > given.get(label, 0.0):
             given[label] = intensity

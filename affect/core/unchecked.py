@@ -1,7 +1,7 @@
 """Copies of records with some fields changed, made without the records' checks.
 
 Transitions use these in place of `attrs.evolve`, which would take several times as long as the
-model's arithmetic. They check their input first, and the laws vouch for what they build.
+model's arithmetic. They check their input first, and law 16 checks what they build.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 import attrs
 
 from affect.core.records import Affect, Dimensions, Episode, Feeling, Mood, bounded
+from affect.core.sessions import Session
 from affect.core.state import State
+from affect.core.ties import Tie
 
 R = TypeVar("R", bound=attrs.AttrsInstance)
 
@@ -42,6 +44,8 @@ edit_affect = _editor(Affect)
 edit_episode = _editor(Episode)
 edit_feeling = _editor(Feeling)
 edit_mood = _editor(Mood)
+edit_session = _editor(Session)
+edit_tie = _editor(Tie)
 edit_state = _editor(State)
 _edit_point = _editor(Dimensions)
 

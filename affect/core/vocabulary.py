@@ -1,5 +1,7 @@
 """The feelings that the model knows: where each lies, how long it lasts, what it inclines to."""
 
+from functools import cache
+
 import attrs
 
 from affect.core import checks
@@ -141,10 +143,28 @@ DERIVABLE = tuple(row[0] for row in _INHERITED if row[0] not in _NEED_AN_OBJECT)
 ALARMING = frozenset({"anxiety", "fear", "helplessness", "overwhelm"})
 
 LABELS = {
-    checks.fold_label(word): name for name in PROTOTYPES for word in (name, *ALIASES[name].split())
+    word.replace("-", " "): name for name in PROTOTYPES for word in (name, *ALIASES[name].split())
 }
 
 
 def canonical(word: str) -> str | None:
-    """The built-in label that `word` stands for, or None: "Worried" gives "concern"."""
-    return LABELS.get(checks.fold_label(checks.instance("word", word, str)))
+    """The built-in label that `word` stands for, or None: "Worried" gives "concern".
+
+    It knows English, and the common words of Chinese, Japanese and Spanish.
+    """
+    word = checks.fold_label(checks.instance("word", word, str))
+    return LABELS.get(word) or _translated().get(word)
+
+
+@cache
+def _translated() -> dict[str, str]:
+    from affect.core.translations import CHINESE, JAPANESE, SPANISH  # most programs never ask
+
+    labels = {
+        checks.fold_label(word): name
+        for language in (CHINESE, JAPANESE, SPANISH)
+        for name, words in language.items()
+        for word in words.split()
+    }
+    unaccented = str.maketrans("áéíóúüñ", "aeiouun")
+    return {word.translate(unaccented): name for word, name in labels.items()} | labels

@@ -1,147 +1,147 @@
-"""A state as plain JSON data, and back. This is format 3.
+"""Records as plain JSON data, and back. This is format 4.
 
 Every field of every record is written, and must be there when read. A new field means a new
-version, or an older release would take it for corruption.
+version, with its line in `core/lineage.py`, or an older release would take it for corruption.
+Scalars go to the records as they are, and meet the same strict checks as a caller's arguments.
 """
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any, TypeVar, get_args, get_origin, overload
 
 import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.records import Source
-from affect.core.state import State
-from affect.core.temperament import EPISODE_LIMIT
+from affect.core.lineage import OLDEST, VERSION, migrated
+from affect.core.records import Episode
+from affect.core.state import TIE_LIMIT, State
 
-if TYPE_CHECKING:
-    from cattrs import Converter
+SIZE_LIMIT = 16 * 1024 * 1024  # bytes; any state fits
 
-VERSION = 3  # 1 and 2 are the formats of Letta's emotions mod
-SIZE_LIMIT = 4 * 1024 * 1024  # bytes; any state fits
-
-_LONGEST = 3 * EPISODE_LIMIT  # no list in a state is longer, so a longer one is not even read
+_LONGEST = TIE_LIMIT  # no list in a state is longer, so a longer one is not even read
 _MICROSECOND = timedelta(microseconds=1)
-_TIMES = (
-    datetime | None,
-    timedelta,
-    datetime | timedelta,
-    datetime | timedelta | None,
-)
 
-_Hook = Callable[[Any, Any], Any]
-_Record = TypeVar("_Record", bound=attrs.AttrsInstance)
+_Record = TypeVar("_Record", State, Episode)
 
 
-def to_dict(state: State) -> dict[str, Any]:
-    """A state as data that `json.dumps` accepts."""
-    return {"version": VERSION, **unstructure(checks.instance("state", state, State))}
+@overload
+def from_dict(data: dict[str, Any]) -> State: ...
+@overload
+def from_dict(data: dict[str, Any], *, kind: type[_Record]) -> _Record: ...
+def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
+    """The state that `to_dict` gave, or that a state file holds, in any released format.
 
-
-def from_dict(data: dict[str, Any]) -> State:
-    """The state that `to_dict` gave, or that a state file holds. Anything else is InvalidInput."""
-    fields = dict(checks.instance("a state", data, dict))
-    version = fields.pop("version", None)
-    if type(version) is not int or version != VERSION:
-        raise InvalidInput(f"version must be {VERSION}, got {checks.shown(version)}")
+    With `kind=Episode`, an episode. Anything else is InvalidInput.
+    """
+    if kind not in (State, Episode):
+        raise InvalidInput(f"kind must be State or Episode, got {checks.shown(kind)}")
+    fields = dict(checks.instance("a state" if kind is State else "an episode", data, dict))
+    # Format 3 archived its episodes without a version.
+    version = fields.pop("version", None if kind is State else OLDEST)
+    if type(version) is not int or not OLDEST <= version <= VERSION:
+        raise InvalidInput(
+            f"version must be from {OLDEST} to {VERSION}, got {checks.shown(version)}"
+        )
     fields.pop("agent", None)
-    return structure(fields, State)
+    return _read_record(kind, fields, version, "$")
 
 
-def structure(data: object, kind: type[_Record]) -> _Record:
-    from cattrs import BaseValidationError, transform_error
-
-    try:
-        return _converter().structure(data, kind)
-    except BaseValidationError as group:
-        first, *_ = transform_error(group, format_exception=lambda error, _: str(error))
-        raise InvalidInput(first) from None
-
-
-def unstructure(record: attrs.AttrsInstance) -> dict[str, Any]:
-    data: dict[str, Any] = _converter().unstructure(record)
+def unstructure(record: Any) -> dict[str, Any]:
+    names, values, writers = _writing(record.__class__)
+    data = dict(zip(names, values(record), strict=False))
+    for name, write in writers:
+        if (value := data[name]) is not None:
+            data[name] = write(value)
     return data
 
 
-def unstructure_without(state: State, fields: tuple[str, ...]) -> dict[str, Any]:
-    return _omitting(fields)(state)
+def _stored(kind: type) -> dict[str, Any]:
+    """Each field's name and type."""
+    return {field.name: field.type for field in attrs.fields(kind) if field.init}
+
+
+def _record_in(annotation: Any) -> Any:
+    return next((each for each in (annotation, *get_args(annotation)) if attrs.has(each)), None)
+
+
+def _is_time(annotation: Any) -> bool:
+    return not {annotation, *get_args(annotation)}.isdisjoint((datetime, timedelta))
 
 
 @cache
-def _omitting(fields: tuple[str, ...]) -> Callable[[State], dict[str, Any]]:
-    from cattrs.gen import make_dict_unstructure_fn, override
+def _writing(kind: type) -> tuple[tuple[str, ...], Callable[[Any], Any], list[tuple[str, Any]]]:
+    fields = _stored(kind)
+    writers: list[tuple[str, Any]] = []
+    for name, annotation in fields.items():
+        if get_origin(annotation) is tuple:
+            writers.append((name, _write_records if _record_in(annotation) else _write_lists))
+        elif _record_in(annotation):
+            writers.append((name, unstructure))
+        elif _is_time(annotation):
+            writers.append((name, _write_time))
+    # With one name alone, attrgetter would give no tuple.
+    return tuple(fields), attrgetter(*fields, "__class__"), writers
 
-    omitted: dict[str, Any] = dict.fromkeys(fields, override(omit=True))
-    return make_dict_unstructure_fn(State, _converter(), **omitted)
+
+def _write_records(records: tuple[Any, ...]) -> list[dict[str, Any]]:
+    return list(map(unstructure, records))
+
+
+def _write_lists(items: tuple[Any, ...]) -> list[Any]:
+    return [item if isinstance(item, str) else list(item) for item in items]
+
+
+def _write_time(time: datetime | timedelta) -> str | int:
+    return time.isoformat() if isinstance(time, datetime) else time // _MICROSECOND
 
 
 @cache
-def _converter() -> "Converter":
-    # Imported on first use: a notebook that only composes transitions never needs cattrs.
-    from cattrs import Converter
-    from cattrs.gen import make_dict_structure_fn
-
-    converter = Converter(unstruct_collection_overrides={tuple: list})
-
-    def exact_record(cls: type[attrs.AttrsInstance]) -> _Hook:
-        names = {field.name: None for field in attrs.fields(cls) if field.init}.keys()
-        structure = make_dict_structure_fn(cls, converter)
-
-        def hook(value: Any, _: Any) -> Any:
-            if checks.instance(cls.__name__, value, dict).keys() != names:
-                odd = [name for name in names if name not in value]
-                if odd:
-                    raise InvalidInput(f"{cls.__name__} lacks the field {odd[0]!r}")
-                odd = [key for key in value if key not in names]
-                raise InvalidInput(f"{cls.__name__} has no field {checks.shown(odd[0])}")
-            return structure(value, cls)
-
-        return hook
-
-    def exact_tuple(kind: Any) -> _Hook:
-        item = get_args(kind)[0]
-        structure = converter.get_structure_hook(list[item])  # type: ignore[valid-type]
-
-        def hook(value: Any, _: Any) -> Any:
-            if len(checks.instance("a collection", value, list)) > _LONGEST:
-                raise InvalidInput(f"a list can hold at most {_LONGEST}, got {len(value):,}")
-            return tuple(structure(value, None))
-
-        return hook
-
-    converter.register_structure_hook_factory(attrs.has, exact_record)
-    converter.register_structure_hook_factory(_is_tuple, exact_tuple)
-    # cattrs would turn "0.5" into a number and None into "None". Scalars go to the records as
-    # they are, and meet the same strict checks as a caller's arguments.
-    for scalar in (str, int, float, str | None, float | None):
-        converter.register_structure_hook(scalar, _unchanged)
-    converter.register_structure_hook_func(lambda t: t == Source, _unchanged)
-    converter.register_structure_hook_func(lambda t: t in _TIMES, _read_time)
-    converter.register_unstructure_hook_func(lambda t: t in _TIMES, _write_time)
-    return converter
+def _reading(kind: type) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    fields = _stored(kind)
+    readers: list[tuple[str, Any]] = []
+    for name, annotation in fields.items():
+        if part := _record_in(annotation):
+            many = get_origin(annotation) is tuple
+            readers.append((name, partial(_read_records if many else _read_record, part)))
+        elif _is_time(annotation):
+            readers.append((name, _read_time))
+    return fields, readers
 
 
-def _is_tuple(kind: object) -> bool:
-    return get_origin(kind) is tuple
+def _read_record(kind: type, data: object, version: int, path: str) -> Any:
+    expected, readers = _reading(kind)
+    if not isinstance(data, dict):
+        raise InvalidInput(f"{kind.__name__} must be an object, got {checks.shown(data)} @ {path}")
+    fields = migrated(kind.__name__, data.copy(), version)
+    if fields.keys() != expected.keys():
+        if missing := [name for name in expected if name not in fields]:
+            raise InvalidInput(f"{kind.__name__} lacks the field {missing[0]!r} @ {path}")
+        odd = next(key for key in fields if key not in expected)
+        raise InvalidInput(f"{kind.__name__} has no field {checks.shown(odd)} @ {path}")
+    for name, read in readers:
+        if fields[name] is not None:
+            fields[name] = read(fields[name], version, f"{path}.{name}")
+    try:
+        return kind(**fields)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} @ {path}") from None
 
 
-def _unchanged(value: object, _: object) -> object:
-    return value
+def _read_records(kind: type, data: object, version: int, path: str) -> list[Any]:
+    if not isinstance(data, list | tuple) or len(data) > _LONGEST:
+        raise InvalidInput(
+            f"expected a list of at most {_LONGEST:,}, got {checks.shown(data)} @ {path}"
+        )
+    return [_read_record(kind, item, version, f"{path}[{n}]") for n, item in enumerate(data)]
 
 
-def _write_time(time: datetime | timedelta | None) -> str | int | None:
-    if isinstance(time, datetime):
-        return time.isoformat()
-    return None if time is None else time // _MICROSECOND
-
-
-def _read_time(value: object, _: object) -> object:
+def _read_time(value: object, version: int, path: str) -> object:
     try:
         if isinstance(value, str):
             return datetime.fromisoformat(value)
         return value * _MICROSECOND if type(value) is int else value
     except (ValueError, OverflowError):
-        raise InvalidInput(f"not a time: {checks.shown(value)}") from None
+        raise InvalidInput(f"not a time: {checks.shown(value)} @ {path}") from None

@@ -1,6 +1,5 @@
 """The state files of Letta's emotions mod, which have version 2."""
 
-import json
 import re
 from datetime import datetime
 from typing import Any
@@ -14,7 +13,8 @@ from affect.core.records import Affect, Appraisal, Dimensions, Episode, Feeling,
 from affect.core.state import State
 from affect.core.temperament import EPISODE_LIMIT, Temperament, label_for
 from affect.formats.codec import SIZE_LIMIT
-from affect.formats.log import parse_time
+from affect.formats.jsontext import read_json
+from affect.formats.times import parse_time
 
 _SOURCES: dict[str, Source] = {"tool": "tool", "llm": "model", "regulation": "regulation"}
 _REGULATION = re.compile(r"Regulation: (\w+)(?: — (.+))?", re.DOTALL)
@@ -24,10 +24,7 @@ _RESET = re.compile(r"Manual reset(?:: (.+))?", re.DOTALL)
 def convert(data: bytes) -> State:
     if len(data) > SIZE_LIMIT:
         raise InvalidInput(f"a state file can have at most {SIZE_LIMIT:,} bytes")
-    try:
-        document = _Fields("the file", json.loads(data))
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"not a JSON object ({error})") from None
+    document = _Fields("the file", read_json(data))
     version = document.get("version")
     if version == 1:
         raise InvalidInput("it has version 1: open it once with Letta's mod, which upgrades it")

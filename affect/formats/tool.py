@@ -1,22 +1,23 @@
-"""The `emotions` tool: its schema, and the way from a model's arguments to a transition.
+"""The `emotions` tool: its schema, and the way from a model's arguments to an event.
 
 Most hosts pass on whatever the model wrote, so nothing here relies on the schema being enforced.
 """
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
-from affect.core import checks
+from affect.core import checks, events, history
+from affect.core.audiences import seen
 from affect.core.errors import InvalidInput
+from affect.core.events import Event, Step
 from affect.core.reading import inspect
 from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, judged
-from affect.core.regulation import STRATEGIES, regulate
+from affect.core.regulation import STRATEGIES
 from affect.core.state import State
 from affect.core.temperament import label_for, prototype_of
-from affect.core.transitions import feel, reappraise, resolve
+from affect.formats.jsontext import read_json
 from affect.views.report import listed, report
 from affect.views.text import graded, trusted
 
@@ -34,7 +35,7 @@ _DESCRIPTION = (
 # action: (what it needs, what else it takes)
 ACTIONS = {
     "inspect": ((), ()),
-    "feel": (("feelings", "cause"), ("appraisal",)),
+    "feel": (("feelings", "cause"), ("appraisal", "towardUser")),
     "regulate": (("strategy",), ("reason",)),
     "reappraise": (("episodeId", "interpretation"), ("feelings", "appraisal", "resolve")),
     "resolve": (("episodeId",), ("reason", "interpretation", "feelings", "resolve")),
@@ -62,13 +63,16 @@ class ToolResult:
     is_error: bool = False
 
 
-def tool_schema(*, strict: bool = False) -> dict[str, Any]:
+def tool_schema(*, strict: bool = False, people: bool = False) -> dict[str, Any]:
     """The JSON Schema of the tool's arguments. Its `title` and `description` are the tool's.
 
     With `strict`, every field is required and the optional ones may be null, as some providers
-    demand.
+    demand. `people` adds the flag `towardUser`, by which a feeling moves the audience's bond.
     """
+    return schema(strict, people, recall=False)
 
+
+def schema(strict: bool, people: bool, *, recall: bool) -> dict[str, Any]:
     def record(fields: dict[str, dict[str, Any]], *required: str) -> dict[str, Any]:
         if strict:
             for name, field in fields.items():
@@ -116,6 +120,13 @@ def tool_schema(*, strict: bool = False) -> dict[str, Any]:
         "interpretation": text("For reappraise: how you see it now."),
         "resolve": {"type": "boolean", "description": "For reappraise: also close the episode."},
     }
+    if people:
+        about = "For feel: true if the feelings are toward the person you are talking to."
+        arguments["towardUser"] = {"type": "boolean", "description": about}
+    if recall:
+        arguments["action"]["enum"].append("recall")
+        arguments["action"]["description"] += " recall: search your past episodes (query)."
+        arguments["query"] = text("For recall: what to look for.")
     return {"title": NAME, "description": _DESCRIPTION} | record(arguments, "action")
 
 
@@ -126,95 +137,96 @@ def call(state: State, arguments: Mapping[str, Any] | str) -> tuple[State, ToolR
     """
     checks.instance("state", state, State)
     try:
-        request = Request.parse(arguments)
-        state = request.apply(state)
+        step = events.step(state, parse(arguments, audience=state.audience))
     except InvalidInput as error:
         return state, refusal(error)
-    return state, request.answer(state)
+    return step.after, answer(step)
 
 
 def refusal(error: InvalidInput) -> ToolResult:
     return ToolResult(f"Nothing changed: {error}.", is_error=True)
 
 
-@attrs.frozen
-class Request:
-    """A call whose shape is right. The core checks the values when it is applied."""
+def parse(arguments: object, *, audience: str | None, **fields: Any) -> Event:
+    """The event that a call asks for. `fields` are more of the event's, such as `at`."""
+    given = _object("the arguments", _decoded(arguments), ARGUMENTS)
+    action = given.pop("action", None)
+    if not isinstance(action, str) or checks.fold(action) not in ACTIONS:
+        raise InvalidInput(
+            f"action must be one of {', '.join(ACTIONS)}, got {checks.shown(action)}"
+        )
+    action = checks.fold(action)
+    needed, optional = ACTIONS[action]
 
-    action: str
-    arguments: dict[str, Any]
+    if "appraisal" in given:
+        scales = _object("appraisal", given.pop("appraisal"), frozenset(_SCALES))
+        if scales:
+            given["appraisal"] = Appraisal(**scales)
+    for flag in ("resolve", "towardUser"):
+        if flag in given and not checks.flag(flag, given[flag]):
+            del given[flag]
+    if missing := [name for name in needed if name not in given]:
+        raise InvalidInput(f"{action} needs {' and '.join(missing)}")
+    if unused := [name for name in given if name not in needed + optional]:
+        raise InvalidInput(f"{action} does not take {' or '.join(unused)}; leave that out")
 
-    @classmethod
-    def parse(cls, arguments: object) -> "Request":
-        given = _object("the arguments", _decoded(arguments), ARGUMENTS)
-        action = given.pop("action", None)
-        if not isinstance(action, str) or checks.fold(action) not in ACTIONS:
-            raise InvalidInput(
-                f"action must be one of {', '.join(ACTIONS)}, got {checks.shown(action)}"
-            )
-        action = checks.fold(action)
-        needed, optional = ACTIONS[action]
-
-        if "appraisal" in given:
-            fields = _object("appraisal", given.pop("appraisal"), frozenset(_SCALES))
-            if fields:
-                given["appraisal"] = Appraisal(**fields)
-        if "resolve" in given and not checks.flag("resolve", given["resolve"]):
-            del given["resolve"]
-        if missing := [name for name in needed if name not in given]:
-            raise InvalidInput(f"{action} needs {' and '.join(missing)}")
-        if unused := [name for name in given if name not in needed + optional]:
-            raise InvalidInput(f"{action} does not take {' or '.join(unused)}; leave that out")
-        if action == "resolve" and {"reason", "interpretation"} <= given.keys():
+    if "feelings" in given:
+        given["feelings"] = _feelings(given["feelings"])
+    if "episodeId" in given:
+        given["episode_id"] = given.pop("episodeId")
+    if given.pop("towardUser", False):
+        if audience is None:
+            raise InvalidInput("no user is known by name here; call again without towardUser")
+        given["toward"] = audience
+    if action == "resolve":
+        if {"reason", "interpretation"} <= given.keys():
             raise InvalidInput("resolve takes reason or interpretation, not both")
-        if "feelings" in given:
-            given["feelings"] = _feelings(given["feelings"])
-        return cls(action, given)
+        field = "reason" if "reason" in given else "interpretation"
+        given["resolution"] = checks.optional_text(field, given.pop(field, None))
+        given.pop("resolve", None)
+    return events.BY_ACTION[action](audience=audience, **given | fields)
 
-    def apply(self, state: State) -> State:
-        given = self.arguments.copy()
-        match self.action:
-            case "feel":
-                return feel(state, **given)
-            case "regulate":
-                return regulate(state, **given)
-            case "reappraise":
-                return reappraise(state, given.pop("episodeId"), **given)
-            case "resolve":
-                field = "reason" if "reason" in given else "interpretation"
-                return resolve(
-                    state,
-                    given["episodeId"],
-                    resolution=checks.optional_text(field, given.get(field)),
-                    feelings=given.get("feelings"),
-                )
-        return state
 
-    def answer(self, state: State) -> ToolResult:
-        """What the model is told, given the state that `apply` returned."""
-        if self.action == "inspect":
-            return ToolResult(report(state))
-        episode, reading = state.episodes[-1], inspect(state)
+def answer(step: Step) -> ToolResult:
+    """What the model is told."""
+    state = seen(step.after)
+    if step.episode_id is None:
+        return ToolResult(report(state))
+    episode, reading = history.held(state, step.episode_id), inspect(state)
+    if episode is None:
+        status = "no longer held, so only its feelings changed"
+    else:
         status = "open" if episode.is_open else "resolved"
-        times = f", {episode.occurrences} occurrences" if episode.occurrences > 1 else ""
-        feelings = [f"{trusted(state, name)} {x:.2f}" for name, x in reading.feelings.items()]
-        lines = [
-            f"Recorded as {episode.id} ({status}{times}).",
-            f"Affect: {', '.join(feelings) or graded(reading.primary.name, reading.primary)}",
-            f"Mood: {graded(reading.mood.name, reading.mood)}",
-            f"Tendencies: {listed(reading.tendencies) or 'none'}",
-        ]
-        temperament = state.temperament
-        placed = judged(self.arguments.get("appraisal")).keys() - {"certainty", "responsibility"}
-        if not placed and any(
-            intensity and prototype_of(temperament, label_for(temperament, word)) is None
-            for word, intensity in self.arguments.get("feelings", {}).items()
-        ):
-            lines.append(
-                "A custom label was kept but moved nothing. To move the dimensions, use a "
-                "common feeling word, or give feel or reappraise an appraisal with pleasantness."
-            )
-        return ToolResult("\n".join(lines))
+        status += f", {episode.occurrences} occurrences" if episode.occurrences > 1 else ""
+    feelings = [f"{trusted(state, name)} {x:.2f}" for name, x in reading.feelings.items()]
+    lines = [
+        f"Recorded as {step.episode_id} ({status}).",
+        f"Affect: {', '.join(feelings) or graded(reading.primary.name, reading.primary)}",
+        f"Mood: {graded(reading.mood.name, reading.mood)}",
+        f"Tendencies: {listed(reading.tendencies) or 'none'}",
+    ]
+    temperament, given = state.temperament, events.given(step.event)
+    placed = judged(given.get("appraisal")).keys() - {"certainty", "responsibility"}
+    if not placed and any(
+        intensity and prototype_of(temperament, label_for(temperament, word)) is None
+        for word, intensity in given.get("feelings", {}).items()
+    ):
+        lines.append(
+            "A custom label was kept but moved nothing. To move the dimensions, use a "
+            "common feeling word, or give feel or reappraise an appraisal with pleasantness."
+        )
+    return ToolResult("\n".join(lines))
+
+
+def split_query(arguments: object) -> tuple[str | None, dict[str, Any]]:
+    """For a tool that can also recall: the query, if that is the action, and the rest."""
+    given = _object("the arguments", _decoded(arguments), ARGUMENTS | {"query"})
+    action, query = given.get("action"), given.pop("query", None)
+    if isinstance(action, str) and checks.fold(action) == "recall":
+        return checks.text("query", query), given
+    if query is not None:
+        raise InvalidInput("only recall takes query; leave that out")
+    return None, given
 
 
 def _decoded(arguments: object) -> object:
@@ -225,9 +237,9 @@ def _decoded(arguments: object) -> object:
             f"the arguments can have at most {_JSON_LIMIT:,} characters, got {len(arguments):,}"
         )
     try:
-        return json.loads(arguments)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"the arguments must be valid JSON ({error})") from None
+        return read_json(arguments)
+    except InvalidInput as error:
+        raise InvalidInput(f"the arguments are {error}") from None
 
 
 def _object(field: str, value: object, keys: frozenset[str]) -> dict[str, Any]:

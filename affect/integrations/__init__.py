@@ -1,1 +1,11 @@
-"""Affect inside other programs. Each module stands alone, and most need an extra."""
+"""Affect inside other programs. Each module stands alone, and most need an extra.
+
+The names here are what those modules use beside `affect` itself, and so all that an adapter of
+your own needs.
+"""
+
+from affect.formats.jsontext import read_json
+from affect.runtime.host import Host
+from affect.views.report import recollection
+
+__all__ = ["Host", "read_json", "recollection"]

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, Literal, TypeVar, get_args
 
 from affect import Emotions, InvalidInput, tool_schema
-from affect.integrations._host import Host, Mode, check_options
+from affect.integrations import Host
 
 Context = TypeVar("Context")
+Mode = Literal["full", "tendencies", "off"]
 Placement = Literal["history", "system"]
+
+TOOL_NAME: str = tool_schema()["title"]
 
 
 class Options(Generic[Context]):
@@ -27,7 +30,8 @@ class Options(Generic[Context]):
             )
         if placement not in get_args(Placement):
             raise InvalidInput(f"placement must be 'history' or 'system', got {placement!r}")
-        self._exempt = check_options(mode, exempt)
+        self._exempt = exempt if isinstance(exempt, str) else frozenset(exempt)
+        Host(Emotions("unused"), mode=mode, exempt=self._exempt)  # for its checks
         self._emotions = emotions
         self._mode = mode
         self.in_history = mode != "off" and placement == "history"
@@ -41,7 +45,7 @@ class Options(Generic[Context]):
                 "the function given as emotions must return an Emotions, "
                 f"got {type(emotions).__name__}"
             )
-        return Host(emotions, mode=self._mode, exempt=self._exempt)
+        return Host(emotions, mode=self._mode, exempt=self._exempt, details=False)
 
 
 def note(block: str) -> str:

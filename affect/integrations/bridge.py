@@ -19,8 +19,8 @@ from typing import Any, BinaryIO, NoReturn, get_args
 
 import affect
 from affect import AffectError, Change, Emotions, InvalidInput
-from affect.integrations._adapter import tool_parts
-from affect.integrations._host import TOOL_NAME, Host, Mode
+from affect.integrations import Host
+from affect.integrations._adapter import TOOL_NAME, Mode, tool_parts
 from affect.stores import FileStore
 
 __all__: list[str] = []

@@ -11,11 +11,9 @@ from functools import partial
 from typing import Self
 from urllib.parse import urlsplit
 
-from affect import Change, Emotions, Episode, InvalidInput, StoreError
+from affect import Change, Emotions, Episode, InvalidInput, StoreError, from_dict, to_dict
 from affect.core import checks
 from affect.core.extras import needs
-from affect.core.records import KINDS
-from affect.formats.codec import structure, unstructure
 from affect.integrations._outbox import Job, Outbox, cause, request
 from affect.stores.document import digest
 from affect.views.report import recollection
@@ -133,7 +131,7 @@ class HindsightArchive:
         else:
             for episode in change.after.episodes:
                 is_changed = change.episode_id in (None, episode.id)  # None: a whole import
-                if not is_changed or KINDS[episode.source] != "felt":
+                if not is_changed or episode.source not in ("felt", "goal"):
                     continue
                 # One thread may hear of an episode after another has heard that it is forgotten.
                 if (document := _document(episode)) not in self._forgotten:
@@ -164,7 +162,7 @@ class HindsightArchive:
             timestamp=str(episode.opened_at),
             document_id=document,
             tags=[episode.id],
-            metadata={"episode": json.dumps(unstructure(episode))},
+            metadata={"episode": json.dumps(to_dict(episode))},
         )
 
     async def _remove(self, document: str, client: Hindsight) -> None:
@@ -200,7 +198,7 @@ class HindsightArchive:
             return []
         # A server with a language model retells an episode as several facts. Ours is attached.
         records = dict.fromkeys((result.metadata or {}).get("episode") for result in found.results)
-        return [structure(json.loads(record), Episode) for record in records if record][:limit]
+        return [from_dict(json.loads(record), kind=Episode) for record in records if record][:limit]
 
 
 def _document(episode: Episode) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 from affect import Emotions, ToolResult
 from affect.core.extras import needs
-from affect.integrations._adapter import Options, Placement, note, tool_parts
-from affect.integrations._host import TOOL_NAME, Host, Mode
+from affect.integrations import Host
+from affect.integrations._adapter import TOOL_NAME, Mode, Options, Placement, note, tool_parts
 
 with needs("langchain"):
     from langchain.agents.middleware import (

@@ -9,8 +9,8 @@ from typing import Any
 
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
-from affect.integrations._adapter import tool_parts
-from affect.integrations._host import TOOL_NAME, Host
+from affect.integrations import Host
+from affect.integrations._adapter import TOOL_NAME, tool_parts
 
 with needs("mcp"):
     from mcp import MCPError, types

@@ -17,8 +17,8 @@ import attrs
 
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
-from affect.integrations._adapter import Options, Placement, note, tool_parts
-from affect.integrations._host import TOOL_NAME, Host, Mode
+from affect.integrations import Host
+from affect.integrations._adapter import TOOL_NAME, Mode, Options, Placement, note, tool_parts
 
 with needs("openai-agents"):
     from agents import (
@@ -47,7 +47,7 @@ __all__ = ["with_emotions"]
 _T = TypeVar("_T")
 _Context = TypeVar("_Context")
 _Invoke = Callable[[ToolContext[Any], str], Awaitable[Any]]
-_Failed = Callable[[], Awaitable[None]]
+_Failed = Callable[[], Awaitable[object]]
 # Each block that a conversation was shown, and how many of its items came before it.
 _Notes = tuple[tuple[int, str], ...]
 

@@ -1,24 +1,31 @@
 """One agent, a store and a clock: the pure core, made to last."""
 
-import hashlib
+import copy
 import logging
-import os
-import platform
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from datetime import UTC, datetime
+from functools import partial
+from types import EllipsisType
+from typing import Any, Literal, Self
 
 import attrs
 
-from affect.core import checks, goals, history, outcomes, regulation, transitions
-from affect.core.decay import decay, restamp
+from affect.core import checks, digests, events, outcomes
+from affect.core.bonds import Bond, bond, bonds
+from affect.core.decay import decay
 from affect.core.errors import InvalidInput
+from affect.core.events import Event, Step
+from affect.core.expression import expression
 from affect.core.reading import Reading, inspect
 from affect.core.records import Appraisal
 from affect.core.state import State
 from affect.core.temperament import Temperament
-from affect.formats import tool
+from affect.core.transitions import switch_context, switch_temperament
+from affect.formats import lines, tool
+from affect.runtime.change import Change
+from affect.runtime.names import key_of, split_key, this_machine
 from affect.runtime.observation import Observation
+from affect.runtime.skew import Skew
 from affect.stores import FileStore, Store
 from affect.views.explanation import Explanation, explain
 from affect.views.prompt import prompt_block
@@ -26,36 +33,18 @@ from affect.views.report import report, status_line
 
 _log = logging.getLogger("affect")
 
-_TOLERATED_LEAD = timedelta(weeks=1)
-_PROFILE_LIMIT = 1000
+_Listener = Callable[[Change], object]
 
 
-@attrs.frozen(kw_only=True)
-class Change:
-    """A committed change, as a listener gets it.
-
-    Attributes:
-        action: The method of `Emotions` that made it, such as "feel" or "delete"; or "import".
-        episode_id: The episode that it concerns. None for "delete" and "import".
-        before: The state just before, decayed to the same instant. None for "delete" and "import".
-        after: The state that was stored. None for "delete".
-    """
-
-    action: str
-    episode_id: str | None = None
-    before: State | None = None
-    after: State | None = None
-
-
-class _BadCall(InvalidInput):
-    """The model's mistake, as opposed to one in how the host set things up."""
+class _Refused(InvalidInput):
+    """The event's own mistake, as opposed to one in how the host set things up."""
 
 
 class Emotions:
     """An agent's lasting affect. Threads may share one, and processes may share its store.
 
-    Each change decays the stored state to now, applies the pure transition of the same name,
-    saves the result and returns it. Reads write nothing.
+    Each change makes an event, decays the stored state to now, applies the event, saves the
+    result and returns it. Reads write nothing. A pickled copy has no listeners.
 
     Args:
         agent: The agent's name.
@@ -64,6 +53,8 @@ class Emotions:
         context: Defaults to a hash of `OMP_EMOTION_CONTEXT`, or else of the host name.
         temperament: Replaces the stored one at the next change. Without it, the stored one holds.
         profile: Keeps agents of the same name apart.
+        session: The conversation or subagent, by which being stuck is judged.
+        audience: Who is listening. Without it, the owner, who sees everything.
     """
 
     def __init__(
@@ -75,10 +66,10 @@ class Emotions:
         context: str | None = None,
         temperament: Temperament | None = None,
         profile: str | None = None,
+        session: str | None = None,
+        audience: str | None = None,
     ) -> None:
-        self._key = _name("agent", agent, checks.NAME_LIMIT)
-        if profile is not None:
-            self._key += "\t" + _name("profile", profile, _PROFILE_LIMIT)
+        self._key = key_of(agent, profile)
         # Not isinstance(store, Store), which is slow, and servers build one of these per request.
         if store is not None and (isinstance(store, type) or not hasattr(store, "load")):
             kind = f"the class {store.__name__}" if isinstance(store, type) else type(store)
@@ -88,15 +79,31 @@ class Emotions:
         if temperament is not None:
             checks.instance("temperament", temperament, Temperament)
         self._store = FileStore() if store is None else store
-        self._clock = clock or (lambda: datetime.now(UTC))
-        self._context = (
-            _this_machine()
-            if context is None
-            else checks.text("context", context, checks.NAME_LIMIT)
-        )
+        self._clock = clock or partial(datetime.now, UTC)
+        self._context = this_machine() if context is None else checks.name("context", context)
         self._temperament = temperament
-        self._listeners: dict[object, Callable[[Change], object]] = {}
-        self._warned_of: datetime | None = None
+        self._session = checks.optional_name("session", session)
+        self._audience = checks.optional_name("audience", audience)
+        self._listeners: dict[object, tuple[_Listener, bool]] = {}
+        self._skew = Skew(self.agent)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_listeners": {}}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        added = {"_session": None, "_audience": None, "_skew": Skew(split_key(fields["_key"])[0])}
+        vars(self).update(added | fields | {"_listeners": {}})
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(self.__getstate__(), memo))
+        twin._listeners = dict(self._listeners)
+        return twin
 
     def __repr__(self) -> str:
         profile = "" if self.profile is None else f", profile={self.profile!r}"
@@ -122,11 +129,39 @@ class Emotions:
         """Where the state is kept."""
         return self._store
 
+    @property
+    def session(self) -> str | None:
+        """The session, if there is one."""
+        return self._session
+
+    @property
+    def audience(self) -> str | None:
+        """Who is listening, or None for the owner."""
+        return self._audience
+
+    def within(
+        self,
+        *,
+        session: str | EllipsisType | None = ...,
+        audience: str | EllipsisType | None = ...,
+    ) -> Self:
+        """The same agent, store and listeners, for another session or audience.
+
+        What is left out stays, and None leaves it. This object does not change.
+        """
+        twin = copy.copy(self)
+        if session is not ...:
+            twin._session = checks.optional_name("session", session)
+        if audience is not ...:
+            twin._audience = checks.optional_name("audience", audience)
+        return twin
+
     # Reads
 
     def state(self) -> State:
-        """The stored state, decayed to now, in this context."""
-        return self._present(self._store.load(self._key))
+        """The stored state, decayed to now, in this context and session, for this audience."""
+        stored, now = self._store.load(self._key), self._now()
+        return self._selected(switch_context(decay(self._found(stored, now), now), self._context))
 
     def inspect(self) -> Reading:
         """See `affect.inspect`."""
@@ -148,15 +183,42 @@ class Emotions:
         """See `affect.status_line`."""
         return status_line(self.state())
 
+    def expression(self) -> dict[str, float]:
+        """See `affect.expression`."""
+        return expression(self.state())
+
+    def bond(self, person: str) -> Bond:
+        """See `affect.bond`."""
+        return bond(self.state(), person)
+
+    def bonds(self) -> tuple[Bond, ...]:
+        """See `affect.bonds`."""
+        return bonds(self.state())
+
     # Changes
 
+    def apply(self, event: Event | Mapping[str, Any]) -> Step:
+        """Apply one of `affect.events`, or a log line as a mapping, and save the result.
+
+        An event without `at` happens now; one without a context, session or audience gets this
+        object's. A plain success with nothing to resolve takes no lock and writes nothing.
+        """
+        try:
+            return self._apply(lines.Reader().event(event))
+        except _Refused as error:
+            raise InvalidInput(*error.args) from None
+
     def feel(
-        self, feelings: Mapping[str, float], *, cause: str, appraisal: Appraisal | None = None
+        self,
+        feelings: Mapping[str, float],
+        *,
+        cause: str,
+        appraisal: Appraisal | None = None,
+        toward: str | None = None,
     ) -> State:
         """See `affect.feel`."""
-        return self._change(
-            "feel", lambda s: transitions.feel(s, feelings, cause=cause, appraisal=appraisal)
-        )
+        event = events.Feel(feelings, cause=cause, appraisal=appraisal, toward=toward)
+        return self.apply(event).after
 
     def reappraise(
         self,
@@ -168,17 +230,14 @@ class Emotions:
         resolve: bool = False,
     ) -> State:
         """See `affect.reappraise`."""
-        return self._change(
-            "reappraise",
-            lambda s: transitions.reappraise(
-                s,
-                episode_id,
-                interpretation=interpretation,
-                feelings=feelings,
-                appraisal=appraisal,
-                resolve=resolve,
-            ),
+        event = events.Reappraise(
+            episode_id,
+            interpretation=interpretation,
+            feelings=feelings,
+            appraisal=appraisal,
+            resolve=resolve,
         )
+        return self.apply(event).after
 
     def resolve(
         self,
@@ -188,37 +247,68 @@ class Emotions:
         feelings: Mapping[str, float] | None = None,
     ) -> State:
         """See `affect.resolve`."""
-        return self._change(
-            "resolve",
-            lambda s: transitions.resolve(s, episode_id, resolution=resolution, feelings=feelings),
-        )
+        event = events.Resolve(episode_id, resolution=resolution, feelings=feelings)
+        return self.apply(event).after
 
     def regulate(self, strategy: str, *, reason: str | None = None) -> State:
         """See `affect.regulate`."""
-        return self._change("regulate", lambda s: regulation.regulate(s, strategy, reason=reason))
+        return self.apply(events.Regulate(strategy, reason=reason)).after
 
     def reset(self, *, reason: str | None = None) -> State:
-        """See `affect.reset`."""
-        return self._change("reset", lambda s: regulation.reset(s, reason=reason))
+        """See `affect.reset`. It also sets back a state that a wrong clock has dated ahead."""
+        return self.apply(events.Reset(reason=reason)).after
 
     def expect(self, goal: str, *, likelihood: float, importance: float | None = None) -> State:
         """See `affect.expect`."""
-        return self._change(
-            "expect", lambda s: goals.expect(s, goal, likelihood=likelihood, importance=importance)
-        )
+        return self.apply(events.Expect(goal, likelihood=likelihood, importance=importance)).after
 
     def forget(self, episode_id: str) -> State:
         """See `affect.forget`."""
-        return self._change("forget", lambda s: transitions.forget(s, episode_id), episode_id)
+        return self.apply(events.Forget(episode_id)).after
 
-    def observe(self, *, tool: str | None = None, model: str | None = None, ok: bool) -> None:
-        """See `affect.observe`. A success with nothing to resolve takes no lock, writes nothing."""
-        source, name = outcomes.subject(tool, model)
-        if checks.flag("ok", ok):
-            stored = self._store.load(self._key)
-            if stored is None or outcomes.open_failure(stored, source, name) is None:
-                return
-        self._change("observe", lambda s: outcomes.observe(s, tool=tool, model=model, ok=ok))
+    def intervene(self) -> State:
+        """See `affect.intervene`. With nothing to ease, it writes nothing."""
+        return self.apply(events.Intervene()).after
+
+    def introduce(
+        self,
+        person: str,
+        *,
+        liking: float | None = None,
+        trust: float | None = None,
+        familiarity: float | None = None,
+    ) -> State:
+        """See `affect.introduce`."""
+        event = events.Introduce(person, liking=liking, trust=trust, familiarity=familiarity)
+        return self.apply(event).after
+
+    def witness(self, person: str, *, fortune: float, cause: str) -> State:
+        """See `affect.witness`."""
+        return self.apply(events.Witness(person, fortune=fortune, cause=cause)).after
+
+    def forget_person(self, person: str) -> State:
+        """See `affect.forget_person`. The agent's backups are deleted too."""
+        return self.apply(events.ForgetPerson(person)).after
+
+    def observe(
+        self,
+        *,
+        tool: str | None = None,
+        model: str | None = None,
+        ok: bool | None,
+        arguments: object = None,
+        output: object = None,
+        batch: str | int | None = None,
+    ) -> None:
+        """See `affect.observe`. A plain success with nothing to resolve writes nothing."""
+        is_bare = arguments is None and output is None and batch is None
+        if ok is True and is_bare and self._session is None and self._is_at_ease(tool, model):
+            return
+        self.apply(
+            events.Observe(
+                tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
+            )
+        )
 
     def observing(
         self,
@@ -226,21 +316,38 @@ class Emotions:
         tool: str | None = None,
         model: str | None = None,
         ignore: type[BaseException] | tuple[type[BaseException], ...] = (),
+        arguments: object = None,
+        output: object = None,
+        batch: str | int | None = None,
     ) -> Observation:
-        """Observe the call inside a `with` or `async with` block.
+        """Observe the call inside a `with` or `async with` block, whose target takes `output`.
 
-        An exception is a failure, and passes through. Cancellation and the exceptions in `ignore`
-        count as neither failure nor success. A fault of ours is logged, never raised.
+        An exception is a failure, and passes through; with details or a session, its digest is the
+        result. Cancellation and the exceptions in `ignore` count as neither failure nor success.
+        A fault of ours is logged, never raised.
         """
         _, name = outcomes.either(tool, model)
         # Only the type: a name that is blank or too long may be the model's doing, and is logged.
-        checks.instance("the tool's or model's name", name, str)
+        name = checks.instance("the tool's or model's name", name, str)
         for kind in ignore if isinstance(ignore, tuple) else (ignore,):
             if not (isinstance(kind, type) and issubclass(kind, BaseException)):
                 raise InvalidInput(
                     f"ignore must be an exception class, or a tuple, got {checks.shown(kind)}"
                 )
-        return Observation(lambda ok: self.observe(tool=tool, model=model, ok=ok), ignore)
+        # At once, for the tool may change its arguments.
+        call = None if arguments is None else digests.of_call(name, arguments)
+
+        def observe(ok: bool, output: object) -> None:
+            if call is None:
+                self.observe(tool=tool, model=model, ok=ok, output=output, batch=batch)
+            else:
+                self.apply(
+                    events.Observe(
+                        tool=tool, model=model, ok=ok, call=call, output=output, batch=batch
+                    )
+                )
+
+        return Observation(observe, ignore, output, is_detailed=bool(call or self._session))
 
     def call(self, arguments: Mapping[str, Any] | str) -> tool.ToolResult:
         """Run one call of the model's tool. See `affect.call`.
@@ -248,101 +355,143 @@ class Emotions:
         Errors that the model cannot mend, such as a store's or a clock's, are raised.
         """
         try:
-            request = tool.Request.parse(arguments)
+            event = tool.parse(arguments, audience=self._audience)
         except InvalidInput as error:
             return tool.refusal(error)
-        if request.action == "inspect":
-            return request.answer(self.state())
-
-        def apply(state: State) -> State:
-            try:
-                return request.apply(state)
-            except InvalidInput as error:
-                raise _BadCall(error) from None
-
         try:
-            return request.answer(self._change(request.action, apply))
-        except _BadCall as error:
+            return tool.answer(self._apply(event))
+        except _Refused as error:
             return tool.refusal(error)
+
+    def restore(self, state: State) -> State:
+        """Store an earlier state in place of the present one, as for a regenerated reply.
+
+        This also undoes what other writers did since. Time goes on from the state's own, and
+        no episode id is used twice. Returns the state as of now.
+        """
+        restored = events.select(checks.instance("state", state, State), None, None)
+        before: State
+
+        def change(stored: State | None) -> State:
+            nonlocal before
+            now = self._now()
+            before = decay(self._found(stored, now), now)
+            opened = max(before.episodes_opened, restored.episodes_opened)
+            return attrs.evolve(decay(self._found(restored, now), now), episodes_opened=opened)
+
+        after = self._store.update(self._key, change)
+        self._announce(Change(action="restore", before=before, after=after))
+        return self._selected(switch_context(after, self._context))
 
     def delete(self) -> None:
         """Remove the stored state and its backups."""
         self._store.delete(self._key)
         self._announce(Change(action="delete"))
 
-    def subscribe(self, listener: Callable[[Change], object]) -> Callable[[], None]:
+    def subscribe(self, listener: _Listener, *, every: bool = False) -> Callable[[], None]:
         """Have `listener` called with each change made through this object. Returns the undo.
 
-        It runs on the caller's thread, after the lock is released, so two threads' changes may
-        arrive out of order. If it raises, that is logged and harms nothing.
+        `every` adds the events that touch no episode, which a record must have to replay exactly.
+        A listener runs on the caller's thread, after the lock is released, so two threads' changes
+        may arrive out of order. If it raises, that is logged and harms nothing.
         """
         if not callable(listener):
             raise InvalidInput(f"listener must be callable, got {checks.shown(listener)}")
         token = object()
-        self._listeners[token] = listener
+        self._listeners[token] = (listener, checks.flag("every", every))
 
         def unsubscribe() -> None:
             self._listeners.pop(token, None)
 
         return unsubscribe
 
-    def _change(
-        self, action: str, transition: Callable[[State], State], forgotten: str | None = None
-    ) -> State:
-        before: State
-        after: State
+    def _apply(self, event: Event) -> Step:
+        if isinstance(event, events.Inspect) or self._is_mostly_idle(event):
+            stored = self._store.load(self._key)
+            step = self._step(stored, event, is_final=False)
+            is_idle = step.after is step.before and not self._is_misdated(stored)
+            if is_idle or isinstance(event, events.Inspect):
+                return self._shown(step)
 
         def change(stored: State | None) -> State:
-            nonlocal before, after
-            # The time so far has passed under the old temperament.
-            before = self._present(stored)
-            if self._temperament is not None and self._temperament != before.temperament:
-                before = transitions.switch_temperament(before, self._temperament)
-            after = transition(before)
-            return after
+            nonlocal step
+            step = self._step(stored, event, is_final=True)
+            return step.after
 
         self._store.update(self._key, change)
-        if self._listeners and after is not before:
-            episode_id = history.issued(after, forgotten or after.episodes[-1].id)
-            self._announce(Change(action=action, episode_id=episode_id, before=before, after=after))
-        return after
+        is_farewell = isinstance(event, events.ForgetPerson)
+        if self._listeners:
+            made = Change(
+                action=event.action,
+                episode_id=step.episode_id,
+                before=step.before,
+                after=step.after,
+                event=step.event,
+            )
+            self._announce(made, is_minor=step.episode_id is None and not is_farewell)
+        if is_farewell and hasattr(self._store, "delete_backups"):
+            self._store.delete_backups(self._key)
+        return self._shown(step)
 
-    def _announce(self, change: Change) -> None:
-        for listener in list(self._listeners.values()):
+    def _step(self, stored: State | None, event: Event, *, is_final: bool) -> Step:
+        now = self._now()
+        state = self._found(stored, now, insist=isinstance(event, events.Reset))
+        at = event.at or max(now, state.at or now)
+        event = attrs.evolve(
+            event,
+            at=at,
+            context=event.context or self._context,
+            session=event.session or self._session,
+            audience=event.audience or self._audience,
+        )
+        if is_final and self._temperament not in (None, state.temperament):
+            assert self._temperament is not None
+            # The time so far has passed under the old temperament.
+            state = switch_temperament(decay(state, at), self._temperament)
+        try:
+            return events.step(state, event)
+        except InvalidInput as error:
+            raise _Refused(*error.args) from None
+
+    def _is_mostly_idle(self, event: Event) -> bool:
+        """Whether it is worth a look, before taking the lock, to see if nothing would change."""
+        if isinstance(event, events.Observe):
+            return event.ok is not False and events.is_plain(event, self._session)
+        return isinstance(event, events.Intervene)
+
+    def _is_at_ease(self, tool: str | None, model: str | None) -> bool:
+        """A short cut for the commonest event of all: would a plain success change nothing?"""
+        source, name = outcomes.subject(tool, model)
+        stored = self._store.load(self._key)
+        if stored is None:
+            return True
+        return outcomes.open_failure(stored, source, name) is None and not self._is_misdated(stored)
+
+    def _is_misdated(self, stored: State | None) -> bool:
+        return stored is not None and self._skew.corrected(stored, self._now()) is not stored
+
+    def _announce(self, change: Change, *, is_minor: bool = False) -> None:
+        for listener, wants_every in list(self._listeners.values()):
             try:
-                listener(change)
+                if wants_every or not is_minor:
+                    listener(change)
             except Exception:
                 _log.exception("a listener failed on %s", change.action)
 
-    def _present(self, stored: State | None) -> State:
-        now = checks.instant("the clock's time", self._clock())
+    def _now(self) -> datetime:
+        return checks.instant("the clock's time", self._clock())
+
+    def _found(self, stored: State | None, now: datetime, *, insist: bool = False) -> State:
         if stored is None:
-            temperament = self._temperament or Temperament()
-            return State(temperament=temperament, context=self._context, at=now)
-        if stored.at is not None and stored.at - now > _TOLERATED_LEAD:
-            if self._warned_of != stored.at:
-                self._warned_of = stored.at
-                _log.warning(
-                    "%r is dated %s, but the clock says %s: restamped", self.agent, stored.at, now
-                )
-            stored = restamp(stored, now)
-        return transitions.switch_context(decay(stored, now), self._context)
+            return State(temperament=self._temperament or Temperament(), context=self._context)
+        return events.select(self._skew.corrected(stored, now, insist=insist), None, None)
 
+    def _selected(self, state: State) -> State:
+        return events.select(state, self._session, self._audience)
 
-def split_key(key: str) -> tuple[str, str | None]:
-    """The agent and the profile."""
-    agent, _, profile = key.partition("\t")
-    return agent, profile or None
-
-
-def _name(field: str, value: object, limit: int) -> str:
-    name = checks.text(field, value, limit)
-    if min(name) < " ":
-        raise InvalidInput(f"{field} cannot hold control characters, got {checks.shown(name)}")
-    return name
-
-
-def _this_machine() -> str:
-    # As Letta's emotions mod does it, so that an imported context is found again.
-    name = os.environ.get("OMP_EMOTION_CONTEXT") or platform.node()
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:10]
+    def _shown(self, step: Step) -> Step:
+        if self._session is None and self._audience is None:
+            return step
+        before = self._selected(step.before)
+        after = before if step.after is step.before else self._selected(step.after)
+        return attrs.evolve(step, before=before, after=after)

@@ -7,7 +7,8 @@ from affect.core.errors import InvalidInput
 from affect.core.state import State
 from affect.formats.codec import SIZE_LIMIT
 from affect.formats.letta import convert
-from affect.runtime.emotions import Change, Emotions
+from affect.runtime.change import Change
+from affect.runtime.emotions import Emotions
 
 
 def import_letta(

@@ -4,20 +4,30 @@ import logging
 from collections.abc import Callable
 from typing import Self
 
+from affect.runtime.threads import off_loop
+
 _log = logging.getLogger("affect")
 
 
 class Observation:
-    """One call under observation. Set `ok` to False for a failure that raises nothing."""
+    """One call under observation.
+
+    Set `ok` to False for a failure that raises nothing, and `output` to what the call gave.
+    """
 
     def __init__(
         self,
-        observe: Callable[[bool], None],
+        observe: Callable[[bool, object], object],
         ignore: type[BaseException] | tuple[type[BaseException], ...],
+        output: object,
+        *,
+        is_detailed: bool,
     ) -> None:
         self.ok = True
+        self.output = output
         self._observe = observe
         self._ignore = ignore
+        self._is_detailed = is_detailed
 
     def __enter__(self) -> Self:
         return self
@@ -25,9 +35,12 @@ class Observation:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             if error is None:
-                self._observe(bool(self.ok))
+                self._observe(bool(self.ok), self.output)
             elif isinstance(error, Exception) and not isinstance(error, self._ignore):
-                self._observe(False)
+                if self.output is None:
+                    self._observe(False, error if self._is_detailed else None)
+                else:
+                    self._observe(False, [self.output, error])
         except Exception as fault:
             # No traceback: it would quote the host's error, which is chained to this one.
             _log.warning("an outcome was not recorded: %s", fault)
@@ -36,7 +49,5 @@ class Observation:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        import asyncio  # slow to import, and already loaded by whoever gets here
-
         if error is None or isinstance(error, Exception):
-            await asyncio.to_thread(self.__exit__, kind, error, traceback)
+            await off_loop(lambda: self.__exit__(kind, error, traceback))

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
+from affect.core.lineage import OLDEST, VERSION
 from affect.core.state import State
-from affect.formats.codec import SIZE_LIMIT, VERSION, from_dict, unstructure, unstructure_without
+from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
+from affect.formats.jsontext import read_json
 
 _REMEMBERED = 128  # agents
-_KEPT = ("temperament", "episodes")
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
@@ -20,7 +21,7 @@ _encode = json.JSONEncoder(
 class _Last(NamedTuple):
     data: bytes
     state: State
-    texts: dict[int, str]  # records' JSON by identity, which holds while `state` keeps them alive
+    unused: object = None  # pickles of format 3's stores have three fields here
 
 
 class Documents:
@@ -40,11 +41,11 @@ class Documents:
             return last.state
         document = parse(data, where)
         version, owner = document.get("version"), document.get("agent")
-        if type(version) is int and version != VERSION:
+        if type(version) is int and not OLDEST <= version <= VERSION:
             hint = "; `affect import` reads Letta's files" if version in (1, 2) else ""
             raise ForeignState(
                 f"{where} has version {checks.shown(version)}, and this release reads "
-                f"{VERSION}{hint}"
+                f"{OLDEST} to {VERSION}{hint}"
             )
         if isinstance(owner, str) and owner != agent:
             raise ForeignState(f"{where} belongs to another agent, {checks.shown(owner)}")
@@ -53,24 +54,14 @@ class Documents:
             state = from_dict(document)
         except InvalidInput as error:
             raise CorruptState(f"{where} is corrupt: {error}") from None
-        self._remember(agent, _Last(data, state, {}))
+        self._remember(agent, _Last(data, state))
         return state
 
     def write(self, agent: str, state: State) -> bytes:
-        # A change leaves the temperament and all but one episode as they were. Those are most of a
-        # state, and keep their text.
-        last = self._last.get(agent)
-        known = last.texts if last else {}
-        records: tuple[Any, ...] = (state.temperament, *state.episodes)
-        texts = {id(r): known.get(id(r)) or _encode(unstructure(r)) for r in records}
-        temperament, *episodes = texts.values()
-        rest = {"version": VERSION, "agent": agent} | unstructure_without(state, _KEPT)
-        data = (
-            f'{_encode(rest)[:-1]},"temperament":{temperament},"episodes":[{",".join(episodes)}]}}\n'
-        ).encode()
+        data = (_encode({"version": VERSION, "agent": agent} | unstructure(state)) + "\n").encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
-        self._remember(agent, _Last(data, state, texts))
+        self._remember(agent, _Last(data, state))
         return data
 
     def forget(self, agent: str) -> None:
@@ -96,9 +87,9 @@ def check_size(size: int, where: str) -> None:
 def parse(data: bytes, where: str) -> dict[str, Any]:
     check_size(len(data), where)
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise CorruptState(f"{where} is corrupt: not valid JSON ({error})") from None
+        document = read_json(data)
+    except InvalidInput as error:
+        raise CorruptState(f"{where} is corrupt: {error}") from None
     if not isinstance(document, dict):
         raise CorruptState(f"{where} is corrupt: not a JSON object")
     return document

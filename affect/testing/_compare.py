@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import attrs
 
 from affect.core.records import Affect, Episode, Feeling
+from affect.core.sessions import Call, Session
 from affect.core.state import State
+from affect.core.ties import Tie
 
 _SHOWN = 20
 
@@ -24,9 +26,12 @@ def _differences(path: str, actual: object, expected: object, tolerance: float) 
     if isinstance(actual, float) and isinstance(expected, float):
         if not abs(actual - expected) <= tolerance:
             yield f"{path}: {actual:.12g} != {expected:.12g}"
+    elif isinstance(actual, Call) and isinstance(expected, Call):
+        for name, *values in zip(Call._fields, actual, expected, strict=True):
+            yield from _differences(f"{path}.{name}", values[0], values[1], tolerance)
     elif isinstance(actual, tuple) and isinstance(expected, tuple):
         # By key, so that one missing item is one difference and not a shift of all the rest.
-        ours, theirs = ({_key(item): item for item in items} for items in (actual, expected))
+        ours, theirs = ({_key(*each): each[1] for each in enumerate(x)} for x in (actual, expected))
         for key in ours | theirs:
             yield from _differences(f"{path}[{key}]", ours.get(key), theirs.get(key), tolerance)
         if ours.keys() == theirs.keys() and list(ours) != list(theirs):
@@ -39,10 +44,16 @@ def _differences(path: str, actual: object, expected: object, tolerance: float) 
         yield f"{path}: {actual!r} != {expected!r}"
 
 
-def _key(item: object) -> str:
+def _key(place: int, item: object) -> str:
     match item:
+        case Call():
+            return str(place)
         case Episode():
             return item.id
+        case Tie():
+            return repr(item.person)
+        case Session(name=None):
+            return f"of {item.context!r}"
         case Affect():
             return repr(item.context)
         case Feeling(episode_id=str()):

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import attrs
+
 import affect
 from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament
 from affect.core import checks
@@ -10,7 +12,6 @@ from affect.core.extras import needs
 from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, judged
 from affect.core.regulation import STRATEGIES
 from affect.core.vocabulary import PROTOTYPES, TENDENCIES
-from affect.formats.log import apply, happen
 
 with needs("testing"):
     from hypothesis import strategies as st
@@ -63,8 +64,34 @@ _prototypes = st.builds(
 )
 
 
-def temperaments() -> st.SearchStrategy[Temperament]:
-    """The default, personalities, and temperaments with every field set."""
+_people = _texts("ann", "Ann", "bob")
+_maybe_person = st.none() | _people
+_sessions = _texts("chat 1", "chat 2")
+_signed = st.sampled_from([-1, 1]) | st.floats(-1, 1)
+_details = st.fixed_dictionaries(
+    {"output": st.sampled_from(["", "done", "error: no such file", "1 failed in 0.2s"])},
+    optional={
+        "arguments": st.sampled_from([{"command": "make"}, {"command": "ls"}, {}]),
+        "batch": st.sampled_from(["turn 1", "turn 2"]),
+    },
+)
+_dynamics = st.fixed_dictionaries(
+    {
+        **dict.fromkeys(("contrast", "habituation", "congruence"), st.just(0) | st.floats(0, 1)),
+        "bias": st.just(0) | _signed,
+        "patience": st.just(1) | st.floats(0.25, 4),
+        "aliases": st.sampled_from([{}, {"saudade": "nostalgia"}]),
+    }
+)
+
+
+def temperaments(*, dynamics: bool = False) -> st.SearchStrategy[Temperament]:
+    """The default, personalities, and temperaments with every field set.
+
+    Only with `dynamics` do they have patience, contrast, habituation, congruence, bias and aliases.
+    """
+    if dynamics:
+        return st.builds(lambda t, fields: attrs.evolve(t, **fields), temperaments(), _dynamics)
     traits = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
     return st.one_of(
         st.just(Temperament()),
@@ -83,41 +110,84 @@ def temperaments() -> st.SearchStrategy[Temperament]:
     )
 
 
-def events(*, max_size: int = 20) -> st.SearchStrategy[list[dict[str, Any]]]:
-    """Logs, as lists of events in order of time, which `affect.replay` accepts."""
-    return _logs(max_size)
+def events(*, max_size: int = 20, people: bool = False) -> st.SearchStrategy[list[dict[str, Any]]]:
+    """Logs, as lists of events in order of time, which `affect.replay` accepts.
+
+    Some outcomes have details and sessions. With `people`, there are also bonds and audiences.
+    """
+    return _logs(max_size, people)
 
 
-def states(*, max_steps: int = 20) -> st.SearchStrategy[State]:
-    """States that transitions can reach: of any temperament, dated or not, in several contexts."""
-    return _states(max_steps)
+def states(*, max_steps: int = 20, dynamics: bool = False) -> st.SearchStrategy[State]:
+    """States that transitions can reach: dated or not, with contexts, sessions and people.
+
+    As in a store, no session or audience is selected. `dynamics` is as for `temperaments`.
+    """
+    return _states(max_steps, dynamics)
 
 
 @st.composite
-def _logs(draw: st.DrawFn, max_size: int) -> list[dict[str, Any]]:
+def _logs(draw: st.DrawFn, max_size: int, people: bool) -> list[dict[str, Any]]:
     state, at, log = State(), _START, []
     for _ in range(draw(st.integers(0, max_size))):
-        at += draw(_waits)
-        log.append({"at": at.isoformat(), **draw(_event(state))})
-        state = apply(state, log[-1])
+        state = affect.decay(state, at := at + draw(_waits))
+        kinds = [_event(state), _event(state), _call(), *([_social(state)] * 2 * people)]
+        log.append({"at": at.isoformat(), **draw(st.one_of(kinds))})
+        state = affect.step(state, log[-1]).after
     return log
 
 
 @st.composite
-def _states(draw: st.DrawFn, max_steps: int) -> State:
-    state = State(temperament=draw(temperaments()), at=draw(st.sampled_from([_START, None])))
+def _states(draw: st.DrawFn, max_steps: int, dynamics: bool) -> State:
+    temperament = draw(temperaments(dynamics=dynamics))
+    state = State(temperament=temperament, at=draw(st.sampled_from([_START, None])))
     for _ in range(draw(st.integers(0, max_steps))):
         state = affect.decay(state, draw(_waits))
-        match draw(st.integers(0, 11)):
+        match draw(st.integers(0, 17)):
             case 9:
                 state = affect.switch_context(state, draw(_contexts))
             case 10:
                 state = affect.reset(state, reason=draw(_maybe_text))
             case 11 if state.episodes:
                 state = affect.forget(state, draw(st.sampled_from(state.episodes)).id)
+            case 12 | 13:
+                call = draw(_call())
+                for _ in range(draw(st.integers(1, 7))):
+                    state = affect.step(state, call).after
+            case 14 | 15 | 16:
+                state = affect.step(state, draw(_social(state))).after
+            case 17:
+                state = affect.intervene(affect.switch_session(state, draw(_sessions)))
+                state = affect.switch_session(state, None)
             case _:
-                state = happen(state, draw(_event(state)))
+                state = affect.step(state, draw(_event(state))).after
     return state
+
+
+@st.composite
+def _call(draw: st.DrawFn) -> dict[str, Any]:
+    """A tool's outcome with details, perhaps in a session."""
+    ok = draw(st.sampled_from([False, False, True, None]))
+    line = {"version": 4, "type": "tool", "name": draw(_names), "ok": ok, **draw(_details)}
+    return line | {"session": draw(st.none() | _sessions)}
+
+
+@st.composite
+def _social(draw: st.DrawFn, state: State) -> dict[str, Any]:
+    """An event that concerns a person, or that a person hears."""
+    audience, person = draw(_maybe_person), draw(_people)
+    line: dict[str, Any] = {"version": 4, "audience": audience}
+    match draw(st.integers(0, 7)):
+        case 0:
+            numbers = {"liking": draw(_signed), "familiarity": draw(_maybe_unit)}
+            return line | {"action": "introduce", "person": person} | numbers
+        case 1:
+            news = {"fortune": draw(_signed), "cause": draw(_causes)}
+            return line | {"action": "witness", "person": person} | news
+        case 2:
+            return line | {"action": "forget_person", "person": person}
+    line |= draw(_event(affect.switch_audience(state, audience)))
+    return line | {"toward": draw(_maybe_person)} if line.get("action") == "feel" else line
 
 
 @st.composite
@@ -125,6 +195,7 @@ def _event(draw: st.DrawFn, state: State) -> dict[str, Any]:
     """An event that can happen to this state, without its time."""
     kind = draw(st.sampled_from(_KINDS))
     episodes = [e for e in state.episodes if KINDS[e.source] != "record"]
+    episodes = [each for each in episodes if state.audience in (None, each.audience)]
     opened = [episode for episode in episodes if episode.is_open]
     event: dict[str, Any] = {"action": kind}
     if kind in ("tool", "model"):

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import groupby
 from math import log2
 from typing import Protocol
 
 import attrs
 
-from affect.core import checks
+from affect.core.audiences import seen
 from affect.core.decay import FLOOR
-from affect.core.reading import STEADY, combine, derive
+from affect.core.lineage import migrating
+from affect.core.reading import STEADY, behind_mood, combine, mood_of
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, age, current
 from affect.core.temperament import half_life
+from affect.core.vocabulary import PROTOTYPES
+from affect.views.report import UNTRUSTED, subject
+from affect.views.text import graded, quote, span
 
 _LONGEST_HOURS = timedelta.max.days * 24
 
@@ -40,12 +45,17 @@ class Reason:
     fades_in: timedelta
 
 
+@migrating
 @attrs.frozen
 class Explanation:
-    """The reasons for a state's feelings, strongest first. Print it, or iterate over it."""
+    """The reasons for a state's feelings, strongest first. Print it, or iterate over it.
+
+    `mood_episodes` are the kept episodes that pushed the mood to where it is, if it is not steady.
+    """
 
     reasons: tuple[Reason, ...]
-    # With no reasons, the label that the status line shows for the dimensions.
+    mood_episodes: tuple[Episode, ...] = attrs.field(default=(), kw_only=True)
+    # The mood's label. Pickles know the field by this name.
     _derived: Feeling = attrs.field(default=STEADY, kw_only=True, repr=False)
 
     def __iter__(self) -> Iterator[Reason]:
@@ -55,9 +65,10 @@ class Explanation:
         return len(self.reasons)
 
     def __str__(self) -> str:
-        from affect.views.report import why  # views depend on the core
-
-        return why(self, self._derived)
+        lines = list(_feelings(self.reasons)) or ["No feeling is active."]
+        if self._derived != STEADY:
+            lines += _mood(self._derived, self.mood_episodes)
+        return "\n".join([*lines, "", UNTRUSTED] if self.reasons or self.mood_episodes else lines)
 
     def _repr_pretty_(self, printer: "_Printer", cycle: bool) -> None:
         printer.text(str(self))
@@ -68,14 +79,13 @@ class _Printer(Protocol):
 
 
 def explain(state: State) -> Explanation:
-    """For each active feeling in the state's context, the episodes behind it."""
-    affect = current(checks.instance("state", state, State))
-    if not affect.feelings:
-        return Explanation((), derived=derive(state, affect.dimensions))
+    """The episodes behind each active feeling in the state's context, and behind its mood."""
+    state = seen(state)
+    affect = current(state)
     active = sorted(affect.feelings, key=lambda feeling: -feeling.intensity)
     episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
     reasons = []
-    for name, intensity in combine(affect.feelings).items():
+    for name, intensity in combine(state, affect.feelings).items():
         for feeling in (feeling for feeling in active if feeling.name == name):
             episode = episodes.get(feeling.episode_id)
             hours = half_life(state.temperament, name) * log2(max(feeling.intensity / FLOOR, 1))
@@ -90,4 +100,25 @@ def explain(state: State) -> Explanation:
                     fades_in=timedelta(hours=min(hours, _LONGEST_HOURS)),
                 )
             )
-    return Explanation(tuple(reasons))
+    mood = mood_of(state)
+    behind = () if mood == STEADY else behind_mood(state)
+    return Explanation(tuple(reasons), mood_episodes=behind, derived=mood)
+
+
+def _feelings(reasons: tuple[Reason, ...]) -> Iterator[str]:
+    for (name, intensity), group in groupby(reasons, lambda r: (r.feeling, r.intensity)):
+        yield f"{name if name in PROTOTYPES else quote(name)} {intensity:.2f}"
+        for reason in group:
+            if reason.episode is None or reason.age is None:
+                origin = f"{reason.episode_id or 'an episode'} (no longer held)"
+            else:
+                origin = f"{reason.episode_id} {subject(reason.episode)}, {span(reason.age)} old"
+            yield f"  {reason.level:.2f} from {origin}; fades in {span(reason.fades_in)}"
+
+
+def _mood(mood: Feeling, episodes: tuple[Episode, ...]) -> Iterator[str]:
+    yield f"mood: {graded(mood.name, mood)}"
+    for episode in episodes:
+        yield f"  from {episode.id} {subject(episode)}"
+    if not episodes:
+        yield "  from events that are not on record here"

@@ -7,9 +7,11 @@ urgency in a prompt does harm. It holds nothing that a caller wrote.
 from typing import Literal
 
 from affect.core import checks
+from affect.core.audiences import seen
+from affect.core.bonds import bond
 from affect.core.errors import InvalidInput
-from affect.core.outcomes import FAILURE_FEELINGS
-from affect.core.reading import STEADY, combine, derive, escalations, inclinations
+from affect.core.outcomes import FAILURE_FEELINGS, ROUTINE
+from affect.core.reading import STEADY, combine, escalations, inclinations, mood_of
 from affect.core.records import DIMENSION_RANGES, Dimensions, Episode, Feeling
 from affect.core.state import State, current
 from affect.views.text import trusted
@@ -38,29 +40,34 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies"] = "full") 
     """
     if mode not in ("full", "tendencies"):
         raise InvalidInput(f"mode must be 'full' or 'tendencies', got {checks.shown(mode)}")
-    affect = current(checks.instance("state", state, State))
+    state = seen(state)
+    affect = current(state)
     streaks, ways_out = escalations(state, affect.feelings)
     feelings = _noteworthy(state, affect.feelings)
-    labels = {name: x for name, x in combine(feelings).items() if x >= _FAINT_BELOW}
+    labels = {name: x for name, x in combine(state, feelings).items() if x >= _FAINT_BELOW}
 
     lines = []
     if mode == "full":
         leading = [Feeling(name, x) for name, x in list(labels.items())[:2]]
+        mood = mood_of(state)
         if not leading:
-            derived = derive(state, affect.dimensions)
-            leading = [derived if derived.intensity >= _FAINT_BELOW else STEADY]
+            leading = [mood if mood.intensity >= _FAINT_BELOW else STEADY]
         lines += [
             "feeling: " + ", also ".join(_banded(state, feeling) for feeling in leading),
-            f"mood: {derive(state, state.mood.dimensions).name}",
+            f"mood: {mood.name}",
             "dimensions: " + _dimensions(affect.dimensions, state.temperament.baseline),
         ]
+
+    if state.audience is not None:
+        lines.append(f"bond with this user: {bond(state, state.audience).stage}")
 
     tendencies = [f"{name} ({way})" for name, way in _WAYS_OUT.items() if name in ways_out]
     tendencies += list(inclinations(state, labels))[:_TENDENCIES]
     lines.append(f"tendencies: {', '.join(tendencies) or 'none'}")
 
     # A streak comes first; then whatever gives the strongest of the feelings shown.
-    shown = sorted((f for f in feelings if f.name in labels), key=lambda f: -f.intensity)
+    shown = [feeling for name in labels for feeling in feelings if feeling.name == name]
+    shown.sort(key=lambda feeling: -feeling.intensity)
     episodes = {episode.id: episode for episode in state.episodes if episode.is_open}
     for episode_id in (*streaks, *(feeling.episode_id for feeling in shown)):
         if episode_id in episodes:
@@ -70,17 +77,13 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies"] = "full") 
 
 
 def _noteworthy(state: State, active: tuple[Feeling, ...]) -> list[Feeling]:
-    """The active feelings, without those of single failures, which are routine even together."""
-    single = {
+    """The active feelings, without those of routine failures, which stay so even together."""
+    routine = {
         episode.id
         for episode in state.episodes
-        if episode.source in FAILURE_FEELINGS and episode.occurrences == 1
+        if episode.source in FAILURE_FEELINGS and (episode.occurrences == 1 or episode.detailed)
     }
-    return [
-        feeling
-        for feeling in active
-        if feeling.episode_id not in single or feeling.intensity > _FAINT_BELOW
-    ]
+    return [f for f in active if f.episode_id not in routine or f.intensity > ROUTINE]
 
 
 def _banded(state: State, feeling: Feeling) -> str:

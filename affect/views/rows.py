@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from affect.core.audiences import seen
 from affect.core.reading import inspect
 from affect.core.records import DIMENSIONS
 from affect.core.state import State, now
 
 
 def row(state: State) -> dict[str, Any]:
+    state = seen(state)
     reading = inspect(state)
     return {
         "at": now(state),

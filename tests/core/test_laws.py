@@ -17,7 +17,6 @@ from affect.core import checks
 from affect.core.records import DIMENSION_RANGES, KINDS, vector
 from affect.core.regulation import STRATEGIES
 from affect.core.temperament import half_life, label_for, prototype_of
-from affect.formats.log import happen
 from affect.stores.document import SIZE_LIMIT, Documents
 from affect.testing import assert_close
 from affect.testing.strategies import (
@@ -34,6 +33,10 @@ from affect.testing.strategies import (
 from tests.support import NOON, python
 
 strategies = st.sampled_from(list(STRATEGIES))
+
+
+def happen(state, event):
+    return affect.step(state, event).after
 
 
 def levels(state):

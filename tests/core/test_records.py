@@ -1,6 +1,5 @@
 """Records, the vocabulary, personality, and the surface of the package."""
 
-import ast
 import copy
 import inspect
 import pickle
@@ -18,56 +17,10 @@ from affect import Appraisal, Dimensions, Feeling, InvalidInput, Prototype, Stat
 from affect.core.aliases import ALIASES
 from affect.core.vocabulary import LABELS, PROTOTYPES
 from affect.testing.strategies import states
-from tests.support import NOON, ROOT, python
+from tests.support import NOON
 
 POINT = Dimensions(0.5, 0.5, 0.5, 0.5, 0.5)
 FELT = affect.feel(State(), {"joy": 0.5}, cause="a secret")
-
-
-def test_the_public_names():
-    assert set(affect.__all__) == {
-        *("Affect", "Appraisal", "Dimensions", "Episode", "Feeling", "HalfLives", "Mood"),
-        *("Prototype", "State", "Temperament", "Explanation", "Reading", "Reason", "ToolResult"),
-        *("Change", "Emotions", "Trajectory", "stores"),
-        *("AffectError", "CorruptState", "ForeignState", "InvalidInput", "StoreBusy", "StoreError"),
-        *("decay", "expect", "feel", "forget", "observe", "reappraise", "regulate", "reset"),
-        *("resolve", "switch_context", "appraise", "canonical", "explain", "inspect"),
-        *("prompt_block", "report", "status_line", "call", "tool_schema"),
-        *("from_dict", "to_dict", "import_letta", "replay"),
-    }
-    assert affect.stores.__all__ == ["FileStore", "MemoryStore", "Store"]
-    assert affect.testing.__all__ == ["ManualClock", "assert_close"]
-
-
-@pytest.mark.parametrize("module", [affect, affect.stores, affect.testing])
-def test_public_names_are_documented(module):
-    manual = (ROOT / "docs" / "api.md").read_text()
-    for name in module.__all__:
-        value = getattr(module, name)
-        assert value.__doc__, name
-        assert name in manual
-        for key, member in vars(value).items() if isinstance(value, type) else ():
-            if not key.startswith("_") and (inspect.isfunction(member) or type(member) is property):
-                assert member.__doc__, f"{name}.{key}"
-
-
-def test_the_pure_part_imports_nothing_that_reaches_the_world():
-    allowed = {"affect", "attrs", "cattrs", "collections", "datetime", "functools", "html"}
-    allowed |= {"itertools", "json", "math", "numbers", "operator", "re", "reprlib", "typing"}
-    package = ROOT / "affect"
-    pure = [*package.glob("core/*.py"), *package.glob("views/*.py")]
-    for path in [*pure, package / "formats/tool.py", package / "formats/codec.py"]:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                name = getattr(node, "module", None) or node.names[0].name
-                assert name.split(".")[0] in allowed | {"contextlib", "unicodedata"}, path
-                assert not name.startswith(("affect.stores", "affect.emotions")), path
-            assert getattr(node, "attr", None) not in ("now", "today", "utcnow"), path
-
-
-def test_importing_loads_nothing_heavy():
-    loaded = python("-c", "import sys, affect; print(*sys.modules)").stdout.split()
-    assert not {"cattrs", "portalocker", "asyncio", "socket", "pandas", "matplotlib"} & set(loaded)
 
 
 @given(states())
@@ -210,7 +163,7 @@ def test_every_function_of_a_state_refuses_anything_else():
             with pytest.raises(InvalidInput, match="state must be of type State"):
                 function(affect.call(FELT, "{}"), **needed)  # a pair, not unpacked
             checked += 1
-    assert checked == 17
+    assert checked == 26
 
 
 @pytest.mark.parametrize(

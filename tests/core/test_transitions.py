@@ -372,7 +372,9 @@ def test_a_mood_bears_the_name_of_what_made_it(label):
 
 
 def test_a_label_that_needs_an_object_is_never_derived():
-    state = affect.resolve(affect.feel(REST, {"envy": 1}, cause="c"), "ep-1")
+    state = REST
+    for number in (1, 2):
+        state = affect.resolve(affect.feel(state, {"envy": 1}, cause="c"), f"ep-{number}")
     assert affect.inspect(state).primary.name in DERIVABLE
 
 

@@ -14,12 +14,12 @@ from itertools import count
 import pytest
 
 import affect
-from affect import letta, log
+from affect.formats import letta, log
 from affect.stores.document import Documents
 from tests.formats.test_letta import SAMPLE
 from tests.support import NOON, ROOT, places, with_value
 
-FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("format-*.json"))
+FIXTURES = [ROOT / "tests" / "fixtures" / f"format-{n}.json" for n in ("3", "3-undated")]
 DOCUMENTS = [json.loads(path.read_bytes()) for path in FIXTURES]
 EVENTS = [json.loads(line) for line in (ROOT / "affect/cli/demo.jsonl").read_text().splitlines()]
 CALLS = [
@@ -92,7 +92,7 @@ def read_call(data):
 
 
 def read_line(data):
-    return [STATE, *log.play_lines(io.BytesIO(data), STATE)][-1]
+    return [STATE, *(s.after for s in log.play(log.from_lines(io.BytesIO(data)), STATE))][-1]
 
 
 @pytest.mark.parametrize(

@@ -186,5 +186,7 @@ def test_explain_accounts_for_a_label_that_outlasts_its_feeling(emotions):
     emotions.feel({"fear": 0.9}, cause="c")
     assert [reason.feeling for reason in emotions.explain()] == ["fear"]
     emotions.resolve("ep-1")
-    assert emotions.status_line().startswith("fear 0.64")
-    assert str(emotions.explain()).startswith("No feeling is active. The label fear 0.64 names")
+    assert emotions.status_line().startswith("fear 0.11")
+    assert str(emotions.explain()).startswith(
+        'No feeling is active.\nmood: fear 0.11\n  from ep-1 "c", resolved\n'
+    )

@@ -15,7 +15,7 @@ import affect
 from affect import CorruptState, Emotions, ForeignState, InvalidInput, StoreError, Temperament
 from affect.stores import FileStore, MemoryStore
 from affect.testing.contract import StoreContract
-from tests.support import ROOT, python
+from tests.support import ROOT, assert_whole, python
 
 JOY = {"joy": 0.5}
 
@@ -61,7 +61,7 @@ def test_profiles_are_apart(store):
 
 def test_the_file_is_plain_json_with_a_version_and_an_agent(agent, path):
     document = json.loads(path.read_text())
-    assert list(document.items())[:2] == [("version", 3), ("agent", "agent")]
+    assert list(document.items())[:2] == [("version", 4), ("agent", "agent")]
     assert affect.from_dict(document) == agent.state()
 
 
@@ -73,7 +73,8 @@ def test_a_file_of_format_3_opens_whole(store, name):
     path.write_bytes(data)
     assert path.name == hashlib.sha256(b"reviewer\twork").hexdigest()[:32] + ".json"
     state = store.load("reviewer\twork")
-    assert affect.to_dict(state) | {"agent": "reviewer\twork"} == json.loads(data)
+    assert_whole(affect.to_dict(state) | {"agent": "reviewer\twork"}, json.loads(data))
+    assert path.read_bytes() == data
     assert {episode.source for episode in state.episodes} == {
         *("felt", "goal", "tool", "model", "regulation", "reset")
     }
@@ -177,9 +178,9 @@ def test_corrupt_content_is_reported_then_backed_up(agent, path, caplog):
     ("spoil", "message"),
     [
         (lambda data: data.replace(b'"agent":"agent"', b'"agent":"other"'), "another agent"),
-        (lambda data: data.replace(b'"version":3', b'"version":4'), "version 4"),
+        (lambda data: data.replace(b'"version":4', b'"version":5'), "version 5"),
         (lambda data: b'{"version": 2}', "affect import"),
-        (lambda data: data + b" " * 4 * 1024 * 1024, "the limit is 4,194,304"),
+        (lambda data: data + b" " * 16 * 1024 * 1024, "the limit is 16,777,216"),
     ],
 )
 def test_a_foreign_file_is_refused_and_left_alone(agent, path, spoil, message):
@@ -239,7 +240,7 @@ def test_an_episode_limit_below_what_is_stored_is_refused(agent, store, path):
 
 def test_a_clock_set_back_a_little_only_pauses_time(agent, clock, caplog):
     stamp = clock()
-    clock.advance(days=-6)
+    clock.advance(minutes=-4)
     assert agent.reset().at == stamp
     assert not caplog.text
 

@@ -1,0 +1,193 @@
+"""A call's arguments and output, reduced to short digests by which a repeat can be told.
+
+Any value is taken, and only a bounded part of it is looked at. Nothing here raises.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from hashlib import sha256
+from itertools import islice
+from numbers import Integral, Real
+from typing import Any
+
+_ARGUMENT_LIMIT = 1_000_000  # characters
+_OUTPUT_LIMIT = 128_000
+_ITEM_COST = 50  # what one value of JSON data counts toward those limits, beside its characters
+_DEPTH_LIMIT = 50
+
+_ERROR_WORDS = (
+    *("error", "exception", "fail", "fatal", "panic", "not found", "no such", "denied", "cannot"),
+    *("no module", "timed out", "passed", "passing", "issue", "problem"),
+)
+_ERROR_LINES, _ERROR_LINE_LENGTH = 5, 200
+_LINE_NUMBER = r"(\.[a-z]+)(?::\d+)+|\bline \d+"
+
+_COLOUR = rb"\x1b\[[0-9;?]*[A-Za-z]"
+_TIME = rb":[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?(?!:?\d)"
+_SPAN = rb"(?:\.\d+)? ?(?:[nmu]?s|\xc2\xb5s|sec(?:ond)?s?|m|min(?:ute)?s?|h|hours?)(?![A-Za-z_])"
+
+# What differs between two runs of the same thing. Other numbers stay, for they may show progress.
+# Each pattern starts with a literal or a digit: `re` finds those many times faster than it tries
+# a pattern at every position. Lookbehinds therefore come after the first character.
+_NOISE = (
+    rb"/tmp(?:[\w.-]{6,}|/cc\w{6}\b)",  # generated temporary names
+    rb"/pytest-\d+",
+    rb"req(?:_|uest[ _-]?[iI][dD]\W{1,4}(?:req_)?)(?=[A-Za-z-]{0,40}\d)[\w-]{6,}",
+    rb"pid(?<![A-Za-z]pid)\W{1,3}\d+",
+    rb"PID\W{1,3}\d+",
+    rb":(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=::1\]:))(?:3[2-9]|[4-6]\d)\d{3}\b",  # local ports
+    rb"\](?<=\[\d\]) \d{3,7}$",  # a shell's background job
+    rb"\d(?<![0-9A-SU-Za-z_.:]\d)(?:"  # the first digit of a number, and then the rest of:
+    + b"|".join(
+        (
+            rb"x[0-9a-fA-F]{8,}",  # a memory address
+            rb"(?:\d{3}[-/]\d\d[-/]\d\d[T ]\d)?\d?" + _TIME,
+            rb"(?<=1)[5-9]\d{8}(?:\.\d+)?\b",  # Unix time
+            rb"\d*+" + _SPAN + rb"(?: ?\d++" + _SPAN + rb")*",
+            rb"\d*+(?:\.\d+)? ?(?:[kKMG]?i?B|it)/s",
+            rb"\d*+(?= (?:Killed|Aborted|Terminated|Segmentation))",  # a process id
+        )
+    )
+    + b")",
+)
+_UUID_MIDDLE = rb"-(?:[0-9a-fA-F]{4}-){3}"  # without it, a UUID is one long hex id
+_HEX_ID = rb"[0-9a-fA-F]{12,}"
+_AS_HEX = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
+_ONLY_AN_EXIT_CODE = (
+    rb"(?i)(?:\W|no output|output|wall time|"
+    rb"(?:(?:the )?(?:command|process) (?:exited|failed|finished|completed) with )?"
+    rb"(?:exit |return ?)?(?:code|status):? -?\d+)*+"
+)
+
+_compiled = cache(re.compile)  # on first use, since most programs never digest
+
+
+def digest(text: str) -> str:
+    return _hash(text.encode(errors="surrogatepass"))
+
+
+def _hash(data: bytes) -> str:
+    return sha256(data).hexdigest()[:8]
+
+
+EMPTY = digest("")
+
+
+def of_call(name: str, arguments: object) -> str:
+    data = _Reducer(_ARGUMENT_LIMIT).data(arguments)
+    return digest(json.dumps([name, data], sort_keys=True, separators=(",", ":")))
+
+
+def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
+    """The digests of the result and, for a failure, of its last error lines if it has any."""
+    text = "\n".join(_lines(_Reducer(_OUTPUT_LIMIT).data(output)))
+    return _without_noise(text), _of_errors(text) if failed else None
+
+
+def _of_errors(text: str) -> str | None:
+    text = text.lower()
+    words = [word for word in _ERROR_WORDS if word in text]
+    lines = [line for line in text.split("\n") if any(map(line.__contains__, words))]
+    if not lines:
+        return None
+    last = (line.strip()[:_ERROR_LINE_LENGTH] for line in lines[-_ERROR_LINES:])
+    joined = _compiled(_LINE_NUMBER).sub(r"\1", "\n".join(last))
+    # Lower case has spoilt the T and the Z of a timestamp.
+    return _without_noise(f"{len(lines)} lines\n" + _compiled(_ISO).sub(_upper, joined))
+
+
+_ISO = r"t(?<=\dt)\d\d:[\d:.,]+z?"
+
+
+def _upper(match: re.Match[str]) -> str:
+    return match[0].upper()
+
+
+def _without_noise(text: str) -> str:
+    data = _compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass"))
+    data = _compiled(_UUID_MIDDLE).sub(b"", b" ".join(data.split()))
+    for pattern in _NOISE:
+        data = _compiled(pattern).sub(b"#", data)
+    if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
+        data = _compiled(_HEX_ID).sub(b"#", data)
+    if len(data) < 200 and _says_nothing(data):
+        return EMPTY
+    if len(data) > _OUTPUT_LIMIT // 2:
+        # Noise varies in length, so a long output was not cut at the same words each time.
+        data = data[: _OUTPUT_LIMIT // 4] + data[-_OUTPUT_LIMIT // 4 :]
+    return _hash(data)
+
+
+def _says_nothing(data: bytes) -> bool:
+    return data.isascii() and _compiled(_ONLY_AN_EXIT_CODE).fullmatch(data) is not None
+
+
+def _lines(data: Any) -> Iterator[str]:
+    """JSON data as text, in which the lines of its strings are still lines."""
+    if isinstance(data, dict):
+        for key in sorted(data):
+            yield f"{key}: " + "\n".join(_lines(data[key]))
+    elif isinstance(data, list):
+        for item in data:
+            yield from _lines(item)
+    else:
+        yield str(data)
+
+
+class _Reducer:
+    """Turns any value into JSON data of a bounded size. Small JSON data stays as it is."""
+
+    def __init__(self, limit: int) -> None:
+        self._left = self._limit = limit
+
+    def data(self, value: Any, depth: int = 0) -> Any:
+        self._left -= _ITEM_COST
+        try:
+            return self._data(value, depth + 1) if depth < _DEPTH_LIMIT else "..."
+        except Exception:  # a foreign object's own methods run here
+            return type(value).__name__
+
+    def _data(self, value: Any, depth: int) -> Any:
+        if isinstance(value, str):
+            text = str.__str__(self._ends(value))
+            self._left -= len(text)
+            return text
+        if value is None or isinstance(value, bool | float):
+            return value
+        if isinstance(value, dict | Mapping):
+            pairs = self._some(value.items())
+            return {str(self.data(key, depth)): self.data(item, depth) for key, item in pairs}
+        if isinstance(value, list | tuple):
+            items = [self.data(item, depth) for item in self._some(value)]
+            return items if len(items) == len(value) else [*items, len(value)]
+        if isinstance(value, Integral):
+            return int(value) if abs(int(value)) < 10**100 else self.data(hex(value), depth)
+        if isinstance(value, Real):
+            return float(value)
+        return self.data(self._stand_in(value), depth)
+
+    def _stand_in(self, value: Any) -> object:
+        if isinstance(value, BaseException):
+            return f"{type(value).__name__}: {value}"
+        if isinstance(value, set | frozenset):
+            return sorted(map(repr, islice(value, max(self._left, 0) // _ITEM_COST)))
+        if isinstance(value, bytes | bytearray):
+            return self._ends(value).decode(errors="surrogateescape")
+        # An array's repr leaves out its middle, and an image's has none of its pixels.
+        if hasattr(value, "tobytes") and getattr(value, "shape", None) != ():
+            return value.tobytes()
+        if (text := repr(value)) == object.__repr__(value):  # which is only an address
+            return [type(value).__name__, vars(value)]
+        return text
+
+    def _ends(self, text: Any) -> Any:
+        half = max(self._left // 2, _ITEM_COST)
+        return text if len(text) <= 2 * half else text[:half] + text[-half:]
+
+    def _some(self, items: Any) -> Iterator[Any]:
+        for item in items:
+            if self._left <= -self._limit:  # so that one long text does not hide all after it
+                return
+            yield item

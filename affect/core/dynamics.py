@@ -1,0 +1,75 @@
+"""The four ways in which a character takes events. Each does nothing at 0, its default.
+
+None feeds on itself: each only scales an event, within range, and none acts between events.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from affect.core.audiences import is_visible
+from affect.core.decay import surviving
+from affect.core.records import KINDS, Episode, Feeling
+from affect.core.state import State, current
+from affect.core.temperament import tone
+from affect.core.unchecked import edit_episode
+
+_LEANING = 0.5  # at most, the share by which bias and mood together change an intensity
+_MOOD_REACH = 0.5  # how far from the baseline a mood's valence counts in full
+_DULLING = 2.0
+
+
+def coloured(
+    state: State, episode: Episode, given: Mapping[str, float]
+) -> tuple[Episode, Mapping[str, float]]:
+    """The intensities as this character feels them, under `bias` and `congruence`.
+
+    An episode keeps the tint of the mood in which its feelings began. Otherwise each restatement
+    would be felt in the mood that the last one made, and a retry would not be harmless.
+    """
+    temperament = state.temperament
+    if not (temperament.bias or temperament.congruence):
+        return episode, given
+    if temperament.congruence and all(f.episode_id != episode.id for f in current(state).feelings):
+        lead = state.mood.dimensions.valence - temperament.baseline.valence
+        episode = edit_episode(episode, tint=_within_one(lead / _MOOD_REACH))
+    lean = _LEANING * _within_one(temperament.bias + temperament.congruence * episode.tint)
+    return episode, {
+        label: min(x * (1 + lean * tone(temperament, label)), 1.0) for label, x in given.items()
+    }
+
+
+def freshness(state: State, episode: Episode, given: Iterable[str]) -> float:
+    """How much of an event reaches the dimensions and the mood, under `habituation`."""
+    others = [
+        f for f in current(state).feelings if f.episode_id != episode.id and is_visible(state, f)
+    ]
+    active = min((sum(f.intensity for f in others if f.name == name) for name in given), default=0)
+    return 1 / (1 + _DULLING * state.temperament.habituation * active)
+
+
+def contrasted(
+    state: State,
+    episode: Episode,
+    feelings: list[Feeling],
+    given: Mapping[str, float],
+    rises: Mapping[str, float],
+) -> list[Feeling]:
+    """The active feelings, once those that rose have worn down their opposites, by `contrast`."""
+    temperament = state.temperament
+    kept = {-1: 1.0, 0: 1.0, 1: 1.0}
+    for label, rise in rises.items():
+        if opposite := -tone(temperament, label):
+            kept[opposite] = min(kept[opposite], 1 - temperament.contrast * rise)
+    # A streak is evidence, which a good joke must not clear.
+    spared = {e.id for e in state.episodes if KINDS[e.source] == "failure" and e.is_open}
+
+    def worn(feeling: Feeling) -> float:
+        is_given = feeling.episode_id == episode.id and feeling.name in given
+        if is_given or feeling.episode_id in spared or not is_visible(state, feeling):
+            return feeling.intensity
+        return feeling.intensity * kept[tone(temperament, feeling.name)]
+
+    return list(surviving((feeling, worn(feeling)) for feeling in feelings))
+
+
+def _within_one(x: float) -> float:
+    return min(max(x, -1.0), 1.0)

@@ -1,0 +1,39 @@
+"""One frozen record for each transition, to give to `affect.step` or `Emotions.apply`.
+
+Each has its function's arguments, and the optional `at`, `context`, `session` and `audience`.
+`affect.to_dict` gives an event's log line.
+"""
+
+from affect.core.events import (
+    Event,
+    Expect,
+    Feel,
+    Forget,
+    ForgetPerson,
+    Inspect,
+    Intervene,
+    Introduce,
+    Observe,
+    Reappraise,
+    Regulate,
+    Reset,
+    Resolve,
+    Witness,
+)
+
+__all__ = [
+    "Event",
+    "Expect",
+    "Feel",
+    "Forget",
+    "ForgetPerson",
+    "Inspect",
+    "Intervene",
+    "Introduce",
+    "Observe",
+    "Reappraise",
+    "Regulate",
+    "Reset",
+    "Resolve",
+    "Witness",
+]

@@ -1,0 +1,110 @@
+"""Character files: a temperament, written in TOML."""
+
+import os
+import tomllib
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Any
+
+import attrs
+
+from affect.core import checks
+from affect.core.errors import InvalidInput
+from affect.core.records import DIMENSIONS, Dimensions
+from affect.core.temperament import PROTOTYPE_LIMIT, TRAITS, Temperament
+from affect.core.vocabulary import PROTOTYPES, Prototype, canonical
+
+_SIZE_LIMIT = 1024 * 1024  # bytes
+
+_POINTS = ("baseline", "mood_half_lives", "affect_half_lives")
+_KEYS = ("preset", "big_five", "lifelike", *attrs.fields_dict(Temperament))
+
+
+def read_character(path: str | os.PathLike[str]) -> Temperament:
+    """The temperament that a TOML file describes.
+
+    It starts from `preset` or `[big_five]`, with `lifelike`; any field of `Temperament` then
+    overrides that. What is wrong with the file is an InvalidInput that names it.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInput(f"path must be a path, got {checks.shown(path)}")
+    with open(os.path.expanduser(path), "rb") as file:
+        data = file.read(_SIZE_LIMIT + 1)
+    try:
+        return _temperament(_table("the file", _parsed(data), _KEYS))
+    except InvalidInput as error:
+        raise InvalidInput(f"{os.fspath(path)}: {error}") from None
+
+
+def _parsed(data: bytes) -> dict[str, Any]:
+    if len(data) > _SIZE_LIMIT:
+        raise InvalidInput(f"a character file can have at most {_SIZE_LIMIT:,} bytes")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"not valid TOML in UTF-8 ({error})") from None
+
+
+def _temperament(fields: dict[str, Any]) -> Temperament:
+    lifelike = fields.pop("lifelike", False)
+    if "preset" not in fields:
+        traits = _table("[big_five]", fields.pop("big_five", {}), TRAITS)
+        base = Temperament.from_big_five(**traits, lifelike=lifelike)
+    elif "big_five" in fields:
+        raise InvalidInput("give preset or [big_five], not both")
+    else:
+        base = Temperament.preset(checks.text("preset", fields.pop("preset")), lifelike=lifelike)
+
+    for name in _POINTS:
+        if name in fields:
+            fields[name] = _point(f"[{name}]", fields[name], getattr(base, name))
+    if "prototypes" in fields:
+        tables = checks.several("[[prototypes]]", fields["prototypes"], dict, PROTOTYPE_LIMIT)
+        fields["prototypes"] = tuple(map(_prototype, tables))
+    if isinstance(aliases := fields.get("aliases"), dict):
+        for word, label in aliases.items():
+            if word in _KEYS and not isinstance(label, str):
+                raise InvalidInput(f"{word} stands under [aliases]; move it above the first table")
+    return attrs.evolve(base, **fields)
+
+
+def _prototype(table: dict[str, Any]) -> Prototype:
+    fields = _table("[[prototypes]]", table, attrs.fields_dict(Prototype))
+    name = checks.label("a prototype's name", fields.get("name"))
+    base, where = PROTOTYPES.get(name), f"the dimensions of {checks.shown(name)}"
+    if base is None and "dimensions" not in fields:
+        hint = (
+            f"; to change the built-in one, name it {label!r}" if (label := canonical(name)) else ""
+        )
+        raise InvalidInput(f"the prototype {checks.shown(name)} needs dimensions{hint}")
+    if "dimensions" in fields:
+        fields["dimensions"] = _point(where, fields["dimensions"], base and base.dimensions)
+    return attrs.evolve(base, **fields) if base else Prototype(**fields)
+
+
+def _point(where: str, table: object, base: Any) -> Any:
+    """Five numbers, of which any that is left out is `base`'s."""
+    numbers = _table(where, table, DIMENSIONS)
+    if base is None and (missing := [name for name in DIMENSIONS if name not in numbers]):
+        raise InvalidInput(f"{where} lack {', '.join(missing)}")
+    try:
+        return Dimensions(**numbers) if base is None else attrs.evolve(base, **numbers)
+    except InvalidInput as error:
+        raise InvalidInput(f"in {where}, {error}") from None
+
+
+def _table(where: str, table: object, keys: Collection[str]) -> dict[str, Any]:
+    """Its entries, with the keys in lower case and `_` for `-`."""
+    if not isinstance(table, dict):
+        raise InvalidInput(f"{where} must be a table, got {checks.shown(table)}")
+    entries = {}
+    for written, value in table.items():
+        key = checks.fold_label(written).replace(" ", "_")
+        if key in entries:
+            raise InvalidInput(f"{where} has the key {key!r} twice")
+        if key not in keys:
+            (nearest,) = get_close_matches(key[:100], keys, n=1, cutoff=0)
+            hint = "move it above the first table" if key in _KEYS else f"did you mean {nearest!r}?"
+            raise InvalidInput(f"{where} has no key {checks.shown(written)}; {hint}")
+        entries[key] = value
+    return entries

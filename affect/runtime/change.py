@@ -1,0 +1,28 @@
+"""What a listener is told."""
+
+import attrs
+
+from affect.core.events import Event
+from affect.core.lineage import migrating
+from affect.core.state import State
+
+
+@migrating
+@attrs.frozen(kw_only=True)
+class Change:
+    """A committed change. Its states are as the store has them, with no audience selected.
+
+    Attributes:
+        action: The event's, such as "feel"; or "delete", "import" or "restore".
+        episode_id: The episode that it concerns, if there is one.
+        before: The state just before, decayed to the same instant. None for "delete" and "import".
+        after: The state that was stored. None for "delete".
+        event: The event, with its time, context, session and audience filled in, so that it can
+            be replayed. None for "delete", "import" and "restore".
+    """
+
+    action: str
+    episode_id: str | None = None
+    before: State | None = None
+    after: State | None = None
+    event: Event | None = attrs.field(default=None, eq=False)

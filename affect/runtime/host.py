@@ -1,0 +1,207 @@
+"""What every adapter shares: the block's mode, exempt tools, and surviving our own faults."""
+
+import copy
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from types import EllipsisType
+from typing import Any, Literal, Protocol, Self, TypeVar, get_args
+
+from affect.core import checks, circles
+from affect.core.errors import AffectError, InvalidInput
+from affect.core.events import Observe, Step, is_plain
+from affect.core.reading import inspect
+from affect.core.state import State
+from affect.formats import tool as the_tool
+from affect.formats.tool import ToolResult
+from affect.runtime.emotions import Emotions
+from affect.runtime.threads import off_loop
+
+T = TypeVar("T")
+Mode = Literal["full", "tendencies", "off"]
+
+_log = logging.getLogger("affect")
+
+# A fault's own message names paths and may quote a damaged file, so the model gets this instead.
+_UNAVAILABLE = ToolResult(
+    "The emotions store is unavailable, so nothing changed. Carry on without it.", is_error=True
+)
+
+
+class _Archive(Protocol):
+    def recall(self, query: str, *, audience: str | None) -> str: ...
+
+
+class Host:
+    """All that an adapter needs of an `Emotions`, with our faults logged instead of raised.
+
+    The methods whose names start with `a` are twins for `await`.
+
+    Args:
+        emotions: The agent.
+        mode: What the block holds: "full", "tendencies", or "off" for no block.
+        exempt: Tools whose outcomes do not count. The `emotions` tool's never do.
+        details: False keeps every outcome plain: no arguments, output, batch or session.
+        people: Offers the model the flag `towardUser`.
+        archive: A `HindsightArchive`. The tool then has the action `recall`.
+        on_fault: Called with each fault, after it has been logged.
+    """
+
+    def __init__(
+        self,
+        emotions: Emotions,
+        *,
+        mode: Mode = "full",
+        exempt: Iterable[str] = (),
+        details: bool = True,
+        people: bool = False,
+        archive: _Archive | None = None,
+        on_fault: Callable[[Exception], object] | None = None,
+    ) -> None:
+        if mode not in get_args(Mode):
+            raise InvalidInput(f"mode must be 'full', 'tendencies' or 'off', got {mode!r}")
+        if isinstance(exempt, str):
+            raise InvalidInput(f"exempt must be a collection of tool names, such as [{exempt!r}]")
+        self._emotions = checks.instance("emotions", emotions, Emotions)
+        self._mode = mode
+        self._exempt = frozenset(exempt) | {the_tool.NAME}
+        self._details = checks.flag("details", details)
+        self._people = checks.flag("people", people)
+        self._archive = archive
+        self._on_fault = on_fault
+
+    @property
+    def emotions(self) -> Emotions:
+        """The agent. Its own methods raise as usual: see `guard`."""
+        return self._emotions
+
+    def within(
+        self,
+        *,
+        session: str | EllipsisType | None = ...,
+        audience: str | EllipsisType | None = ...,
+    ) -> Self:
+        """This host for another session or audience. See `Emotions.within`."""
+        twin = copy.copy(self)
+        twin._emotions = self._emotions.within(session=session, audience=audience)
+        return twin
+
+    def tool(self, *, strict: bool = False) -> dict[str, Any]:
+        """The `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""
+        schema = the_tool.schema(strict, self._people, recall=self._archive is not None)
+        name, description = schema.pop("title"), schema.pop("description")
+        return {"name": name, "description": description, "parameters": schema}
+
+    def guard(self, function: Callable[[], T]) -> T | None:
+        """The function's result, or None after a fault."""
+        try:
+            return function()
+        except Exception as fault:
+            _log.warning(
+                "carrying on after a fault: %s", fault, exc_info=not isinstance(fault, AffectError)
+            )
+            if self._on_fault is not None:
+                self._on_fault(fault)
+            return None
+
+    def block(self) -> str | None:
+        """The prompt block, or None if it is off or unavailable."""
+        if (mode := self._mode) == "off":
+            return None
+        return self.guard(lambda: self._emotions.prompt_block(mode=mode))
+
+    def observe(
+        self,
+        *,
+        tool: str | None = None,
+        model: str | None = None,
+        ok: bool | None,
+        arguments: object = None,
+        output: object = None,
+        batch: str | int | None = None,
+    ) -> str | None:
+        """Record an outcome; see `affect.observe`. Returns the stage that it has newly reached.
+
+        That is "change_approach" or "stop_and_report", for a host that wants to say so at once.
+        """
+
+        def observe() -> str | None:
+            if tool in self._exempt or (ok is None and not self._details):
+                return None
+            if tool is None or not self._details:
+                plain = Observe(tool=tool, model=model, ok=ok)
+                return _newly_reached(self._emotions.within(session=None).apply(plain))
+            event = Observe(
+                tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
+            )
+            return _newly_reached(self._emotions.apply(event))
+
+        return self.guard(observe)
+
+    def intervene(self) -> None:
+        """Record that a person has spoken; see `affect.intervene`."""
+        if self._details:
+            self.guard(self._emotions.intervene)
+
+    def call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
+        """Run one call of the model's tool. After a fault, the answer says to carry on."""
+        return self.guard(lambda: self._call(arguments)) or _UNAVAILABLE
+
+    def notes(self) -> dict[str, str]:
+        """What `keep_notes` kept for this agent, in any process. Empty if the store keeps none."""
+        read = getattr(self._emotions.store, "notes", None)
+        return (read and self.guard(partial(read, self._emotions.key))) or {}
+
+    def keep_notes(self, notes: Mapping[str, str]) -> None:
+        """Keep short texts beside the state, such as the blocks that a conversation was sent.
+
+        The oldest make room, and all go with `delete`. Keep no person's words in them.
+        """
+        if keep := getattr(self._emotions.store, "keep_notes", None):
+            self.guard(partial(keep, self._emotions.key, notes))
+
+    # A lock or a disk may keep us waiting, which must not stop an event loop.
+
+    async def aguard(self, function: Callable[[], T]) -> T | None:
+        """`guard`, on a thread of its own. Use it to await any other method too."""
+        return await off_loop(partial(self.guard, function))
+
+    async def ablock(self) -> str | None:
+        """`block`, off the event loop."""
+        return await off_loop(self.block)
+
+    async def aobserve(self, **outcome: Any) -> str | None:
+        """`observe`, off the event loop."""
+        return await off_loop(partial(self.observe, **outcome))
+
+    async def aintervene(self) -> None:
+        """`intervene`, off the event loop."""
+        await off_loop(self.intervene)
+
+    async def acall(self, arguments: Mapping[str, Any] | str) -> ToolResult:
+        """`call`, off the event loop."""
+        return await off_loop(partial(self.call, arguments))
+
+    def _call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
+        if self._archive is None:
+            return self._emotions.call(arguments)
+        try:
+            query, call = the_tool.split_query(arguments)
+        except InvalidInput as error:
+            return the_tool.refusal(error)
+        if query is None:
+            return self._emotions.call(call)
+        return ToolResult(self._archive.recall(query, audience=self._emotions.audience))
+
+
+def _newly_reached(step: Step) -> str | None:
+    def stage(state: State) -> str | None:
+        if is_plain(step.event, state.session):
+            return inspect(state).streaks.get(step.episode_id or "")
+        session = circles.selected(state)
+        return circles.stage(session) if session else None
+
+    if step.after is step.before:
+        return None
+    reached = stage(step.after)
+    return None if reached == stage(step.before) else reached

@@ -1,33 +1,24 @@
 """Private, atomic and durable files."""
 
-import logging
 import os
 import stat
-import sys
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from affect.core.errors import ForeignState, StoreBusy, StoreError
+from affect.core.errors import ForeignState
+from affect.stores import system
 from affect.stores.document import check_size
 
-_log = logging.getLogger("affect")
 
-# Much longer starves waiters, and a lock that blocks could hang an agent for good.
-_POLL_SECONDS = 0.002
+def warn(message: str, *arguments: object) -> None:
+    import logging  # slow to import, and only a fault needs it
 
-if sys.platform == "win32":
-    _READ = _WRITE = os.O_BINARY
-else:
-    # Opening a named pipe must not wait for its writer, nor a save go through a planted link.
-    _READ, _WRITE = os.O_NONBLOCK, os.O_NOFOLLOW
+    logging.getLogger("affect").warning(message, *arguments, stacklevel=2)
 
 
 def read(path: str) -> bytes | None:
     """None if there is no such file."""
     try:
-        descriptor = os.open(path, os.O_RDONLY | _READ)
+        descriptor = system.insist(os.open, path, os.O_RDONLY | system.READ)
     except FileNotFoundError:
         return None
     try:
@@ -43,41 +34,61 @@ def read(path: str) -> bytes | None:
         os.close(descriptor)
 
 
-def replace(path: str, data: bytes) -> None:
-    """Swap in new content, whole or not at all. The caller holds the lock."""
+def create(path: str, suffix: str) -> int:
+    """Open a new, private file beside `path`, for the owner of `path` or else of its directory."""
+    descriptor = os.open(path + suffix, os.O_RDWR | os.O_CREAT | os.O_EXCL | system.WRITE, 0o600)
+    try:
+        system.make_private(descriptor, 0o600, (path, os.path.dirname(path)))
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def make_directories(path: str) -> None:
+    # os.makedirs would give the mode to the last level alone.
+    if not os.path.isdir(path):
+        make_directories(os.path.dirname(path))
+        with suppress(FileExistsError):
+            system.make_directory(path)
+
+
+def replace(path: str, data: bytes, suffix: str = "") -> None:
+    """Swap in new content for `path + suffix`, whole or not at all. The caller holds the lock."""
     # One name will do under the lock, and so killed writers leave at most one such file.
     temporary = path + ".tmp"
     try:
-        _fill(temporary, data)
-        os.replace(temporary, path)
+        try:
+            descriptor = create(path, ".tmp")
+        except FileExistsError:  # not to be written to: it may be a link, or someone else's
+            remove(temporary)
+            descriptor = create(path, ".tmp")
+        _fill(descriptor, data)
+        system.insist(os.replace, temporary, path + suffix)
     except BaseException:
         remove(temporary, quietly=True)
         raise
-    if sys.platform == "win32":  # where a directory cannot be opened
-        return
+    settle(path)
+
+
+def settle(path: str) -> None:
+    """Make it last that `path`, or a file beside it, was replaced or removed."""
     try:
-        descriptor = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        system.sync_directory(os.path.dirname(path))
     except OSError as error:
         # Readers see the change already, so calling it a failure would be untrue.
-        _log.warning("%s was saved, but may not survive a power cut: %s", path, error)
+        warn("the change to %s was made, but may not survive a power cut: %s", path, error)
 
 
 def back_up(path: str, data: bytes) -> str:
     """Keep `data` beside `path` under a new name."""
-    directory, name = os.path.split(path)
-    descriptor, backup = tempfile.mkstemp(prefix=f"{name}.corrupt-", dir=directory)
-    os.close(descriptor)
+    suffix = f".corrupt-{os.urandom(8).hex()}"
     try:
-        os.chmod(backup, 0o600)
-        _fill(backup, data)
+        _fill(create(path, suffix), data)
     except BaseException:
-        remove(backup, quietly=True)
+        remove(path + suffix, quietly=True)
         raise
-    return backup
+    return path + suffix
 
 
 def beside(path: str, *suffixes: str) -> list[str]:
@@ -93,61 +104,13 @@ def beside(path: str, *suffixes: str) -> list[str]:
 
 def remove(path: str, *, quietly: bool = False) -> None:
     with suppress(OSError if quietly else FileNotFoundError):
-        os.unlink(path)
+        system.insist(os.unlink, path)
 
 
-@contextmanager
-def locked(path: str, timeout: float) -> Iterator[None]:
-    """Exclude other writers of `path`, in any thread or process."""
-    import portalocker  # slow to import, and only writers need it
-
-    # Lock a sibling, and never delete it: a lock on a replaced or unlinked file excludes nobody.
-    # Each use opens it anew, for threads that shared a descriptor would share its lock.
-    with open(path + ".lock", "ab", buffering=0, opener=_open_lock) as file:
-        deadline = time.monotonic() + timeout
-        while True:
-            try:
-                # Not portalocker.Lock, which adds a tenth to the cost of a whole change.
-                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-                break
-            except portalocker.AlreadyLocked:
-                if time.monotonic() >= deadline:
-                    raise StoreBusy(
-                        f"another writer has held {path} for over {timeout:g} s"
-                    ) from None
-                time.sleep(_POLL_SECONDS)
-            except portalocker.LockException as error:
-                raise StoreError(f"cannot lock {path}: {error}") from error
-        try:
-            yield
-        finally:
-            portalocker.unlock(file)  # closing is not enough if a fork has copied the descriptor
-
-
-def _open_lock(path: str, flags: int) -> int:
-    with suppress(FileNotFoundError):
-        return os.open(path, flags & ~os.O_CREAT)
-    _make_directory(os.path.dirname(path))
-    descriptor = os.open(path, flags, 0o600)
-    os.chmod(path, 0o600)  # the umask trims even a mode that is asked for
-    return descriptor
-
-
-def _make_directory(path: str) -> None:
-    # os.makedirs would give the mode to the last level alone.
-    if not os.path.isdir(path):
-        _make_directory(os.path.dirname(path))
-        with suppress(FileExistsError):
-            os.mkdir(path, 0o700)
-            os.chmod(path, 0o700)
-
-
-def _fill(path: str, data: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _WRITE, 0o600)
+def _fill(descriptor: int, data: bytes) -> None:
     try:
-        os.chmod(path, 0o600)
         while data:
             data = data[os.write(descriptor, data) :]
-        os.fsync(descriptor)
+        system.sync(descriptor)
     finally:
         os.close(descriptor)

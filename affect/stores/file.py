@@ -1,30 +1,31 @@
 """One JSON file for each agent."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.state import State
 from affect.stores import disk, notebook
 from affect.stores.document import Documents, digest, parse
+from affect.stores.lockfile import locked
 
-_log = logging.getLogger("affect")
+if TYPE_CHECKING:
+    from pathlib import Path
 
-_FILE_NAME = re.compile(r"[0-9a-f]{32}\.json")
+_FILE_NAME = r"[0-9a-f]{32}\.json"
 _NOTES = ".notes"
-_LEFTOVERS = (".corrupt-", ".tmp", _NOTES + ".tmp")  # backups, and what killed writers left
+_LEFTOVERS = (".corrupt-", ".tmp")  # backups, and what a killed writer left
 
 
 class FileStore:
     """Keeps each agent in a plaintext JSON file. Threads and processes may share it.
 
     `directory` defaults to `OMP_EMOTIONS_DIR`, or else `~/.omp/emotions`, and is created at the
-    first change. A change waits `timeout` seconds for another writer, then raises `StoreBusy`.
+    first change. Writers take turns, and raise `StoreBusy` if one holds on for `timeout` seconds.
     """
 
     def __init__(
@@ -41,17 +42,22 @@ class FileStore:
     def __repr__(self) -> str:
         return f"FileStore({self._directory!r})"
 
-    def path(self, agent: str) -> Path:
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_documents": None}  # the states last seen are not for a pickle
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, _documents=Documents())
+
+    def path(self, agent: str) -> "Path":
         """Where the agent's state is, or would be."""
+        from pathlib import Path  # slow to import
+
         return Path(self._path(agent))
 
     def load(self, agent: str) -> State | None:
         """The state last stored, or None. It takes no lock and creates nothing."""
         path = self._path(agent)
-        try:
-            data = disk.read(path)
-        except OSError as error:
-            raise StoreError(f"cannot read {path}: {error}") from error
+        data = _read(path)
         return None if data is None else self._documents.read(agent, data, path)
 
     def update(self, agent: str, change: Callable[[State | None], State]) -> State:
@@ -61,7 +67,7 @@ class FileStore:
         """
         path = _real(self._path(agent))
         try:
-            with disk.locked(path, self._timeout):
+            with locked(path, self._timeout):
                 data = disk.read(path)
                 try:
                     stored = None if data is None else self._documents.read(agent, data, path)
@@ -69,7 +75,7 @@ class FileStore:
                     assert data is not None
                     state = change(None)
                     backup = _start_anew(path, data, self._documents.write(agent, state))
-                    _log.warning("%s. Starting anew; the old bytes are in %s", damage, backup)
+                    disk.warn("%s. Starting anew; the old bytes are in %s", damage, backup)
                     return state
                 state = change(stored)
                 if state is not stored:
@@ -79,7 +85,7 @@ class FileStore:
             raise StoreError(f"cannot change {path}: {error}") from error
 
     def agents(self) -> list[str]:
-        """The agents that have a file here, sorted. An unreadable file is logged and left out."""
+        """The agents that have a file here, sorted. A file that names none is logged."""
         try:
             names = os.listdir(self._directory)
         except FileNotFoundError:
@@ -87,16 +93,11 @@ class FileStore:
         except OSError as error:
             raise StoreError(f"cannot list {self._directory}: {error}") from error
         agents = []
-        for name in filter(_FILE_NAME.fullmatch, names):
-            path = os.path.join(self._directory, name)
+        for name in sorted(filter(re.compile(_FILE_NAME).fullmatch, names)):
             try:
-                data = disk.read(path)
-                agent = None if data is None else parse(data, path).get("agent")
-            except (OSError, StoreError) as error:
-                _log.warning("not listed: %s", error)
-                continue
-            if isinstance(agent, str) and self._path(agent) == path:
-                agents.append(agent)
+                agents += self._agent_in(os.path.join(self._directory, name))
+            except StoreError as error:
+                disk.warn("not listed: %s", error)
         return sorted(agents)
 
     def delete(self, agent: str) -> None:
@@ -106,33 +107,31 @@ class FileStore:
         try:
             if not os.path.lexists(link) and not disk.beside(path, *_LEFTOVERS, _NOTES):
                 return
-            with disk.locked(path, self._timeout):
+            with locked(path, self._timeout):
                 with suppress(CorruptState):
                     self.load(agent)
                 for each in (*disk.beside(path, *_LEFTOVERS, _NOTES), path, link):
                     disk.remove(each)
+                disk.settle(path)
         except OSError as error:
             raise StoreError(f"cannot delete {path}: {error}") from error
         self._documents.forget(agent)
 
     def delete_backups(self, agent: str) -> None:
-        """Remove the backups of corrupt files, and what killed writers left. The state stays."""
+        """Remove the backups of corrupt files, and what a killed writer left. The state stays."""
         path = _real(self._path(agent))
         try:
             if disk.beside(path, *_LEFTOVERS):
-                with disk.locked(path, self._timeout):
+                with locked(path, self._timeout):  # or the temporary file may be a live writer's
                     for each in disk.beside(path, *_LEFTOVERS):
                         disk.remove(each)
+                    disk.settle(path)
         except OSError as error:
             raise StoreError(f"cannot delete the backups of {path}: {error}") from error
 
     def notes(self, agent: str) -> dict[str, str]:
         """The agent's notes, the least recently kept first. It creates nothing."""
-        path = _real(self._path(agent)) + _NOTES
-        try:
-            return notebook.read(_read_notes(path))
-        except OSError as error:
-            raise StoreError(f"cannot read {path}: {error}") from error
+        return notebook.read(_read_notes(_real(self._path(agent))))
 
     def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
         """Add to the agent's notes, atomically. Past the limits, the least recently kept go."""
@@ -141,15 +140,29 @@ class FileStore:
             return
         path = _real(self._path(agent))
         try:
-            with disk.locked(path, self._timeout):
-                old = _read_notes(path + _NOTES)
+            with locked(path, self._timeout):
+                old = _read_notes(path)
                 if (new := notebook.merge(old, notes)) != old:
-                    disk.replace(path + _NOTES, new)
+                    disk.replace(path, new, _NOTES)
         except OSError as error:
             raise StoreError(f"cannot change {path}{_NOTES}: {error}") from error
 
     def _path(self, agent: str) -> str:
         return f"{self._directory.rstrip(os.sep)}{os.sep}{digest(agent)}.json"
+
+    def _agent_in(self, path: str) -> list[str]:
+        """The file's agent, or none if it has just been deleted."""
+        data = _read(path)
+        if data is None:
+            if os.path.islink(path):
+                raise StoreError(f"{path} is a link to nothing")
+            return []
+        agent = parse(data, path).get("agent")
+        if not isinstance(agent, str):
+            raise StoreError(f"{path} names no agent")
+        if self._path(agent) != path:
+            raise StoreError(f"{path} holds {checks.shown(agent)}, whose file has another name")
+        return [agent]
 
 
 def _real(path: str) -> str:
@@ -157,9 +170,16 @@ def _real(path: str) -> str:
     return os.path.realpath(path) if os.path.islink(path) else path
 
 
-def _read_notes(path: str) -> bytes | None:
+def _read(path: str) -> bytes | None:
     try:
         return disk.read(path)
+    except OSError as error:
+        raise StoreError(f"cannot read {path}: {error}") from error
+
+
+def _read_notes(path: str) -> bytes | None:
+    try:
+        return _read(path + _NOTES)
     except ForeignState:  # too large, or no regular file
         return None
 

@@ -2,18 +2,26 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from affect.core.state import State
 from affect.stores import notebook
 
 
 class MemoryStore:
-    """Keeps states in memory: for tests, notebooks and short runs."""
+    """Keeps states in memory: for tests, notebooks and short runs. A copy goes its own way."""
 
     def __init__(self) -> None:
         self._states: dict[str, State] = {}
         self._notes: dict[str, bytes] = {}
         self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {"_states": self._states.copy(), "_notes": self._notes.copy(), "_lock": None}
+        return vars(self) | own
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, _lock=threading.Lock())
 
     def load(self, agent: str) -> State | None:
         """The state last stored, or None."""

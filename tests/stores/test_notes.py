@@ -105,8 +105,7 @@ class TestInFiles(Notes):
         path.write_bytes(b"{Ann's secret")
         state = agent.reset()
         store.keep_notes("agent", {"1": "one"})
-        for suffix in (".json.tmp", ".json.notes.tmp"):
-            path.with_suffix(suffix).write_bytes(b"Ann's secret")
+        path.with_suffix(".json.tmp").write_bytes(b"Ann's secret")
         store.delete_backups("agent")
         left = sorted(each.name.removeprefix(path.name) for each in path.parent.iterdir())
         assert (left, agent.state()) == (["", ".lock", ".notes"], state)

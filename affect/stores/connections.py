@@ -1,15 +1,21 @@
-"""Connections to PostgreSQL that outlive a restart of the server and a fork of the client."""
+"""Connections to PostgreSQL that outlive a restart of the server and a fork of the client.
+
+They may lead through a pooler such as PgBouncer, where each transaction can get another session.
+So no statement is prepared, and no setting outlasts its transaction.
+"""
 
 import math
 import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from affect.core.errors import InvalidInput, StoreBusy
+from affect.core.errors import InvalidInput
 from affect.core.extras import needs
+from affect.stores.waiting import Lines, Patience
+from affect.stores.watchdog import watched
 
 with needs("postgres"):
     import psycopg
@@ -17,23 +23,64 @@ with needs("postgres"):
     from psycopg.rows import TupleRow, tuple_row
     from psycopg_pool import ConnectionPool, PoolTimeout
 
-Cursor: TypeAlias = psycopg.Cursor[TupleRow]
+Parameters: TypeAlias = dict[str, Any] | None
 
 _POOL_SIZE = 8
 _ABANDONED_SECONDS = 60  # then the server ends a transaction, so a frozen worker frees its row
+_GRACE_SECONDS = 0.5  # for a server that is alive to say that it has timed out
+
+
+class _Silence(psycopg.OperationalError):
+    """The server took a statement, and has not answered."""
+
+
+class Link:
+    """A borrowed connection, on which no call waits for ever."""
+
+    def __init__(self, connection: psycopg.Connection[Any], patience: int) -> None:
+        self.connection = connection
+        self._patience = patience
+
+    def run(self, statement: str, parameters: Parameters = None) -> list[TupleRow]:
+        """The rows of one statement."""
+        # Not connection.cursor(), which follows the settings of the user's pool.
+        cursor = psycopg.Cursor(self.connection, row_factory=tuple_row)
+        with self.watched():
+            cursor.execute(statement, parameters, prepare=False, binary=True)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def script(self, statements: str, parameters: Parameters = None) -> list[TupleRow]:
+        """The rows of the last of several statements, which take one round trip together."""
+        cursor = psycopg.ClientCursor(self.connection, row_factory=tuple_row)
+        with self.watched():
+            cursor.execute(statements, parameters)
+        while cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        try:
+            with watched(self.connection.fileno(), self._patience + _GRACE_SECONDS):
+                yield
+        except TimeoutError:
+            raise _Silence(f"the server has not answered for {self._patience} s") from None
+        except OSError as error:  # no descriptor is left to watch it with
+            raise psycopg.OperationalError(str(error)) from error
 
 
 class _Pool(NamedTuple):
     connections: ConnectionPool[Any]
-    writers: threading.Semaphore  # one fewer than connections, so that a reader finds one
+    writers: Lines  # one fewer wide than the pool, so that a reader finds a connection
+    rows: Lines  # one wide, so that a row that is held keeps only one connection waiting
 
 
 class Connections:
-    """Lends cursors from the user's pool, or from one that it opens on first use."""
+    """Lends links from the user's pool, or from one that it opens on first use."""
 
     def __init__(self, source: "str | ConnectionPool[Any]", timeout: float) -> None:
         self._timeout = timeout
-        self._patience = max(math.ceil(timeout), 2)  # for connecting; libpq takes no less
+        self._patience = max(math.ceil(timeout), 2)  # for the server; libpq takes no less
         self._pools: dict[int, _Pool] = {}  # by process, for a child must not use its parent's
         self._source = source
         if isinstance(source, str):
@@ -46,58 +93,91 @@ class Connections:
                 f"got {type(source).__name__}"
             )
 
+    def __reduce__(self) -> tuple[type[Self], tuple[str, float]]:
+        if not isinstance(self._source, str):
+            raise TypeError("cannot pickle a PostgresStore on a pool; give it a connection string")
+        return type(self), (self._source, self._timeout)
+
+    def __deepcopy__(self, memo: object) -> "Connections":
+        return Connections(self._source, self._timeout)
+
     def close(self) -> None:
         if isinstance(self._source, str):
             _close(self._pools)
 
-    def query(self, statement: str, parameters: dict[str, Any]) -> list[TupleRow]:
-        with self._live(lambda c: c.execute(statement, parameters, binary=True)) as cursor:
-            return cursor.fetchall()
+    def query(self, statement: str, parameters: Parameters = None) -> list[TupleRow]:
+        # The server must give up too, or it would go on waiting for a lock after we had left.
+        script = self._limits(self._timeout) + statement
+        with self._live(lambda link: link.script(script, parameters)) as (_, rows):
+            return rows
+
+    def turn(self, row: object, patience: Patience) -> AbstractContextManager[None]:
+        """Wait for this process's earlier writers of a row."""
+        return self._pool().rows.turn(row, patience)
 
     @contextmanager
-    def transaction(self) -> Iterator[Cursor]:
+    def transaction(self, lock_timeout: float) -> Iterator[Link]:
         """Commits if the block ends normally."""
-        writers = self._pool().writers
-        if not writers.acquire(timeout=self._timeout):
-            raise StoreBusy(f"other writers have held every connection for {self._timeout:g} s")
-        try:
-            with self._live(self._begin) as cursor:
-                yield cursor
-        finally:
-            writers.release()
 
-    def _begin(self, cursor: Cursor) -> None:
-        # At a stricter level, a writer that had waited for the row would be refused it.
-        cursor.execute(
-            ("BEGIN; " if cursor.connection.autocommit else "")
-            + "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
-            f"SET LOCAL lock_timeout = {max(round(self._timeout * 1000), 1)}; "  # 0 is for ever
-            f"SET LOCAL idle_in_transaction_session_timeout = {_ABANDONED_SECONDS * 1000}",
-            prepare=False,
+        def begin(link: Link) -> list[TupleRow]:
+            # At a stricter level, a writer that had waited for the row would be refused it.
+            return link.script(
+                ("BEGIN; " if link.connection.autocommit else "")
+                + "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+                + self._limits(lock_timeout)
+                + f"SET LOCAL idle_in_transaction_session_timeout = {_ABANDONED_SECONDS * 1000}"
+            )
+
+        writers = self._pool().writers
+        patience = Patience(self._timeout, "each connection", lambda: writers.served)
+        with writers.turn(None, patience), self._live(begin) as (link, _):
+            yield link
+
+    def _limits(self, lock_timeout: float) -> str:
+        return (
+            f"SET LOCAL lock_timeout = {max(round(lock_timeout * 1000), 1)}; "  # 0 is for ever
+            f"SET LOCAL statement_timeout = {self._patience * 1000 + 100}; "  # the later of the two
         )
 
     @contextmanager
-    def _live(self, start: Callable[[Cursor], object]) -> Iterator[Cursor]:
-        """A cursor on which `start` has run. Only that is retried: it has changed nothing."""
+    def _live(
+        self, start: Callable[[Link], list[TupleRow]]
+    ) -> Iterator[tuple[Link, list[TupleRow]]]:
+        """A link on which `start` has run. Only that is retried: it has changed nothing."""
         pool = self._pool().connections
         for retries in reversed(range(pool.max_size + 1)):  # after a restart, all are dead
-            connection = None
+            link = None
             started = False
             try:
-                with pool.connection(self._patience) as connection:
-                    # Not connection.cursor(), which follows the settings of the user's pool.
-                    cursor = psycopg.Cursor(connection, row_factory=tuple_row)
-                    start(cursor)
+                with self._borrowed(pool) as link:
+                    rows = start(link)
                     started = True
-                    yield cursor
+                    yield link, rows
                     return
             except psycopg.Error as error:
-                is_lost = connection is None or connection.broken
+                is_lost = link is None or link.connection.closed
                 if is_lost:
                     self._drop(pool)
-                if started or not is_lost or not retries or isinstance(error, PoolTimeout):
+                has_waited = isinstance(error, PoolTimeout | _Silence)
+                if started or not is_lost or not retries or has_waited:
                     raise
             pool = self._pool().connections
+
+    @contextmanager
+    def _borrowed(self, pool: ConnectionPool[Any]) -> Iterator[Link]:
+        # Not pool.connection(), whose commit and rollback would wait without limit.
+        link = Link(pool.getconn(self._patience), self._patience)
+        try:
+            yield link
+            if link.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                with link.watched():
+                    link.connection.commit()
+        except BaseException:
+            with suppress(psycopg.Error), link.watched():
+                link.connection.rollback()
+            raise
+        finally:
+            pool.putconn(link.connection)
 
     def _pool(self) -> _Pool:
         if known := self._pools.get(os.getpid()):
@@ -106,10 +186,9 @@ class Connections:
         if isinstance(pool, str):
             # A pool connects in the background, and would only say, much later, that time is up.
             psycopg.connect(pool).close()
-            pool = ConnectionPool(
-                pool, kwargs={"autocommit": True}, min_size=1, max_size=_POOL_SIZE, open=True
-            )
-        new = _Pool(pool, threading.Semaphore(max(pool.max_size - 1, 1)))
+            habits = {"autocommit": True, "prepare_threshold": None}
+            pool = ConnectionPool(pool, kwargs=habits, min_size=1, max_size=_POOL_SIZE, open=True)
+        new = _Pool(pool, writers=Lines(max(pool.max_size - 1, 1)), rows=Lines(1))
         known = self._pools.setdefault(os.getpid(), new)
         if known.connections is not pool:  # another thread was quicker
             pool.close()
@@ -118,8 +197,11 @@ class Connections:
     def _drop(self, pool: ConnectionPool[Any]) -> None:
         # A pool of ours is replaced whole, or its growing pauses would outlast the outage.
         known = self._pools.get(os.getpid())
-        if known and known.connections is pool:
-            self.close()
+        is_current = known and known.connections is pool and isinstance(self._source, str)
+        if is_current and (dropped := self._pools.pop(os.getpid(), None)):
+            # Closing waits for the pool's threads, which may be waiting for a silent server.
+            close = dropped.connections.close
+            threading.Thread(target=close, args=(2 * self._patience,), daemon=True).start()
 
 
 def _close(pools: dict[int, _Pool]) -> None:

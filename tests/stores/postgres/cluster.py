@@ -3,14 +3,17 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 
-from tests.support import free_port
+from tests.support import eventually, free_port
+
+PGBOUNCER = "/usr/sbin/pgbouncer"
 
 
 class Cluster:
@@ -43,6 +46,42 @@ class Cluster:
         finally:
             self._start()
 
+    @contextmanager
+    def frozen(self):
+        """The server's sockets stay open, and it answers on none of them."""
+        main = (Path(self._directory) / "data" / "postmaster.pid").read_text().split()[0]
+        sessions = sql(self.url(), "SELECT pid FROM pg_stat_activity WHERE usename = 'test'")
+
+        def send(number):
+            for process in (int(main), *(pid for (pid,) in sessions)):
+                with suppress(ProcessLookupError):
+                    os.kill(process, number)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
+
+    @contextmanager
+    def pooled(self):
+        """The port of a PgBouncer that gives each transaction the next of a few sessions."""
+        port, directory = free_port(), Path(self._directory)
+        (directory / "users.txt").write_text('"test" ""\n')
+        (directory / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users.txt\npool_mode = transaction\n"
+            "default_pool_size = 4\nserver_round_robin = 1\nserver_idle_timeout = 2\n"
+        )
+        command = [PGBOUNCER, "--quiet", "pgbouncer.ini"]
+        with subprocess.Popen(command, cwd=directory, user=self._user, env={}) as pooler:
+            try:
+                eventually(lambda: _answers(f"postgresql://test@127.0.0.1:{port}/postgres"))
+                yield port
+            finally:
+                pooler.kill()
+
     def url(self, database="postgres"):
         return f"postgresql://test@127.0.0.1:{self.port}/{database}"
 
@@ -68,6 +107,12 @@ class Cluster:
             text=True,
         )
         assert done.returncode == 0, done.stderr
+
+
+def _answers(url):
+    with suppress(psycopg.OperationalError):
+        return sql(url, "SELECT true")
+    return False
 
 
 def sql(url, statement, *parameters):

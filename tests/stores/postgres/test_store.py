@@ -153,9 +153,9 @@ def test_waiting_writers_leave_a_connection_for_readers(agent, url, clock):
         emotions = Emotions("agent", store=store, clock=clock)
         with held(url):
             changes = [threads.submit(emotions.observe, tool="bash", ok=False) for _ in range(20)]
-            eventually(lambda: waiting(url) >= 7)
+            eventually(lambda: waiting(url) >= 1)
             assert emotions.status_line() == "joy 0.50"
-            assert waiting(url) == 7
+            assert waiting(url) == 1
         assert [change.exception() for change in changes] == [None] * 20
         assert failures(emotions) == 20
 

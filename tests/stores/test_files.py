@@ -1,0 +1,148 @@
+"""Whose the files are, what is never written through, and what is named as left out."""
+
+import json
+import os
+import stat
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from affect import Emotions, ForeignState, StoreError
+from affect.formats.codec import SIZE_LIMIT
+from affect.stores import FileStore, disk
+from tests.support import python
+
+SERVICE = (65534, 65533)
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+
+
+def owners(paths):
+    return {(each.stat().st_uid, each.stat().st_gid) for each in paths}
+
+
+def write_everything(store):
+    store.path("agent").write_bytes(b"{oops")
+    Emotions("agent", store=store).reset()
+    store.keep_notes("agent", {"1": "one"})
+
+
+@as_root
+def test_root_keeps_a_files_owner_for_all_that_it_makes_beside_it(agent, store, path):
+    os.chown(path, *SERVICE)
+    path.with_suffix(".json.lock").unlink()
+    write_everything(store)
+    assert len(files := list(path.parent.iterdir())) == 4
+    assert owners(files) == {SERVICE}
+    assert {stat.S_IMODE(each.stat().st_mode) for each in files} == {0o600}
+
+
+@as_root
+def test_a_service_goes_on_with_an_agent_that_root_made_in_its_home():
+    program = """if True:
+        import os, sys, affect
+        affect.Emotions("warm-up").reset()
+        os.setuid(65534)
+        emotions = affect.Emotions("agent", store=affect.stores.FileStore(sys.argv[1]))
+        print(len(emotions.feel({"joy": 0.5}, cause="c").episodes))
+    """
+    with tempfile.TemporaryDirectory() as home:
+        os.chown(home, *SERVICE)
+        store = FileStore(Path(home, "a", "b"))
+        Emotions("agent", store=store).reset()
+        assert owners(Path(home).rglob("*")) == {SERVICE}
+        store.path("agent").with_suffix(".json.tmp").write_text("a killed writer's, and root's")
+        assert python("-c", program, store.path("agent").parent).stdout == "2\n"
+
+
+@as_root
+def test_a_root_that_may_not_give_files_away_still_saves(agent, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "fchown", refuse)
+    assert agent.reset() == agent.state()
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_a_save_does_not_go_through_a_link_in_its_way(agent, path, tmp_path, link):
+    (other := tmp_path / "other").write_text("precious")
+    link(other, path.with_suffix(".json.tmp"))
+    assert agent.reset() == agent.state()
+    assert (other.read_text(), path.is_symlink()) == ("precious", False)
+
+
+def test_a_lock_that_is_a_link_is_refused(agent, path, tmp_path):
+    (other := tmp_path / "other").write_text("precious")
+    path.with_suffix(".json.lock").unlink()
+    path.with_suffix(".json.lock").symlink_to(other)
+    with pytest.raises(StoreError, match="symbolic links"):
+        agent.reset()
+    assert other.read_text() == "precious"
+
+
+def test_the_size_limit_is_exact(agent, path):
+    path.write_bytes(path.read_bytes().ljust(SIZE_LIMIT))
+    assert agent.status_line() == "joy 0.50"
+    os.truncate(path, SIZE_LIMIT + 1)
+    with pytest.raises(ForeignState, match="the limit is"):
+        disk.read(str(path))
+
+
+def test_short_reads_and_writes_are_completed(agent, path, monkeypatch):
+    read, write = os.read, os.write
+    monkeypatch.setattr(os, "read", lambda descriptor, size: read(descriptor, min(size, 100)))
+    monkeypatch.setattr(os, "write", lambda descriptor, data: write(descriptor, data[:100]))
+    assert agent.reset() == FileStore(path.parent).load("agent")
+
+
+def test_each_file_of_ours_that_is_left_out_is_named(agent, store, path, caplog):
+    spoilers = {
+        "not valid JSON": lambda file: file.write_text("{oops"),
+        "not a JSON object": lambda file: file.write_text("[]"),
+        "names no agent": lambda file: file.write_text(json.dumps({"agent": 5})),
+        "holds 'agent'": lambda file: file.write_bytes(path.read_bytes()),
+        "not a regular file": Path.mkdir,
+        "a link to nothing": lambda file: file.symlink_to("absent"),
+        "symbolic links": lambda file: file.symlink_to(file),
+    }
+    files = [path.with_name(f"{number:032}.json") for number in range(len(spoilers))]
+    for file, spoil in zip(files, spoilers.values(), strict=True):
+        spoil(file)
+    write_everything(store)
+    path.with_name("letta.json").write_text("{}")
+    caplog.clear()
+    assert store.agents() == ["agent"]
+    for record, file, cause in zip(caplog.records, files, spoilers, strict=True):
+        assert (record.name, record.levelname) == ("affect", "WARNING")
+        assert record.message.startswith("not listed: ")
+        assert str(file) in record.message
+        assert cause in record.message
+
+
+def test_a_directory_that_is_a_file_is_named_by_every_method(tmp_path):
+    (tmp_path / "file").touch()
+    store = FileStore(tmp_path / "file")
+    for attempt in (
+        store.agents,
+        lambda: store.load("a"),
+        lambda: store.update("a", lambda stored: stored),
+        lambda: store.delete("a"),
+        lambda: store.delete_backups("a"),
+        lambda: store.notes("a"),
+        lambda: store.keep_notes("a", {"1": "one"}),
+    ):
+        with pytest.raises(StoreError, match=r"cannot .*/file.*Not a directory"):
+            attempt()
+
+
+def test_reading_and_writing_import_nothing_slow():
+    program = """if True:
+        import sys, affect
+        store = affect.stores.FileStore()
+        store.update("a", lambda _: affect.State())
+        store.keep_notes("a", {"1": "one"})
+        print(store.load("a") is None, *{"portalocker", "tempfile", "socket"} & {*sys.modules})
+    """
+    assert python("-c", program).stdout == "False\n"

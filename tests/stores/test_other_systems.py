@@ -1,0 +1,79 @@
+"""The code for macOS and Windows, against imitations of them on Linux. Neither is tested itself."""
+
+import errno
+import fcntl
+import importlib
+import os
+import sys
+import time
+
+import portalocker
+import pytest
+
+from affect import Emotions, StoreBusy, StoreError
+from affect.stores import FileStore, system
+
+
+@pytest.mark.parametrize("is_supported", [True, False])
+def test_macos_is_asked_to_empty_the_drives_cache(agent, monkeypatch, is_supported):
+    calls = []
+
+    def control(descriptor, command):
+        calls.append(command)
+        if not is_supported:
+            raise OSError(errno.ENOTSUP, "not on this file system")
+
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", "full", raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", control)
+    monkeypatch.setattr(os, "fsync", lambda _: calls.append("plain"))
+    agent.reset()
+    assert calls == (["full"] if is_supported else ["full", "plain"]) * 2
+
+
+@pytest.fixture
+def windows():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        patch.setattr(os, "O_BINARY", 0, raising=False)
+        importlib.reload(system)
+    yield
+    importlib.reload(system)
+
+
+def refusing(function, times):
+    left = iter(range(times))
+
+    def call(*arguments):
+        if next(left, None) is not None:
+            raise PermissionError(errno.EACCES, "used by another process")
+        return function(*arguments)
+
+    return call
+
+
+def test_windows_locks_with_portalocker(windows, agent, store, path, monkeypatch):
+    impatient = Emotions("agent", store=FileStore(path.parent, timeout=0))
+    with pytest.raises(StoreBusy):
+        store.update("agent", lambda _: impatient.reset())
+    assert len(impatient.reset().episodes) == 2
+
+    def fail(*_):
+        raise portalocker.LockException("no locks here")
+
+    monkeypatch.setattr(portalocker, "lock", fail)
+    with pytest.raises(StoreError, match="no locks here"):
+        agent.reset()
+
+
+def test_windows_waits_briefly_for_a_file_that_is_in_use(windows, agent, store, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    for call, action in (("open", agent.state), ("replace", agent.reset), ("unlink", agent.delete)):
+        real = getattr(os, call)
+        with monkeypatch.context() as patch:
+            patch.setattr(os, call, refusing(real, 10**6))
+            with pytest.raises(StoreError, match="used by another process"):
+                action()
+            patch.setattr(os, call, refusing(real, 100))
+            action()
+    assert (store.agents(), sum(waits)) == ([], pytest.approx(6))

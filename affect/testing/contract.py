@@ -10,7 +10,17 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-from affect import Appraisal, Emotions, State, Temperament, decay, expect, feel, observe, regulate
+from affect import (
+    Appraisal,
+    Emotions,
+    State,
+    Temperament,
+    decay,
+    expect,
+    feel,
+    observe,
+    regulate,
+)
 from affect.core.extras import needs
 from affect.stores import Store
 from affect.testing import ManualClock, assert_close
@@ -54,6 +64,8 @@ class StoreContract:
         awkward = "NUL \0, 'quotes' \"%s\" \\ \n 検索 🎉"
         state = feel(state, {"saudade": 1 / 3}, cause=awkward, appraisal=Appraisal(control=-0.1))
         state = expect(observe(state, tool="bash", ok=False), "ship", likelihood=0.9)
+        state = observe(state, tool="make", ok=False, arguments=["all"], output="Error 2")
+        state = feel(state, {"gratitude": 0.7}, cause="a favour", toward="Zoë")
         state = decay(regulate(state, "ground"), timedelta(seconds=1234.567891))
         store.update("agent", lambda _: state)
         loaded = store.load("agent")
@@ -89,6 +101,21 @@ class StoreContract:
         assert store.agents() == ["kept"], "delete must remove that agent alone"
         again = store.update("gone", lambda stored: stored or _state("anew"))
         assert again == _state("anew"), "a deleted agent must start anew"
+
+    def test_the_optional_methods_that_it_has(self, store: Store) -> None:
+        store.update("agent", lambda _: _state())
+        if hasattr(store, "delete_backups"):
+            store.delete_backups("agent")
+            assert store.load("agent") == _state(), "delete_backups must keep the state"
+        if hasattr(store, "keep_notes"):
+            assert hasattr(store, "notes"), "keep_notes needs notes"
+            store.keep_notes("other", {"1": "one", "2": "two"})
+            store.keep_notes("other", {"2": "again"})
+            assert store.notes("other") == {"1": "one", "2": "again"}, "notes must be merged"
+            assert store.notes("agent") == {}, "each agent must have its own notes"
+            assert store.agents() == ["agent"], "notes must create no agent"
+            store.delete("other")
+            assert store.notes("other") == {}, "notes must go with delete, even with no state"
 
     def test_concurrent_changes_are_all_kept(self, store: Store) -> None:
         clock = ManualClock()

@@ -21,17 +21,23 @@ def names(path):
     return sorted(each.name.removeprefix(path.name) for each in path.parent.iterdir())
 
 
-def test_killed_writers_lose_nothing_that_was_acknowledged(tmp_path):
+@pytest.mark.parametrize("kind", ["plain", "detailed"])
+def test_killed_writers_lose_nothing_that_was_acknowledged(kind):
     program = """if True:
-        import os, random, signal, sys, time, affect
-        emotions, dice = affect.Emotions("a"), random.Random(0)
-        emotions.observe(tool="t", ok=False)
+        import os, pathlib, random, signal, sys, time, affect
+        is_detailed, dice = sys.argv[2] == "detailed", random.Random(0)
+        emotions = affect.Emotions("a", session="chat" if is_detailed else None)
+        def details(number):
+            given = {"arguments": ["payload", number], "output": "Error: payload"}
+            return given if is_detailed else {}
+        emotions.delete()
+        emotions.observe(tool="t", ok=False, **details(1))
         for _ in range(int(sys.argv[1])):
             before = emotions.state().episodes[0].occurrences
             ours, theirs = os.pipe()
             if (child := os.fork()) == 0:
-                while True:
-                    emotions.observe(tool="t", ok=False)
+                for number in range(before + 1, sys.maxsize):
+                    emotions.observe(tool="t", ok=False, **details(number))
                     os.write(theirs, b".")
             os.close(theirs)
             with open(ours, "rb") as pipe:
@@ -40,12 +46,20 @@ def test_killed_writers_lose_nothing_that_was_acknowledged(tmp_path):
                 os.kill(child, signal.SIGKILL)
                 os.waitpid(child, 0)
                 acknowledged = len(first + pipe.read())
-            stored = affect.Emotions("a").state().episodes[0].occurrences - before
-            print(acknowledged, stored, len(os.listdir(os.environ["OMP_EMOTIONS_DIR"])))
+            state = affect.Emotions("a").state()
+            count = state.episodes[0].occurrences
+            if is_detailed:  # the session and the episode are of the same change
+                last = affect.events.Observe(tool="t", ok=False, **details(count))
+                assert state.sessions[0].calls[-1].call == last.call
+            files = list(pathlib.Path(os.environ["OMP_EMOTIONS_DIR"]).iterdir())
+            assert not any(b"payload" in file.read_bytes() for file in files)
+            print(acknowledged, count - before, len(files))
     """
     kills = int(os.environ.get("AFFECT_KILLS", 40))
     rounds = [
-        tuple(map(int, line.split())) for line in python("-c", program, kills).stdout.splitlines()
+        tuple(map(int, line.split()))
+        for done in range(0, kills, 1000)  # so that no process reaches its time limit
+        for line in python("-c", program, min(kills - done, 1000), kind).stdout.splitlines()
     ]
     assert len(rounds) == kills
     for acknowledged, stored, files in rounds:

@@ -18,7 +18,7 @@ from affect import CorruptState, Emotions, ForeignState, InvalidInput, StoreBusy
 from affect.stores import FileStore, PostgresStore, connections, postgres
 from affect.testing.contract import StoreContract
 from tests.stores.postgres.cluster import sql
-from tests.support import ROOT, blocks, eventually, python, run_page
+from tests.support import ROOT, blocks, eventually, places, python, run_page
 
 pytestmark = pytest.mark.postgres
 
@@ -90,6 +90,29 @@ def test_the_released_format_opens(agent, store, url):
     assert store.load("agent") == affect.from_dict(data)
 
 
+def test_a_row_of_format_3_opens_whole_and_only_a_change_rewrites_it(store, url):
+    row = json.loads((ROOT / "tests/fixtures/format-3-row.json").read_bytes())
+    old = json.loads(data := row["document"].encode())
+    sql(url, postgres._TABLES)
+    sql(url, "INSERT INTO affect_states VALUES (%s, %s, %s)", row["id"], row["agent"], data)
+    before = sql(url, "SELECT xmin, * FROM affect_states")
+
+    opened = dict(places(affect.to_dict(store.load("reviewer\twork"))))
+    values = {at: value for at, value in places(old) if not isinstance(value, dict | list)}
+    del values["version",], values["agent",]
+    assert len(values) > 150
+    assert {at: opened[at] for at in values} == values
+
+    emotions = Emotions("reviewer", profile="work", store=store)
+    emotions.report()
+    emotions.observe(tool="never failed", ok=True)
+    assert store.agents() == [emotions.key]
+    assert sql(url, "SELECT xmin, * FROM affect_states") == before
+    emotions.feel({"joy": 0.5}, cause="upgraded")
+    new = json.loads(document(url))
+    assert (new["version"], len(new["episodes"])) == (4, len(old["episodes"]) + 1)
+
+
 def test_the_longest_key(store):
     varied = "".join(chr(0x20000 + n * 7919 % 40000) for n in range(1000))  # does not compress
     emotions = Emotions(varied[:200], profile=varied, store=store)
@@ -125,9 +148,9 @@ def test_corrupt_documents_are_kept_until_the_agent_is_deleted(agent, url, caplo
 @pytest.mark.parametrize(
     ("alter", "cause"),
     [
-        (lambda data: data.replace(b'"version":3', b'"version":4'), "version 4"),
+        (lambda data: data.replace(b'"version":4', b'"version":5'), "version 5"),
         (lambda data: data.replace(b'"agent":"agent"', b'"agent":"other"'), "another agent"),
-        (lambda data: data + b" " * 2**22, "the limit is"),
+        (lambda data: data + b" " * 2**24, "the limit is"),
     ],
 )
 def test_a_foreign_document_is_left_alone(agent, url, alter, cause):

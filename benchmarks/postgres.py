@@ -1,13 +1,22 @@
 """A change through `PostgresStore`, against a bare locked read and update of the same row.
 
-    source .ci/postgres.sh; python -m benchmarks.postgres
+    source .ci/postgres.sh
+    python -m benchmarks.postgres          # one worker, and tables of two sizes
+    python -m benchmarks.postgres fleet    # up to 32 worker processes, and a crash of the server
 
 It starts a server of its own on loopback, with default settings. Each size has its own database,
 and every agent has the usual state. "One agent" changes the same row again and again. "Any agent"
 walks through a thousand rows spread over the table, so that the store remembers none of them.
+In the fleet, each worker changes agents at random, and our spells alternate with the bare ones.
 """
 
+import multiprocessing
 import random
+import statistics
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
 from itertools import count, cycle
@@ -23,11 +32,20 @@ from tests.support import installed
 
 STATE = lived(1)
 SIZES = (1_000, 100_000)
+FLEET = [f"agent {n}" for n in range(10_000)]
+WORKERS = (1, 2, 4, 8, 16, 32)
+SPELLS, SPELL_SECONDS, CRASH_SECONDS = 3, 2, 40
 FILL = """
     INSERT INTO affect_states
     SELECT left(encode(sha256(name::bytea), 'hex'), 32), name,
         convert_to(replace(convert_from(document, 'UTF8'), 'agent 0', name), 'UTF8')
     FROM affect_states, generate_series(1, %s - 1) AS n, concat('agent ', n) AS name
+"""
+COUNT = """
+    SELECT agent, (episode ->> 'occurrences')::int
+    FROM affect_states,
+        json_array_elements(convert_from(document, 'UTF8')::json -> 'episodes') episode
+    WHERE episode ->> 'source' = 'tool'
 """
 
 
@@ -56,16 +74,22 @@ def bare_changer(connection, names):
     return change
 
 
-def main():
+def filled(cluster, size):
+    url = cluster.new_database()
+    with PostgresStore(url) as store:
+        store.update("agent 0", lambda _: STATE)
+    sql(url, FILL, size)
+    sql(url, "VACUUM ANALYZE")
+    sql(url, "CHECKPOINT")
+    return url
+
+
+def one_worker():
     with Cluster(installed("postgres")) as cluster, ExitStack() as stack:
         changers = {}
         for size in SIZES:
-            url = cluster.new_database()
+            url = filled(cluster, size)
             store = stack.enter_context(PostgresStore(url))
-            store.update("agent 0", lambda _: STATE)
-            sql(url, FILL, size)
-            sql(url, "VACUUM ANALYZE")
-            sql(url, "CHECKPOINT")
             connection = stack.enter_context(psycopg.connect(url))
             spread = [f"agent {n}" for n in random.Random(0).sample(range(size), 1000)]
             for case, names in (("one agent", spread[:1]), ("any agent", spread)):
@@ -81,5 +105,79 @@ def main():
             print(f"{case}, {large:,} against {small:,} stored: {ratio:.2f}x")
 
 
+def our_worker(url, start, end):
+    """How many changes to each agent were acknowledged, and how many raised an error."""
+    made, failed = Counter(), Counter()
+    with PostgresStore(url) as store:
+        store.load(FLEET[0])
+        time.sleep(max(start - time.monotonic(), 0))
+        while time.monotonic() < end:
+            name = random.choice(FLEET)
+            emotions = affect.Emotions(
+                name, store=store, context=STATE.context, clock=lambda: STATE.at
+            )
+            try:
+                emotions.observe(tool="bash", ok=False)
+                made[name] += 1
+            except affect.StoreError:
+                failed[name] += 1
+                time.sleep(0.1)
+    return made, failed
+
+
+def bare_worker(url, start, end):
+    made = Counter()
+    with psycopg.connect(url) as connection:
+        change = bare_changer(connection, random.sample(FLEET, len(FLEET)))
+        time.sleep(max(start - time.monotonic(), 0))
+        while time.monotonic() < end:
+            change()
+            made["any"] += 1
+    return made, Counter()
+
+
+def spell(worker, workers, url, seconds, meanwhile=lambda middle: None):
+    start = time.monotonic() + 0.5 + workers / 10  # all have connected by then
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as processes:
+        futures = [processes.submit(worker, url, start, start + seconds) for _ in range(workers)]
+        meanwhile(start + seconds / 2)
+        made, failed = zip(*(future.result() for future in futures), strict=True)
+    return sum(made, Counter()), sum(failed, Counter())
+
+
+def fleet():
+    with Cluster(installed("postgres")) as cluster:
+        url, acknowledged = filled(cluster, len(FLEET)), Counter()
+        for workers in WORKERS:
+            rates = []
+            for _ in range(SPELLS):
+                made, failed = spell(our_worker, workers, url, SPELL_SECONDS)
+                bare, _ = spell(bare_worker, workers, url, SPELL_SECONDS)
+                assert not failed
+                acknowledged += made
+                rates.append((made.total() / SPELL_SECONDS, bare.total() / SPELL_SECONDS))
+            ours, theirs = map(statistics.median, zip(*rates, strict=True))
+            ratio = statistics.median(a / b for a, b in rates)
+            print(f"{workers:2} workers: {ours:5.0f} changes/s; bare {theirs:5.0f}/s; {ratio:.2f}x")
+
+        def crash(middle):
+            time.sleep(max(middle - time.monotonic(), 0))
+            with cluster.crashed():
+                pass
+            print(f"the server crashed, and was back after {time.monotonic() - middle:.1f} s")
+
+        made, failed = spell(our_worker, WORKERS[-1], url, CRASH_SECONDS, crash)
+        print(f"in {CRASH_SECONDS} s: {made.total():,} acknowledged, {failed.total():,} errors")
+        acknowledged += made
+        stored = Counter(dict(sql(url, COUNT)))
+        lost, unheard = acknowledged - stored, stored - acknowledged
+        print(
+            f"of {acknowledged.total():,} acknowledged in all, {lost.total()} lost; "
+            f"{unheard.total()} more were stored, their commit cut off from its answer"
+        )
+        assert not lost
+        assert unheard <= failed
+
+
 if __name__ == "__main__":
-    main()
+    fleet() if sys.argv[1:] == ["fleet"] else one_worker()

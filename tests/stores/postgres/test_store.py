@@ -297,10 +297,11 @@ def test_a_role_that_may_not_create_tables_uses_those_of_the_page(url):
         with pytest.raises(StoreError, match="permission denied"):
             emotions.reset()
         tables, query = blocks("docs/postgres.md", "sql")
-        assert tables.startswith(postgres._TABLES)
+        assert tables.startswith(postgres._TABLES + postgres._NOTES_TABLE)
         sql(url, tables)
         emotions.feel({"joy": 0.5}, cause="merged")
         assert sql(url, query) == [("agent", "1")]
+        store.keep_notes("agent", {"1": "one"})
         emotions.delete()
 
 

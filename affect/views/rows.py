@@ -8,7 +8,8 @@ from affect.core.records import DIMENSIONS
 from affect.core.state import State, now
 
 
-def row(state: State) -> dict[str, Any]:
+def row(state: State, action: str | None = None, episode_id: str | None = None) -> dict[str, Any]:
+    """What the state's audience may know of it, and of the event that made it, if one did."""
     state = seen(state)
     reading = inspect(state)
     return {
@@ -22,4 +23,6 @@ def row(state: State) -> dict[str, Any]:
         "open_episodes": sum(episode.is_open for episode in state.episodes),
         "feelings": reading.feelings,
         "tendencies": reading.tendencies,
+        "action": action,
+        "episode_id": episode_id,
     }

@@ -44,7 +44,10 @@ def add_commands(commands: Commands) -> None:
         )
     forget.add_argument("episode", help="such as ep-3")
 
-    add_agent(command(commands, "mcp", _mcp), option=True)
+    parser = command(commands, "mcp", _mcp)
+    add_agent(parser, option=True)
+    parser.add_argument("--audience")
+    parser.add_argument("--character")
 
 
 def _list(args: Namespace) -> None:
@@ -179,8 +182,17 @@ def _archived(emotions: Emotions, wanted: bool) -> Iterator[None]:
 
 def _mcp(args: Namespace) -> None:
     """Serve an agent over the Model Context Protocol, on standard input and output."""
+    from affect.integrations import _settings
     from affect.integrations.mcp import serve
 
     # By its exact name, without a look at the store: a fault there must not stop the server.
     with opened_store(args.store) as store:
-        serve(Emotions(args.agent, store=store, context=args.context, profile=args.profile))
+        emotions = Emotions(
+            args.agent,
+            store=store,
+            context=args.context,
+            profile=args.profile,
+            audience=args.audience,
+            temperament=_settings.character(args.character),
+        )
+        serve(emotions, archive=_settings.archive(emotions))

@@ -24,7 +24,7 @@ _ADDED: dict[int, dict[str, dict[str, Any]]] = {
         # These three are only ever pickled.
         "Reading": {"stuck": None},
         "Explanation": {"mood_episodes": ()},
-        "Change": {"event": None},
+        "Change": {"event": None, "restored": None},
     },
 }
 

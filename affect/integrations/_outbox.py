@@ -1,38 +1,33 @@
 """A bounded queue of requests to Hindsight, sent in order by a thread of its own."""
 
-import asyncio
 import logging
 import threading
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import NamedTuple
 
-from affect.core.extras import needs
-
-with needs("hindsight"):
-    from aiohttp import ClientError
-    from hindsight_client import Hindsight
-    from hindsight_client_api.exceptions import ApiException
-
-T = TypeVar("T")
+from affect import Episode
+from affect.integrations._bank import Refused, cause, is_outage
 
 _log = logging.getLogger("affect")
 
 _CAPACITY = 1000
 _PAUSES = (1, 2, 5, 15, 30)  # seconds between tries; the last one repeats
-_OUTAGES = (408, 429, 502, 503, 504)
 
 
 class Job(NamedTuple):
-    title: str  # for the log, so without a cause
-    send: Callable[[Hindsight], Awaitable[object]]
-    is_removal: bool = False
+    title: str  # for the log, so without a cause or a name
+    send: Callable[[], object]
+    episode: Episode | None = None  # the one that it retains
+
+    @property
+    def is_removal(self) -> bool:
+        return self.episode is None
 
 
 class Outbox:
     """Putting a job never waits for the server. The thread lives only while there are jobs."""
 
-    def __init__(self, connect: Callable[[], Hindsight]) -> None:
-        self._connect = connect
+    def __init__(self) -> None:
         self._changed = threading.Condition()
         self._jobs: dict[str, Job] = {}
         self._is_running = False
@@ -44,11 +39,14 @@ class Outbox:
         with self._changed:
             return dict(self._jobs)
 
-    def put(self, key: str, job: Job, *, alone: bool = False) -> None:
-        """Replace any job under this key, or with `alone` every job."""
+    def discard(self, is_moot: Callable[[Job], bool]) -> None:
         with self._changed:
-            if alone:
-                self._jobs.clear()
+            self._jobs = {key: job for key, job in self._jobs.items() if not is_moot(job)}
+
+    def put(self, key: str, job: Job) -> None:
+        """Add a job, in place of any under this key. It goes last, so the latest word stands."""
+        with self._changed:
+            self._jobs.pop(key, None)
             self._jobs[key] = job
             if len(self._jobs) > _CAPACITY:
                 # To keep what should have been forgotten is the worse loss.
@@ -87,7 +85,7 @@ class Outbox:
         while entry := self._next():
             key, job = entry
             try:
-                request(self._connect, job.send)
+                job.send()
             except Exception as error:
                 if _is_worth_retrying(error, tries):
                     if not tries:
@@ -120,38 +118,8 @@ class Outbox:
         _log.warning("%s: %s", job.title, reason)
 
 
-def request(connect: Callable[[], Hindsight], send: Callable[[Hindsight], Awaitable[T]]) -> T:
-    """Run `send` on a client and a loop of its own. The thread must have no running loop."""
-
-    async def run() -> T:
-        client = connect()
-        try:
-            return await send(client)
-        finally:
-            await client.aclose()  # type: ignore[no-untyped-call]
-
-    with asyncio.Runner(loop_factory=_Loop) as runner:
-        return runner.run(run())
-
-
-class _Loop(asyncio.SelectorEventLoop):
-    # aiohttp looks hosts up in an executor, and those refuse work once Python begins to exit:
-    # just when a short script's last episodes are being sent.
-    async def run_in_executor(self, _: object, function: Any, *arguments: Any) -> Any:  # type: ignore[override]
-        return function(*arguments)
-
-
-def cause(error: Exception) -> str:
-    """For the log. The body of an answer is left out, for it may echo the request."""
-    if isinstance(error, ApiException):
-        return f"HTTP {error.status} {error.reason}"
-    if isinstance(error, OSError):
-        return str(error) or "no answer in time"
-    return type(error).__name__
-
-
 def _is_worth_retrying(error: Exception, tries: int) -> bool:
-    if isinstance(error, ApiException):
-        # A 500 may be this job's own fault, and then it must not hold up the rest for ever.
-        return error.status in _OUTAGES or (error.status == 500 and tries < len(_PAUSES))
-    return isinstance(error, OSError | ClientError)
+    # A 500 may be this job's own fault, and then it must not hold up the rest for ever.
+    if isinstance(error, Refused) and error.status == 500:
+        return tries < len(_PAUSES)
+    return is_outage(error)

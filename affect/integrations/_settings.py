@@ -1,13 +1,16 @@
 """The settings that omp, Claude Code and the MCP server share, from the environment."""
 
+import atexit
 import os
 from typing import TYPE_CHECKING
 
 import affect
-from affect import Emotions, Temperament
+from affect import Emotions, InvalidInput, Temperament
 
 if TYPE_CHECKING:
     from affect.integrations.hindsight import HindsightArchive
+
+_RECALL_SECONDS, _EXIT_SECONDS = 2.0, 1.0  # a person is waiting for both
 
 
 def character(path: str | None = None) -> Temperament | None:
@@ -23,4 +26,11 @@ def archive(emotions: Emotions) -> "HindsightArchive | None":
         return None
     from affect.integrations.hindsight import HindsightArchive
 
-    return HindsightArchive(emotions, url=url, timeout=2)  # a turn waits for `recall`
+    try:
+        opened = HindsightArchive(emotions, url=url, timeout=_RECALL_SECONDS)
+    except InvalidInput as error:
+        raise InvalidInput(
+            str(error).replace("url, or HINDSIGHT_API_URL,", "AFFECT_HINDSIGHT")
+        ) from None
+    atexit.register(opened.close, timeout=_EXIT_SECONDS)
+    return opened

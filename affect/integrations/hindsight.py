@@ -1,44 +1,49 @@
 """Long memory: an archive of an agent's felt episodes on a Hindsight server."""
 
 import atexit
+import hashlib
 import json
 import logging
 import os
+import threading
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
-from typing import Self
+from numbers import Integral, Real
+from types import EllipsisType
+from typing import Any, Self
 from urllib.parse import urlsplit
 
-from affect import Change, Emotions, Episode, InvalidInput, StoreError, from_dict, to_dict
-from affect.core import checks
-from affect.core.extras import needs
-from affect.integrations._outbox import Job, Outbox, cause, request
-from affect.stores.document import digest
-from affect.views.report import recollection
+import attrs
 
-with needs("hindsight"):
-    from hindsight_client import Hindsight
-    from hindsight_client_api.exceptions import NotFoundException
+from affect import Change, Emotions, Episode, InvalidInput, State, StoreError, from_dict, to_dict
+from affect.events import ForgetPerson
+from affect.integrations import read_json, recollection
+from affect.integrations._bank import Bank, cause
+from affect.integrations._outbox import Job, Outbox
 
 __all__ = ["HindsightArchive"]
 
 _log = logging.getLogger("affect")
 
-_REQUEST_SECONDS = 120.0  # a server may run a language model over what it retains
 _TOKENS_AN_EPISODE = 1024
+_QUERY_LIMIT = 1000
+_TAGS_A_REQUEST = 100
+_STAMP = "%Y%m%dT%H%M%S.%fZ"
 _UNAVAILABLE = "The archive of past episodes is unavailable. Carry on without it."
 
 
 class HindsightArchive:
-    """Sends each felt episode of `emotions` to Hindsight when it opens or changes.
+    """Sends each felt episode and goal of `emotions` to Hindsight when it opens or changes.
 
-    It works off the caller's thread, and logs its faults instead of raising them. `forget` and
-    `delete` reach the archive too. Needs the extra `hindsight`.
+    It works off the caller's thread, and logs its faults instead of raising them. `forget`,
+    `forget_person`, `restore` and `delete` reach the archive too. Needs the extra `hindsight`.
 
     Args:
-        emotions: Only changes made through this object are seen.
+        emotions: Only changes made through this object, and those from its `within`, are seen.
         url: The server. Defaults to `HINDSIGHT_API_URL`.
         token: Defaults to `HINDSIGHT_API_TOKEN`.
         timeout: How many seconds `flush`, `close` and each step of `recall` may wait.
@@ -52,17 +57,19 @@ class HindsightArchive:
         token: str | None = None,
         timeout: float = 10.0,
     ) -> None:
-        self._emotions = checks.instance("emotions", emotions, Emotions)
-        self._timeout = checks.number("timeout", timeout, 0.001, 86400)
-        self._connect = partial(
-            Hindsight,
-            _server(_setting("url", url, "HINDSIGHT_API_URL")),
-            _setting("token", token, "HINDSIGHT_API_TOKEN") or None,
-            timeout=_REQUEST_SECONDS,
-            max_attempts=1,
+        if not isinstance(emotions, Emotions):
+            raise InvalidInput(f"emotions must be of type Emotions, got {type(emotions).__name__}")
+        self._emotions = emotions
+        self._timeout = _seconds(timeout)
+        self._bank = Bank(
+            server=_server(_setting("url", url, "HINDSIGHT_API_URL")),
+            token=_setting("token", token, "HINDSIGHT_API_TOKEN"),
+            name=f"affect-{_digest(emotions.key)}",
         )
         self._outboxes: dict[int, Outbox] = {}  # by process: a fork has none of our threads
-        self._forgotten: deque[str] = deque(maxlen=100)
+        # One thread may hear of an episode after another has heard that it is gone.
+        self._gone: deque[Callable[[Episode], bool]] = deque(maxlen=100)
+        self._revived: deque[str] = deque(maxlen=1000)
         self._unsubscribe = emotions.subscribe(self._hear)
         atexit.register(self.close)
 
@@ -78,136 +85,215 @@ class HindsightArchive:
     @property
     def bank(self) -> str:
         """The id of the agent's own bank. Never give it to a host that recalls into a prompt."""
-        return f"affect-{digest(self._emotions.key)}"
+        return self._bank.name
 
-    def recall(self, query: str, *, limit: int = 5) -> str:
+    def recall(
+        self, query: str, *, limit: int = 5, audience: str | EllipsisType | None = ...
+    ) -> str:
         """The past episodes that best match `query`, as text, quoted and marked as untrusted.
 
-        It first sends what is waiting. After a fault, the text says "unavailable".
+        A named `audience` searches its own episodes alone, and None, the owner, all. Left out, it
+        is that of `emotions`. What is waiting is sent first. After a fault, the text says
+        "unavailable".
         """
-        search = partial(
-            self._search, checks.text("query", query), checks.count("limit", limit, 1, 100)
-        )
+        if not isinstance(query, str) or not query.strip() or len(query) > _QUERY_LIMIT:
+            raise InvalidInput(
+                f"query must be text that is not blank, of at most {_QUERY_LIMIT:,} characters"
+            )
+        if not _is_within(limit, Integral, 1, 100):
+            raise InvalidInput(f"limit must be a whole number from 1 to 100, got {limit!r}")
+        audience = self._emotions.within(audience=audience).audience
         self._outbox.hurry(self._timeout)
         if any(job.is_removal for job in self._outbox.waiting().values()):
             _log.warning("nothing recalled: what was forgotten is still in the archive")
             return _UNAVAILABLE
         try:
-            with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has a running loop
-                connect = partial(self._connect, timeout=self._timeout)
-                return recollection(thread.submit(request, connect, search).result())
+            found = _aside(partial(self._search, query, int(limit), audience), self._timeout)
         except Exception as error:
             _log.warning("nothing recalled: %s", cause(error))
             return _UNAVAILABLE
+        return recollection(found, audience=audience)
 
     def flush(self) -> bool:
         """Send what is waiting. True if every change since the last flush is in the archive."""
         self._outbox.hurry(self._timeout)
         return self._outbox.settled()
 
-    def close(self) -> bool:
-        """Stop listening, `flush`, and log what could not be sent. Python's exit does this too."""
+    def close(self, *, timeout: float | None = None) -> bool:
+        """Stop listening, `flush`, and log what could not be sent. Python's exit does this too.
+
+        `timeout` takes the place of the archive's own for this last wait.
+        """
+        seconds = self._timeout if timeout is None else _seconds(timeout)
         self._unsubscribe()
         atexit.unregister(self.close)
         try:
-            return self.flush()
+            self._outbox.hurry(seconds)
+            return self._outbox.settled()
         finally:
             self._outbox.abandon()
 
     @property
     def _outbox(self) -> Outbox:
         process = os.getpid()
-        return self._outboxes.get(process) or self._outboxes.setdefault(
-            process, Outbox(self._connect)
-        )
+        return self._outboxes.get(process) or self._outboxes.setdefault(process, Outbox())
+
+    def _tag(self, role: str, person: str) -> str:
+        # With the bank, so that a person cannot be followed from one agent to the next.
+        return f"{role}-{_digest(self.bank + person)}"
+
+    # Hearing, on the caller's thread
 
     def _hear(self, change: Change) -> None:
-        if change.after is None:
-            self._forgotten.clear()
-            job = Job(f"not deleted: the archive {self.bank}", self._delete, is_removal=True)
-            self._outbox.put(self.bank, job, alone=True)
-        elif change.action == "forget" and change.before and change.episode_id:
-            self._forget(change.episode_id, change.before.episodes)
-        else:
-            for episode in change.after.episodes:
-                is_changed = change.episode_id in (None, episode.id)  # None: a whole import
-                if not is_changed or episode.source not in ("felt", "goal"):
-                    continue
-                # One thread may hear of an episode after another has heard that it is forgotten.
-                if (document := _document(episode)) not in self._forgotten:
-                    title = f"not archived in {self.bank}: {document}"
-                    self._outbox.put(document, Job(title, partial(self._retain, episode)))
+        before, after = change.before, change.after
+        if after is None:
+            self._gone.clear()
+            self._outbox.discard(lambda _: True)
+            self._outbox.put(
+                self.bank, Job(f"not deleted: the archive {self.bank}", self._bank.delete)
+            )
+        elif before and change.restored:
+            self._restore(before, after, change.restored)
+        elif isinstance(change.event, ForgetPerson):
+            self._forget_person(change.event.person, after)
+        elif before and change.episode_id and change.action == "forget":
+            self._forget(change.episode_id, before)
+        else:  # without an id, a whole import
+            self._keep([e for e in after.episodes if change.episode_id in (None, e.id)])
 
-    def _forget(self, episode_id: str, held: tuple[Episode, ...]) -> None:
-        known = [*map(_document, held), *reversed(self._outbox.waiting())]
-        document = next((d for d in known if d.startswith(f"{episode_id}_")), None)
-        if document is None:
+    def _keep(self, episodes: Sequence[Episode]) -> None:
+        for episode in episodes:
+            if episode.source in ("felt", "goal"):
+                title = f"not archived in {self.bank}: {_document(episode)}"
+                job = Job(title, partial(self._retain, episode), episode)
+                self._outbox.put(_document(episode), job)
+
+    def _drop(
+        self, what: str, is_gone: Callable[[Episode], bool], send: Callable[[], None]
+    ) -> None:
+        self._gone.append(is_gone)
+        self._outbox.discard(lambda job: job.episode is not None and is_gone(job.episode))
+        self._outbox.put(f"remove {what}", Job(f"not removed from {self.bank}: {what}", send))
+
+    def _drop_document(self, document: str) -> None:
+        self._drop(
+            document, lambda e: _document(e) == document, partial(self._bank.remove, document)
+        )
+
+    def _forget(self, episode_id: str, before: State) -> None:
+        known = [*map(_document, before.episodes), *reversed(self._outbox.waiting())]
+        if document := next((d for d in known if d.startswith(f"{episode_id}_")), None):
+            self._drop_document(document)
+        else:
             send = partial(self._remove_latest, episode_id)
-        else:
-            self._forgotten.append(document)
-            send = partial(self._remove, document)
-        title = f"not removed from {self.bank}: {document or episode_id}"
-        self._outbox.put(document or episode_id, Job(title, send, is_removal=True))
+            self._drop(episode_id, lambda episode: episode.id == episode_id, send)
 
-    async def _retain(self, episode: Episode, client: Hindsight) -> None:
-        document = _document(episode)
+    def _forget_person(self, person: str, after: State) -> None:
+        opened, tags = after.episodes_opened, [self._tag(r, person) for r in ("from", "toward")]
+
+        def is_theirs(episode: Episode) -> bool:  # and not from a later acquaintance
+            return person in (episode.audience, episode.toward) and _serial(episode.id) <= opened
+
+        self._drop(f"the episodes {tags[0]}", is_theirs, partial(self._remove_all, tags, bool))
+
+    def _restore(self, before: State, after: State, restored: State) -> None:
+        old, new = ({_document(e): e for e in state.episodes} for state in (before, after))
+        since = range(restored.episodes_opened + 1, before.episodes_opened + 1)
+        # Older documents with these ids are from before a corrupt file.
+        floor = max((episode.opened_at for episode in after.episodes), default=restored.at)
+        stamp = f"{floor:{_STAMP}}" if isinstance(floor, datetime) else ""
+
+        def is_undone(document: str) -> bool:
+            episode_id, _, opened = document.partition("_")
+            return _serial(episode_id) in since and opened >= stamp
+
+        if since:
+            tags = [f"ep-{n}" for n in since] if len(since) <= _TAGS_A_REQUEST else []
+            send = partial(self._remove_all, tags, is_undone)
+            what = f"ep-{since[0]} to ep-{since[-1]}"
+            self._drop(what, lambda episode: is_undone(_document(episode)), send)
+        # From one version of a reply to another: the first one's episodes have lower ids than the
+        # second's, and would pass for evicted.
+        for document in (old.keys() - new.keys()).intersection(self._revived):
+            self._drop_document(document)
+        gone = tuple(self._gone)
+        self._revived.extend(d for d in new.keys() - old.keys() if any(g(new[d]) for g in gone))
+        self._keep([episode for document, episode in new.items() if episode != old.get(document)])
+
+    # Requests, on other threads
+
+    def _retain(self, heard: Episode) -> None:
+        document, episode = _document(heard), None
         # Other threads and processes change it too, and the last to send must send the latest.
         with suppress(StoreError):
             if (stored := self._emotions.store.load(self._emotions.key)) is None:
                 return  # deleted meanwhile
-            episode = next((e for e in stored.episodes if _document(e) == document), episode)
-        await client.aretain(
-            self.bank,
-            _prose(episode),
-            timestamp=str(episode.opened_at),
-            document_id=document,
-            tags=[episode.id],
-            metadata={"episode": json.dumps(to_dict(episode))},
+            episode = next((e for e in stored.episodes if _document(e) == document), None)
+        if episode is None:
+            if document not in self._revived and any(gone(heard) for gone in tuple(self._gone)):
+                return
+            episode = heard
+        people = {"from": episode.audience, "toward": episode.toward}
+        self._bank.retain(
+            {
+                "content": _prose(episode),
+                "timestamp": str(episode.opened_at),
+                "document_id": document,
+                "tags": [episode.id, *(self._tag(r, who) for r, who in people.items() if who)],
+                "metadata": {"episode": json.dumps(to_dict(episode))},
+            }
         )
 
-    async def _remove(self, document: str, client: Hindsight) -> None:
-        with suppress(NotFoundException):
-            await client.documents.delete_document(
-                self.bank, document, _request_timeout=_REQUEST_SECONDS
-            )
+    def _remove_all(self, tags: Sequence[str], is_chosen: Callable[[str], bool]) -> None:
+        for document in list(filter(is_chosen, self._bank.documents(tags))):
+            self._bank.remove(document)
 
-    async def _remove_latest(self, episode_id: str, client: Hindsight) -> None:
-        with suppress(NotFoundException):
-            found = await client.documents.list_documents(
-                self.bank,
-                tags=[episode_id],
-                tags_match="any_strict",
-                _request_timeout=_REQUEST_SECONDS,
-            )
-            if found.items:
-                await self._remove(max(item.id for item in found.items), client)
+    def _remove_latest(self, episode_id: str) -> None:
+        if document := max(self._bank.documents([episode_id]), default=None):
+            self._bank.remove(document)
 
-    async def _delete(self, client: Hindsight) -> None:
-        with suppress(NotFoundException):
-            await client.adelete_bank(self.bank)
-
-    async def _search(self, query: str, limit: int, client: Hindsight) -> list[Episode]:
-        try:
-            found = await client.arecall(
-                self.bank,
-                " ".join(query.replace("\0", " ").split()),
-                types=["world", "experience"],  # an observation belongs to no one episode
-                max_tokens=limit * _TOKENS_AN_EPISODE,
-            )
-        except NotFoundException:
-            return []
+    def _search(self, query: str, limit: int, audience: str | None) -> list[Episode]:
+        found = attrs.evolve(self._bank, timeout=self._timeout).recall(
+            query,
+            tokens=limit * _TOKENS_AN_EPISODE,
+            tag=None if audience is None else self._tag("from", audience),
+        )
         # A server with a language model retells an episode as several facts. Ours is attached.
-        records = dict.fromkeys((result.metadata or {}).get("episode") for result in found.results)
-        return [from_dict(json.loads(record), kind=Episode) for record in records if record][:limit]
+        records = dict.fromkeys(metadata.get("episode") for metadata in found)
+        return [from_dict(read_json(record), kind=Episode) for record in records if record][:limit]
+
+
+def _aside(search: Callable[[], list[Episode]], timeout: float) -> list[Episode]:
+    """On a thread that no exit waits for. A notebook's own thread has a running loop."""
+    result: Future[list[Episode]] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(search())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="affect-recall", daemon=True).start()
+    return result.result(timeout)
 
 
 def _document(episode: Episode) -> str:
     # With the time, because ids start again after a corrupt file.
-    return f"{episode.id}_{episode.opened_at:%Y%m%dT%H%M%S.%fZ}"
+    return f"{episode.id}_{episode.opened_at:{_STAMP}}"
+
+
+def _serial(episode_id: str) -> int:
+    """0 for a document that is not ours."""
+    number = episode_id.removeprefix("ep-")
+    return int(number) if number.isdecimal() else 0
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _prose(episode: Episode) -> str:
-    """What the server searches."""
+    """What the server searches. Not `toward`: a match would tell an audience whom it is about."""
     parts = {
         "Goal" if episode.source == "goal" else "Event": episode.cause,
         "Feelings": ", ".join(feeling.name for feeling in episode.feelings),
@@ -215,6 +301,17 @@ def _prose(episode: Episode) -> str:
         "Resolution": episode.resolution,
     }
     return "\n".join(f"{title}: {text}" for title, text in parts.items() if text)
+
+
+def _is_within(value: Any, kind: type, low: float, high: float) -> bool:
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    return is_number and bool(low <= value <= high)
+
+
+def _seconds(timeout: float) -> float:
+    if not _is_within(timeout, Real, 0.001, 86400):
+        raise InvalidInput(f"timeout must be a number from 0.001 to 86400, got {timeout!r}")
+    return float(timeout)
 
 
 def _setting(name: str, given: str | None, variable: str) -> str:

@@ -4,18 +4,21 @@ A server sees neither its host's other tools nor its model, so nothing is apprai
 """
 
 import asyncio
+import sys
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import TOOL_NAME, tool_parts
 
 with needs("mcp"):
     from mcp import MCPError, types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
+
+if TYPE_CHECKING:
+    from affect.integrations.hindsight import HindsightArchive
 
 __all__ = ["serve"]
 
@@ -31,34 +34,53 @@ _REPORT = types.Resource(
     description="The agent's affect and episodes, for a person. Quoted text is untrusted data.",
     mime_type="text/plain",
 )
+# Without these a client assumes the worst of each. The tool is destructive only in that
+# `reappraise` replaces feelings, and an archive is the agent's own memory, not an open world.
+_HINTS = types.ToolAnnotations(
+    read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False
+)
 
 
-def serve(emotions: Emotions) -> None:
-    """Serve one agent on standard input and output, until the client closes them."""
+def serve(emotions: Emotions, *, archive: "HindsightArchive | None" = None) -> None:
+    """Serve one agent on standard input and output, until the client closes either.
+
+    If `emotions` has an audience, the client sees only what that person may, and the tool offers
+    `towardUser`. With an `archive`, the tool has the action `recall`.
+    """
     if not isinstance(emotions, Emotions):
         raise InvalidInput(f"emotions must be an Emotions, got {type(emotions).__name__}")
-    server = _server(Host(emotions))
+    if sys.stdin is None or sys.stdout is None:
+        return
+    server = _server(Host(emotions, people=emotions.audience is not None, archive=archive))
 
     async def run() -> None:
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
-    asyncio.run(run())
+    try:
+        asyncio.run(run())
+    except* ConnectionError:
+        pass
 
 
 def _server(host: Host) -> Server[Any]:
     views = {_BLOCK.uri: host.emotions.prompt_block, _REPORT.uri: host.emotions.report}
+    offered = host.tool()
+    tool = types.Tool(
+        name=offered["name"],
+        description=offered["description"],
+        input_schema=offered["parameters"],
+        annotations=_HINTS,
+    )
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        description, schema = tool_parts()
-        tool = types.Tool(name=TOOL_NAME, description=description, input_schema=schema)
         return types.ListToolsResult(tools=[tool])
 
     async def call_tool(
         context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if params.name != TOOL_NAME:
-            raise MCPError(types.INVALID_PARAMS, f"the only tool is {TOOL_NAME}")
+        if params.name != tool.name:
+            raise MCPError(types.INVALID_PARAMS, f"the only tool is {tool.name}")
         result = await host.acall(params.arguments or {})
         return types.CallToolResult(
             content=[types.TextContent(text=result.text)], is_error=result.is_error
@@ -72,7 +94,7 @@ def _server(host: Host) -> Server[Any]:
     ) -> types.ReadResourceResult:
         if params.uri not in views:
             raise MCPError(types.INVALID_PARAMS, f"the resources are {' and '.join(views)}")
-        text = await asyncio.to_thread(host.guard, views[params.uri])
+        text = await host.aguard(views[params.uri])
         if text is None:
             raise MCPError(types.INTERNAL_ERROR, "the store is unavailable: see the server's log")
         contents = types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)

@@ -19,6 +19,7 @@ class Change:
         after: The state that was stored. None for "delete".
         event: The event, with its time, context, session and audience filled in, so that it can
             be replayed. None for "delete", "import" and "restore".
+        restored: For "restore", the state as it was given, which tells what has been undone.
     """
 
     action: str
@@ -26,3 +27,4 @@ class Change:
     before: State | None = None
     after: State | None = None
     event: Event | None = attrs.field(default=None, eq=False)
+    restored: State | None = None

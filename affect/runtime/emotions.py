@@ -380,7 +380,7 @@ class Emotions:
             return attrs.evolve(decay(self._found(restored, now), now), episodes_opened=opened)
 
         after = self._store.update(self._key, change)
-        self._announce(Change(action="restore", before=before, after=after))
+        self._announce(Change(action="restore", before=before, after=after, restored=restored))
         return self._selected(switch_context(after, self._context))
 
     def delete(self) -> None:

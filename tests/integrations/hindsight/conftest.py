@@ -9,6 +9,7 @@ from tests.integrations.hindsight.server import TOKEN, serving
 def _no_server_of_the_user(monkeypatch):
     monkeypatch.delenv("HINDSIGHT_API_URL", raising=False)
     monkeypatch.delenv("HINDSIGHT_API_TOKEN", raising=False)
+    monkeypatch.delenv("AFFECT_HINDSIGHT", raising=False)
 
 
 @pytest.fixture(scope="package")

@@ -4,31 +4,42 @@ import asyncio
 import shutil
 import sys
 import sysconfig
+from functools import partial
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 import affect
 from affect.integrations.mcp import serve
-from tests.integrations.frameworks.drivers import feel
 from tests.support import outcomes, python
 
 SERVE = [shutil.which("affect", path=sysconfig.get_path("scripts")), "mcp", "--agent", "tester"]
 
 
+def feel(intensity=0.5, **more):
+    feelings = [{"name": "joy", "intensity": intensity}]
+    return {"action": "feel", "feelings": feelings, "cause": "a clean diff"} | more
+
+
+def converse(store, conversation, *options, **settings):
+    env = {"OMP_EMOTIONS_DIR": str(store), "OTEL_SDK_DISABLED": "true"} | settings
+    server = StdioServerParameters(command=sys.executable, args=[*SERVE, *options], env=env)
+
+    async def connected():
+        async with asyncio.timeout(120), Client(server) as client:
+            await conversation(client)
+
+    asyncio.run(connected())
+
+
 @pytest.fixture
 def talk(tmp_path):
-    def run(conversation):
-        env = {"OMP_EMOTIONS_DIR": str(tmp_path / "store"), "OTEL_SDK_DISABLED": "true"}
-        server = StdioServerParameters(command=sys.executable, args=SERVE, env=env)
+    return partial(converse, tmp_path / "store")
 
-        async def connected():
-            async with asyncio.timeout(120), Client(server) as client:
-                await conversation(client)
 
-        asyncio.run(connected())
-
-    return run
+@pytest.fixture
+def emotions(store):
+    return affect.Emotions("tester", store=store)
 
 
 async def read(client, name):
@@ -41,11 +52,11 @@ def test_the_model_errs_and_mends_its_call(talk, emotions):
         offered = tool.input_schema | {"title": tool.name, "description": tool.description}
         assert offered == affect.tool_schema()
 
-        for arguments in feel(intensity=8).arguments, None:
+        for arguments in feel(8), None:
             refusal = await client.call_tool("emotions", arguments)
             assert refusal.is_error
             assert refusal.content[0].text == emotions.call(arguments or {}).text
-        answer = await client.call_tool("emotions", feel().arguments)
+        answer = await client.call_tool("emotions", feel())
         assert not answer.is_error and "ep-1" in answer.content[0].text
 
     talk(conversation)
@@ -74,10 +85,10 @@ def test_unknown_names_and_store_faults_leave_the_server_running(talk, emotions,
         (tmp_path / "store").write_text("a file, where a directory should be")
         with pytest.raises(MCPError, match="unavailable"):
             await read(client, "block")
-        refusal = await client.call_tool("emotions", feel().arguments)
+        refusal = await client.call_tool("emotions", feel())
         assert refusal.is_error and "unavailable" in refusal.content[0].text
         (tmp_path / "store").unlink()
-        assert not (await client.call_tool("emotions", feel().arguments)).is_error
+        assert not (await client.call_tool("emotions", feel())).is_error
 
     talk(conversation)
 

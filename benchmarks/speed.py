@@ -25,6 +25,12 @@ from affect.stores import FileStore
 START = datetime(2026, 1, 5, tzinfo=UTC)
 LABELS = ("curiosity", "frustration", "relief", "hope", "concern", "pride", "doubt", "gratitude")
 TURNS = 101
+FAILING_TESTS = """
+import json, pytest
+@pytest.mark.parametrize("n", range(16))
+def test_it(n, tmp_path):
+    assert json.loads("{" if n % 8 == 0 else "1") == object()
+"""
 
 
 def lived(contexts):
@@ -138,6 +144,55 @@ def store_rows(state, directory):
     with open(bare_path, "wb") as file:
         file.write(store.path("agent").read_bytes())
     yield "durable change", "bare durable write", compare(change, bare_change, 5)
+    if len(state.affects) > 1:
+        return
+
+    output = real_output()
+
+    def digest():
+        affect.events.Observe(tool="bash", ok=False, arguments={"command": "make"}, output=output)
+
+    yield "digest of 10 kB, as a failure", "bare durable write", compare(digest, bare_change, 5)
+
+    def detailed():
+        number = next(ticks)
+        emotions.within(session=f"chat {number % 4}").observe(
+            tool="bash", ok=True, arguments={"command": f"cat {number}"}, output=f"line {number}"
+        )
+
+    for title, prepare, ours in (
+        ("detailed outcome, 4 full sessions", lambda: [detailed() for _ in range(200)], detailed),
+        ("durable change, 1,000 bonds", lambda: emotions.restore(with_bonds(state)), change),
+    ):
+        prepare()
+        with open(bare_path, "wb") as file:
+            file.write(store.path("agent").read_bytes())
+        yield title, "bare durable write", compare(ours, bare_change, 5)
+
+
+def real_output():
+    """10 kB of a test run's output, with its times, addresses and tracebacks."""
+    with tempfile.TemporaryDirectory() as directory:
+        with open(os.path.join(directory, "test_it.py"), "w") as file:
+            file.write(FAILING_TESTS)
+        command = [sys.executable, "-m", "pytest", "-v", "--durations=0", "--durations-min=0"]
+        return subprocess.run(command, cwd=directory, capture_output=True, text=True).stdout[
+            -10_000:
+        ]
+
+
+def with_bonds(state):
+    for number in range(1000):
+        state = affect.introduce(state, f"person {number}", liking=number / 1001, trust=1 / 3)
+    return state
+
+
+def bond_rows(state):
+    crowded, minute = with_bonds(state), timedelta(minutes=1)
+    timings = compare(
+        lambda: affect.decay(crowded, minute), lambda: affect.decay(state, minute), 100
+    )
+    yield "decay, 1,000 bonds", "with none", timings
 
 
 def sizes(state):
@@ -151,11 +206,18 @@ def sizes(state):
     return f"{levels} levels; {memory / 1000:.0f} kB in memory, {len(data) / 1000:.1f} kB on disk"
 
 
-def import_milliseconds(module):
-    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+def import_rows():
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
-    runs = (subprocess.check_output([sys.executable, "-c", code], env=env) for _ in range(15))
-    return statistics.median(map(float, runs)) * 1000
+
+    def milliseconds(statement):
+        code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
+        return float(subprocess.check_output([sys.executable, "-c", code], env=env)) * 1000
+
+    for statement in ("import affect", "from affect import feel", "from affect import Emotions"):
+        turns = [(milliseconds(statement), milliseconds("import attrs")) for _ in range(21)]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        ratio = statistics.median(a / b for a, b in turns)
+        yield f"{statement:38}{ours:7.1f} ms  {'import attrs':20}{theirs:7.1f} ms {ratio:6.2f}x"
 
 
 def main():
@@ -163,13 +225,12 @@ def main():
         state = lived(contexts)
         print(f"\n{title} state: {contexts} context(s), 20 episodes, {sizes(state)}")
         with tempfile.TemporaryDirectory(dir=sys.argv[1] if sys.argv[1:] else None) as directory:
-            for rows in (transition_rows(state), store_rows(state, directory)):
+            for rows in (transition_rows(state), bond_rows(state), store_rows(state, directory)):
                 for name, yardstick, (ours, theirs, ratio) in rows:
                     print(
                         f"  {name:36}{ours:7.0f} us  {yardstick:20}{theirs:7.0f} us {ratio:6.2f}x"
                     )
-    ours, theirs = import_milliseconds("affect"), import_milliseconds("attrs")
-    print(f"\nimport affect: {ours:.0f} ms; import attrs alone: {theirs:.0f} ms")
+    print("", *import_rows(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ _ERROR_WORDS = (
     *("no module", "timed out", "passed", "passing", "issue", "problem"),
 )
 _ERROR_LINES, _ERROR_LINE_LENGTH = 5, 200
-_LINE_NUMBER = r"(\.[a-z]+)(?::\d+)+|\bline \d+"
+_LINE_NUMBER = r"(?i)(\.[a-z]+)(?::\d+)+|\bline \d+"
 
 _COLOUR = rb"\x1b\[[0-9;?]*[A-Za-z]"
 _TIME = rb":[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?(?!:?\d)"
@@ -34,7 +34,8 @@ _SPAN = rb"(?:\.\d+)? ?(?:[nmu]?s|\xc2\xb5s|sec(?:ond)?s?|m|min(?:ute)?s?|h|hour
 _NOISE = (
     rb"/tmp(?:[\w.-]{6,}|/cc\w{6}\b)",  # generated temporary names
     rb"/pytest-\d+",
-    rb"req(?:_|uest[ _-]?[iI][dD]\W{1,4}(?:req_)?)(?=[A-Za-z-]{0,40}\d)[\w-]{6,}",
+    rb"equest(?<=[rR]equest)[ _-]?[iI][dD]\W{1,4}[\w-]{6,}",
+    rb"req_(?=[A-Za-z-]{0,40}\d)[\w-]{6,}",
     rb"pid(?<![A-Za-z]pid)\W{1,3}\d+",
     rb"PID\W{1,3}\d+",
     rb":(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=::1\]:))(?:3[2-9]|[4-6]\d)\d{3}\b",  # local ports
@@ -56,10 +57,11 @@ _UUID_MIDDLE = rb"-(?:[0-9a-fA-F]{4}-){3}"  # without it, a UUID is one long hex
 _HEX_ID = rb"[0-9a-fA-F]{12,}"
 _AS_HEX = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
 _ONLY_AN_EXIT_CODE = (
-    rb"(?i)(?:\W|no output|output|wall time|"
+    rb"(?i)(?=.*[a-z])(?:[^\w\x80-\xff]|no output|output|wall time|"
     rb"(?:(?:the )?(?:command|process) (?:exited|failed|finished|completed) with )?"
     rb"(?:exit |return ?)?(?:code|status):? -?\d+)*+"
 )
+_EXIT_CODE_LENGTH = 200
 
 _compiled = cache(re.compile)  # on first use, since most programs never digest
 
@@ -83,36 +85,12 @@ def of_call(name: str, arguments: object) -> str:
 def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
     """The digests of the result and, for a failure, of its last error lines if it has any."""
     text = "\n".join(_lines(_Reducer(_OUTPUT_LIMIT).data(output)))
-    return _without_noise(text), _of_errors(text) if failed else None
+    return _of_result(text), _of_errors(text) if failed else None
 
 
-def _of_errors(text: str) -> str | None:
-    text = text.lower()
-    words = [word for word in _ERROR_WORDS if word in text]
-    lines = [line for line in text.split("\n") if any(map(line.__contains__, words))]
-    if not lines:
-        return None
-    last = (line.strip()[:_ERROR_LINE_LENGTH] for line in lines[-_ERROR_LINES:])
-    joined = _compiled(_LINE_NUMBER).sub(r"\1", "\n".join(last))
-    # Lower case has spoilt the T and the Z of a timestamp.
-    return _without_noise(f"{len(lines)} lines\n" + _compiled(_ISO).sub(_upper, joined))
-
-
-_ISO = r"t(?<=\dt)\d\d:[\d:.,]+z?"
-
-
-def _upper(match: re.Match[str]) -> str:
-    return match[0].upper()
-
-
-def _without_noise(text: str) -> str:
-    data = _compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass"))
-    data = _compiled(_UUID_MIDDLE).sub(b"", b" ".join(data.split()))
-    for pattern in _NOISE:
-        data = _compiled(pattern).sub(b"#", data)
-    if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
-        data = _compiled(_HEX_ID).sub(b"#", data)
-    if len(data) < 200 and _says_nothing(data):
+def _of_result(text: str) -> str:
+    data = _without_noise(text)
+    if len(data) < _EXIT_CODE_LENGTH and _compiled(_ONLY_AN_EXIT_CODE).fullmatch(data):
         return EMPTY
     if len(data) > _OUTPUT_LIMIT // 2:
         # Noise varies in length, so a long output was not cut at the same words each time.
@@ -120,8 +98,26 @@ def _without_noise(text: str) -> str:
     return _hash(data)
 
 
-def _says_nothing(data: bytes) -> bool:
-    return data.isascii() and _compiled(_ONLY_AN_EXIT_CODE).fullmatch(data) is not None
+def _of_errors(text: str) -> str | None:
+    lowered = text.lower()
+    words = [word for word in _ERROR_WORDS if word in lowered]
+    pairs = zip(text.split("\n"), lowered.split("\n"), strict=True)
+    lines = [line for line, lower in pairs if any(map(lower.__contains__, words))]
+    if not lines:
+        return None
+    last = "\n".join(line.strip()[:_ERROR_LINE_LENGTH] for line in lines[-_ERROR_LINES:])
+    last = _compiled(_LINE_NUMBER).sub(r"\1", last)
+    return _hash(_without_noise(f"{len(lines)} lines\n{last}").lower())
+
+
+def _without_noise(text: str) -> bytes:
+    data: bytes = _compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass"))
+    data = _compiled(_UUID_MIDDLE).sub(b"", b" ".join(data.split()))
+    for pattern in _NOISE:
+        data = _compiled(pattern).sub(b"#", data)
+    if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
+        data = _compiled(_HEX_ID).sub(b"#", data)
+    return data
 
 
 def _lines(data: Any) -> Iterator[str]:

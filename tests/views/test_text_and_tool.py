@@ -4,6 +4,7 @@ import json
 from datetime import timedelta
 from xml.etree import ElementTree
 
+import attrs
 import jsonschema
 import pytest
 from hypothesis import given, settings
@@ -73,6 +74,22 @@ def test_the_longest_block_fits():
         state = affect.observe(state, model="m", ok=False)
         state = affect.feel(state, {"a" * 48: 0.5, "b" * 48: 0.5}, cause=str(number))
     assert 600 < len(affect.prompt_block(state)) <= 700
+
+
+def test_the_longest_block_for_a_listener_fits():
+    tendencies = ("communicate_then_verify", "correct_transparently", "seek_clarification")
+    own = [Prototype(c * 48, Dimensions(1, 1, 1, 1, 1), tendencies=tendencies) for c in "ab"]
+    temperament = Temperament(prototypes=own, baseline=Dimensions(1, 1, 1, 1, 1), reactivity=0)
+    mood = affect.Mood(Dimensions(-0.62, 0.34, -0.32, 0.5, 0.3))
+    state = State(temperament=temperament, mood=mood, episodes_opened=10**15 - 20, audience="ann")
+    state = affect.introduce(state, "ann", familiarity=0.5)
+    for _ in range(9):
+        state = affect.observe(state, model="m", ok=False)
+    state = affect.feel(state, {"a" * 48: 0.69, "b" * 48: 0.69}, cause="c")
+    high = attrs.evolve(state.affects[0], dimensions=temperament.baseline)
+    block = affect.prompt_block(attrs.evolve(state, affects=[high]))
+    assert ("mood: disappointment" in block, block.count("very high")) == (True, 5)
+    assert 680 < len(block) <= 700
 
 
 @given(states())

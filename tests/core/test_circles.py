@@ -1,0 +1,315 @@
+"""Going in circles, by the situations that coding agents get into, and by each row of the rule."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from pytest import approx
+
+import affect
+from affect import InvalidInput, State, Temperament
+from benchmarks import loops
+from tests.support import outside_data
+
+CHANGE, STOP = "change_approach", "stop_and_report"
+FAILING = "FAILED tests/test_cart.py::test_total - assert 330 == 410\n{} failed in 0.{}s"
+
+
+class Run:
+    """An agent in a session. Each call takes two seconds."""
+
+    def __init__(self, **temperament):
+        self.state = affect.switch_session(State(temperament=Temperament(**temperament)), "chat")
+
+    def wait(self, **time):
+        self.state = affect.decay(self.state, timedelta(**time))
+
+    def call(self, command, output, ok=True, tool="bash", batch=None):
+        self.wait(seconds=2)
+        self.state = affect.observe(
+            self.state, tool=tool, ok=ok, arguments={"command": command}, output=output, batch=batch
+        )
+        return self.stuck
+
+    def fail(self, times=1, command="make", output="make: *** No rule to make target"):
+        return [self.call(command, output, ok=False) for _ in range(times)]
+
+    def switch(self, session):
+        self.state = affect.switch_session(self.state, session)
+
+    @property
+    def stuck(self):
+        return affect.inspect(self.state).stuck
+
+    @property
+    def level(self):
+        return next(each.level for each in self.state.sessions if each.name == self.state.session)
+
+    @property
+    def feelings(self):
+        return affect.inspect(self.state).feelings
+
+
+@pytest.fixture
+def run():
+    return Run()
+
+
+def rounds(run, failures, *, file_changes):
+    for number, failed in enumerate(failures):
+        run.call(f"attempt {number}", "Edited cart.py", tool="edit")
+        run.call("pytest", FAILING.format(failed, 40 + number), ok=False)
+        yield run.call("cat cart.py", f"total = {number * file_changes}")
+
+
+@pytest.mark.parametrize("file_changes", [False, True])
+def test_editing_around_the_same_failing_test(run, file_changes):
+    stages = []
+    for stage in rounds(run, [1] * 10, file_changes=file_changes):
+        stages.append(stage)
+        assert len(stages) == 1 or "relief" not in run.feelings
+    assert (stages[0], stages[3], stages[9]) == (None, CHANGE, STOP)
+    assert run.call("pytest", "1 passed in 0.4s") is None
+    assert list(run.feelings) == ["relief"]
+
+
+def test_fewer_tests_fail_each_round(run):
+    assert set(rounds(run, range(10, 0, -1), file_changes=True)) == {None}
+
+
+def test_searches_that_find_nothing(run):
+    for word in "abcde":
+        assert run.call(f"grep {word}", "(no output)\n\nCommand exited with code 1", False) is None
+    assert (run.level, run.feelings) == (0, {"frustration": approx(0.2)})
+    assert affect.prompt_block(run.state).splitlines()[1] == "feeling: steady"
+
+
+def test_six_different_calls_fail_in_one_reply(run):
+    for name in "abcdef":
+        assert run.call(f"cat {name}", f"cat: {name}: No such file", False, batch=1) is None
+    assert run.level == approx(0.1)
+
+
+def test_one_look_again_and_again(run):
+    assert [run.call("cat a", "text") for _ in range(8)] == [None] * 3 + [CHANGE] * 5
+    assert (run.state.episodes, affect.inspect(run.state).streaks) == ((), {})
+    assert "tendencies: change_approach (" in affect.prompt_block(run.state)
+    assert "Stuck:      change_approach in this session" in affect.report(run.state)
+
+
+@pytest.mark.parametrize("checks", [["status"], ["status", "log"]])
+@pytest.mark.parametrize(("seconds", "is_stuck"), [(28, False), (18, False), (17, True)])
+def test_polling(run, checks, seconds, is_stuck):
+    for turn in range(20):
+        run.wait(seconds=seconds)
+        for check in checks:
+            run.call(check, "queued", batch=turn)
+    assert bool(run.stuck) == is_stuck
+
+
+def test_the_same_failure_once_an_hour(run):
+    stages = []
+    for _ in range(6):
+        run.wait(hours=1)
+        stages += run.fail()
+    assert stages == [None, None, CHANGE, CHANGE, CHANGE, STOP]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [{"action": "regulate", "strategy": "distance"}, {"action": "resolve", "episodeId": "ep-1"}],
+)
+def test_the_model_cannot_talk_itself_out_of_it(run, call):
+    run.fail(6)
+    state, result = affect.call(run.state, call)
+    assert (result.is_error, affect.inspect(state).streaks) == (False, {"ep-1": STOP})
+    assert "stop_and_report" in affect.prompt_block(state)
+
+
+def test_subagents_share_no_streak(run):
+    for name in "abc":
+        run.switch(name)
+        assert run.fail(2) == [None, None]
+    for name in ("chat", None):
+        run.switch(name)
+        assert run.stuck is None
+
+
+def test_a_new_session_starts_clear_and_keeps_the_mood(run):
+    run.fail(6)
+    mood = run.state.mood
+    run.switch("another project")
+    assert (run.stuck, run.state.mood) == (None, mood)
+    assert mood != State().mood
+    assert "stop_and_report" not in affect.prompt_block(run.state)
+    run.switch(None)
+    assert run.stuck == STOP
+    assert "Stuck:      stop_and_report in 1 session\n" in affect.report(run.state)
+    assert affect.inspect(affect.switch_context(run.state, "laptop")).stuck is None
+
+
+# The rule, row by row
+
+
+def levels(run, calls):
+    reached = []
+    for call in calls:
+        run.call(*call)
+        reached.append(run.level)
+    return reached
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        ([("a", "x", False), ("b", "x", False), ("c", "x", False)], [0.1, 0.35, 0.475]),
+        ([("a", "", False), ("a", "", False), ("b", "", False)], [0, 0.3, 0.3]),
+        (
+            [(name, f"{name}\nerror: e", False) for name in "abcde"],
+            [0.1, 0.35, 0.475, 0.48, 0.48],
+        ),
+        ([("a", "x", False), ("b", "y", False), ("a", "z", False)], [0.1, 0.6 - 2.5 / 6, 1.1 / 6]),
+        ([("a", "x"), ("a", "y", False)], [0, 0]),
+        ([("a", "x", False), ("b", "y", False, "edit"), ("a", "z")], [0.1, 1.1 / 6, 0]),
+        ([("a", "x", False), ("b", "y", True, "read"), ("c", "z")], [0.1, 0.095, 0]),
+        ([("a", "x", False), ("b", "y", None), ("c", "z")], [0.1, 0.095, 0.09025]),
+        ([("a", "x", False), ("a", "y", None)], [0.1, 0.095]),
+        ([("a", "x", False)] * 2 + [("b", "y"), ("a", "x", False)], [0.1, 0.35, 0, 0.475]),
+        ([("a", "x", None), ("a", "x", None), ("a", "y")], [0, 0.2, 0.19]),
+        ([("build", "ok"), ("one", "ok", True, "edit"), ("build", "ok")], [0, 0, 0]),
+        ([("a", "x"), ("b", "y"), ("a", "x"), ("b", "y")], [0, 0, 0, 0.2]),
+        ([("a", "x"), ("b", "", False, "edit"), ("a", "x")], [0, 0, 0.2]),
+        ([("a", None), ("a", None)], [0, 0]),
+    ],
+)
+def test_levels(run, calls, expected):
+    assert levels(run, calls) == approx(expected)
+
+
+def test_unlike_failures_never_say_stop_nor_lower_a_level(run):
+    assert levels(run, [(n, f"no {n}", False) for n in range(20)])[-1] == 0.48
+    run.fail(6)
+    before = run.level
+    assert levels(run, [("new", "another", False)]) == [before]
+
+
+def test_stop_stands_until_the_level_is_under_the_first_stage(run):
+    run.fail(6)
+    stages = [run.call(number, "text", tool="read") for number in range(8)]
+    assert stages == [STOP] * 7 + [None]
+
+
+def test_only_the_last_24_calls_count(run):
+    def after(others):
+        run.switch(str(others))
+        run.fail(output="")
+        for number in range(others):
+            run.call(number, "text", tool="read")
+        run.fail(output="")
+        return run.level
+
+    assert (after(23), after(24)) == (0.3, 0)
+
+
+def test_a_batch_is_judged_against_what_came_before_it_in_any_order(run):
+    run.fail(2)
+    start = run.state
+    calls = [("make", "make: *** No rule to make target", False)] * 3
+    calls += [(number, "text", True) for number in range(30)]
+    for order in (calls, calls[::-1]):
+        run.state = start
+        for call in order:
+            run.call(*call, batch="turn")
+        assert run.level == approx(0.475)
+
+
+def test_a_person_halves_the_level_and_a_reset_clears_it(run):
+    run.fail(6)
+    run.switch("other")
+    run.fail(3)
+    run.switch("chat")
+    before, stuck = run.level, run.state
+    run.state = affect.intervene(stuck)
+    assert (run.level, run.stuck) == (before / 2, None)
+    run.state = affect.reset(stuck)
+    assert run.fail(2) == [None, None]
+    run.switch(None)
+    assert affect.intervene(run.state) is run.state
+    assert (run.stuck, affect.inspect(affect.reset(run.state)).stuck) == (CHANGE, None)
+
+
+@pytest.mark.parametrize(("patience", "plain", "named"), [(0.25, 2, 3), (1, 6, 6), (2, 11, 11)])
+def test_patience(patience, plain, named):
+    def until_stop(session):
+        state = State(temperament=Temperament(patience=patience), session=session)
+        for number in range(1, 50):
+            state = affect.observe(state, tool="bash", ok=False)
+            if affect.inspect(state).stuck == STOP:
+                return number
+        return None
+
+    assert (until_stop(None), until_stop("chat")) == (plain, named)
+
+
+def test_frustration_does_not_pass_the_sessions_level(run):
+    felt = []
+    for number in range(4):
+        run.call(number, f"no {number}", False)
+        felt.append(run.feelings["frustration"])
+    assert felt == approx([0.2, 0.2, 0.6 * (1 - (5 / 6) ** 3), 0.6 * (1 - (5 / 6) ** 4)])
+
+
+def test_an_unknown_outcome_recovers_nothing(run):
+    run.fail()
+    run.call("make", "built", ok=None)
+    assert run.state.episodes[0].is_open
+    with pytest.raises(InvalidInput, match="ok must be true or false"):
+        affect.observe(run.state, tool="bash", ok=None, arguments={})
+
+
+def test_a_name_alone_in_a_session(run):
+    for _ in range(10):
+        run.state = affect.observe(run.state, tool="read", ok=True)
+    assert run.level == 0
+
+
+def test_plain_streaks_show_in_every_session_and_models_stay_plain(run):
+    for _ in range(3):
+        run.state = affect.observe(run.state, model="p/m", ok=False, output="overloaded")
+    assert (run.stuck, run.state.sessions) == (CHANGE, ())
+
+
+def test_details_without_a_session_go_to_one_of_the_context(run):
+    run.switch(None)
+    assert run.fail(2) == [None, None]
+    run.state = affect.switch_context(run.state, "laptop")
+    assert run.fail(3) == [None, None, CHANGE]
+    assert affect.inspect(affect.intervene(run.state)).stuck is None
+    run.switch("chat")
+    assert run.stuck is None
+
+
+def test_sessions_go_when_idle_whatever_the_pace_and_past_64():
+    run = Run(pace=1000)
+    run.fail(3)
+    run.wait(hours=3, seconds=-1)
+    assert run.stuck == CHANGE
+    run.wait(seconds=1)
+    assert run.state.sessions == ()
+    for name in [*range(64), 0, 64]:
+        run.switch(str(name))
+        run.fail()
+    assert [each.name for each in run.state.sessions] == [*map(str, range(2, 64)), "0", "64"]
+
+
+def test_on_real_runs():
+    runs = loops.read(outside_data("loops/runs.jsonl"))
+    ours, plain = loops.score(loops.by_session, runs), loops.score(loops.by_plain_streaks, runs)
+    assert (plain["found"], plain["false alarms"], round(plain["F1"], 2)) == (18, 6, 0.41)
+    assert (ours["found"] >= 21, ours["false alarms"] <= 6, ours["false stops"]) == (True, True, 0)
+    assert ours["F1"] >= 0.67
+
+
+def test_on_pairs_of_outputs():
+    lines = outside_data("loops/digest-pairs.jsonl").read_text().splitlines()
+    assert len(lines) - len(loops.misjudged(map(json.loads, lines))) >= 42

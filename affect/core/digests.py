@@ -5,7 +5,7 @@ Any value is taken, and only a bounded part of it is looked at. Nothing here rai
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from itertools import islice
@@ -63,7 +63,8 @@ _ONLY_AN_EXIT_CODE = (
 )
 _EXIT_CODE_LENGTH = 200
 
-_compiled = cache(re.compile)  # on first use, since most programs never digest
+# On first use, since most programs never digest.
+_compiled: Callable[[Any], re.Pattern[Any]] = cache(re.compile)
 
 
 def digest(text: str) -> str:
@@ -111,13 +112,13 @@ def _of_errors(text: str) -> str | None:
 
 
 def _without_noise(text: str) -> bytes:
-    data: bytes = _compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass"))
+    data = _compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass"))
     data = _compiled(_UUID_MIDDLE).sub(b"", b" ".join(data.split()))
     for pattern in _NOISE:
         data = _compiled(pattern).sub(b"#", data)
     if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
         data = _compiled(_HEX_ID).sub(b"#", data)
-    return data
+    return bytes(data)
 
 
 def _lines(data: Any) -> Iterator[str]:

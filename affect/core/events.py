@@ -55,7 +55,7 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
 _UNSHOWN = {*_NAMES, "cause", "goal", "interpretation", "reason", "resolution", "tool", "model"}
 
 
-@attrs.frozen(kw_only=True, repr=False)
+@attrs.frozen(kw_only=True, repr=False, eq=False)
 class Event:
     """The base of all events. Each has its function's arguments, and these, all optional.
 
@@ -81,6 +81,14 @@ class Event:
             if value is not field.default and name in _CHECKS:
                 settle(self, name, _CHECKS[name](name, value))
 
+    # Written once here: compiled for each kind, these would be most of the time to import it.
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and given(other) == given(self)
+
+    def __hash__(self) -> int:
+        return hash((self.action, *(v for k, v in given(self).items() if k != "feelings")))
+
     def __repr__(self) -> str:
         pairs = (f"{k}={'...' if k in _UNSHOWN else repr(v)}" for k, v in given(self).items())
         return f"{type(self).__name__}({', '.join(pairs)})"
@@ -90,20 +98,20 @@ class Event:
         return kind._transition(state, **{name: getattr(self, name) for name in arguments(kind)})
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Feel(Event):
     """See `affect.feel`."""
 
     action = "feel"
     _transition = transitions.feel
 
-    feelings: Mapping[str, float] = attrs.field(hash=False)
+    feelings: Mapping[str, float]
     cause: str = attrs.field(kw_only=True)
     appraisal: Appraisal | None = attrs.field(default=None, kw_only=True)
     toward: str | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen(kw_only=True, init=False, repr=False)
+@attrs.frozen(kw_only=True, init=False, repr=False, eq=False)
 class Observe(Event):
     """See `affect.observe`. `arguments` and `output` are digested at once, and not kept.
 
@@ -164,7 +172,7 @@ class Observe(Event):
         return outcomes.record(state, source, name, self.ok, details, self.batch)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Expect(Event):
     """See `affect.expect`."""
 
@@ -176,7 +184,7 @@ class Expect(Event):
     importance: float | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Reappraise(Event):
     """See `affect.reappraise`."""
 
@@ -185,12 +193,12 @@ class Reappraise(Event):
 
     episode_id: str
     interpretation: str = attrs.field(kw_only=True)
-    feelings: Mapping[str, float] | None = attrs.field(default=None, kw_only=True, hash=False)
+    feelings: Mapping[str, float] | None = attrs.field(default=None, kw_only=True)
     appraisal: Appraisal | None = attrs.field(default=None, kw_only=True)
     resolve: bool = attrs.field(default=False, kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Resolve(Event):
     """See `affect.resolve`."""
 
@@ -199,10 +207,10 @@ class Resolve(Event):
 
     episode_id: str
     resolution: str | None = attrs.field(default=None, kw_only=True)
-    feelings: Mapping[str, float] | None = attrs.field(default=None, kw_only=True, hash=False)
+    feelings: Mapping[str, float] | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Regulate(Event):
     """See `affect.regulate`."""
 
@@ -213,7 +221,7 @@ class Regulate(Event):
     reason: str | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Reset(Event):
     """See `affect.reset`."""
 
@@ -223,7 +231,7 @@ class Reset(Event):
     reason: str | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Forget(Event):
     """See `affect.forget`."""
 
@@ -233,7 +241,7 @@ class Forget(Event):
     episode_id: str
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Intervene(Event):
     """See `affect.intervene`."""
 
@@ -241,7 +249,7 @@ class Intervene(Event):
     _transition = circles.intervene
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Introduce(Event):
     """See `affect.introduce`."""
 
@@ -254,7 +262,7 @@ class Introduce(Event):
     familiarity: float | None = attrs.field(default=None, kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Witness(Event):
     """See `affect.witness`."""
 
@@ -266,7 +274,7 @@ class Witness(Event):
     cause: str = attrs.field(kw_only=True)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class ForgetPerson(Event):
     """See `affect.forget_person`."""
 
@@ -276,7 +284,7 @@ class ForgetPerson(Event):
     person: str
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, eq=False)
 class Inspect(Event):
     """Someone looks. Nothing changes, but time passes up to `at`."""
 

@@ -29,6 +29,8 @@ from affect.core.unchecked import (
 Levels = Mapping[str, float]
 
 _BLANK = Episode(id="ep-1", source="felt", cause="-", opened_at=timedelta(), updated_at=timedelta())
+_KIN = {source: {s for s in KINDS if KINDS[s] == kind} for source, kind in KINDS.items()}
+_NO_ORIGIN = (None, None, None)
 _INTENSITY = attrgetter("intensity")
 
 
@@ -135,28 +137,30 @@ def raised(
     feelings: tuple[Feeling, ...], given: Levels, episode: Episode | None
 ) -> tuple[list[Feeling], dict[str, float]]:
     """Each level becomes the larger of the old and the given one. Also gives those that rose."""
-    origin = (episode.id, episode.audience, episode.toward) if episode else (None, None, None)
+    origin = (episode.id, episode.audience, episode.toward) if episode else _NO_ORIGIN
     levels, rises = list(feelings), {}
     for name, intensity in given.items():
-        new = edit_feeling(None, name, intensity, *origin)
-        old = tied = None
-        for place, each in enumerate(levels):
-            if each.episode_id == new.episode_id:
-                if each.name == name:
-                    old = place
-                elif each.intensity == intensity and tied is None and each.name not in given:
-                    tied = place
-        if old is None:
-            old, rises[name] = len(levels), intensity
-            levels.append(new)
-        elif intensity > levels[old].intensity:
-            rises[name] = intensity - levels[old].intensity
-            levels[old] = new
+        for place, old in enumerate(feelings):
+            if old.name == name and old.episode_id == origin[0]:
+                if intensity > old.intensity:
+                    rises[name] = intensity - old.intensity
+                    levels[place] = edit_feeling(old, intensity=intensity)
+                break
         else:
-            continue
-        if episode and tied is not None and tied < old:  # of an episode's equals, the first leads
-            levels.insert(tied, levels.pop(old))
+            rises[name] = intensity
+            levels.append(edit_feeling(None, name, intensity, *origin))
     return levels, rises
+
+
+def settle_ties(levels: list[Feeling], episode_id: str, risen: Levels) -> None:
+    """Of one episode's equal levels the first leads, so those that just rose go before the rest."""
+    for place, new in enumerate(levels):
+        if new.name in risen and new.episode_id == episode_id:
+            for earlier, old in enumerate(levels[:place]):
+                is_tie = old.intensity == new.intensity and old.episode_id == episode_id
+                if is_tie and old.name not in risen:
+                    levels.insert(earlier, levels.pop(place))
+                    break
 
 
 def commit(
@@ -166,8 +170,8 @@ def commit(
     episodes, opened = list(state.episodes), state.episodes_opened
     if serial(episode.id) > opened:
         opened += 1
-        kind = KINDS[episode.source]
-        kin = [place for place, e in enumerate(episodes) if KINDS[e.source] == kind]
+        sources = _KIN[episode.source]
+        kin = [place for place, each in enumerate(episodes) if each.source in sources]
         if len(kin) >= state.temperament.episode_limit:
             resolved = [place for place in kin if episodes[place].resolved_at is not None]
             del episodes[(resolved or kin)[0]]

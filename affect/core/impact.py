@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from affect.core import bonds, dynamics
 from affect.core.decay import FLOOR
-from affect.core.history import Levels, commit, raised, strongest
+from affect.core.history import Levels, commit, raised, settle_ties, strongest
 from affect.core.records import (
     APPRAISAL_RANGES,
     KINDS,
@@ -66,6 +66,8 @@ def impact(
     active = {name: x for name, x in given.items() if x >= FLOOR}
     feelings, risen = raised(affect.feelings, active, episode)
     rise = max(risen.values()) if risen else 0.0
+    if episode.feelings and len(feelings) > len(risen):
+        settle_ties(feelings, episode.id, risen)
     if temperament.contrast:
         feelings = dynamics.contrasted(state, episode, feelings, given, risen)
     recorded = strongest(episode.feelings, given)

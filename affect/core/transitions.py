@@ -43,7 +43,9 @@ def feel(
     cause = checks.text("cause", cause)
     if appraisal is not None:
         checks.instance("appraisal", appraisal, Appraisal)
-    episode = history.felt(state, cause, checks.optional_name("toward", toward))
+    if toward is not None:
+        toward = checks.name("toward", toward)
+    episode = history.felt(state, cause, toward)
     episode, felt = coloured(state, episode, given)
     return impact(state, episode, felt, GAINS["feel"], appraisal, bonding=True)
 

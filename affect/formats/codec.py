@@ -5,7 +5,7 @@ version, with its line in `core/lineage.py`, or an older release would take it f
 Scalars go to the records as they are, and meet the same strict checks as a caller's arguments.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import cache, partial
 from operator import attrgetter
@@ -49,11 +49,13 @@ def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
     return _read_record(kind, fields, version, "$")
 
 
-def unstructure(record: Any) -> dict[str, Any]:
+def unstructure(record: Any, without: Iterable[str] = ()) -> dict[str, Any]:
     names, values, writers = _writing(record.__class__)
     data = dict(zip(names, values(record), strict=False))
+    for name in without:
+        del data[name]
     for name, write in writers:
-        if (value := data[name]) is not None:
+        if (value := data.get(name)) is not None:
             data[name] = write(value)
     return data
 

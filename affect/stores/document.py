@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from affect.core import checks
@@ -18,10 +19,20 @@ _encode = json.JSONEncoder(
 ).encode
 
 
+# A change leaves nearly all of these as they were, and they are most of a state. Each has a name.
+_PARTS = {
+    "episodes": attrgetter("id"),
+    "sessions": attrgetter("name"),
+    "ties": attrgetter("person"),
+}
+
+_Texts = dict[object, tuple[object, str]]  # by a part's name: the record itself, and its JSON
+
+
 class _Last(NamedTuple):
     data: bytes
     state: State
-    unused: object = None  # pickles of format 3's stores have three fields here
+    texts: dict[str, _Texts]
 
 
 class Documents:
@@ -54,14 +65,29 @@ class Documents:
             state = from_dict(document)
         except InvalidInput as error:
             raise CorruptState(f"{where} is corrupt: {error}") from None
-        self._remember(agent, _Last(data, state))
+        self._remember(agent, _Last(data, state, {}))
         return state
 
     def write(self, agent: str, state: State) -> bytes:
-        data = (_encode({"version": VERSION, "agent": agent} | unstructure(state)) + "\n").encode()
+        last = self._last.get(agent)
+        known = last.texts if last else {}
+        texts: dict[str, _Texts] = {field: {} for field in _PARTS}
+        rest = {"version": VERSION, "agent": agent} | unstructure(state, without=_PARTS)
+        members = [_encode(rest)[1:-1]]
+        for field, name_of in _PARTS.items():
+            old, new, items = known.get(field, {}), texts[field], []
+            for record in getattr(state, field):
+                pair = old.get(name := name_of(record))
+                # A text is reused only beside the very record, frozen, that it was made from.
+                if pair is None or pair[0] is not record:
+                    pair = (record, _encode(unstructure(record)))
+                new[name] = pair
+                items.append(pair[1])
+            members.append(f'"{field}":[{",".join(items)}]')
+        data = f"{{{','.join(members)}}}\n".encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
-        self._remember(agent, _Last(data, state))
+        self._remember(agent, _Last(data, state, texts))
         return data
 
     def forget(self, agent: str) -> None:

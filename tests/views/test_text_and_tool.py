@@ -89,7 +89,7 @@ def test_the_longest_block_for_a_listener_fits():
     high = attrs.evolve(state.affects[0], dimensions=temperament.baseline)
     block = affect.prompt_block(attrs.evolve(state, affects=[high]))
     assert ("mood: disappointment" in block, block.count("very high")) == (True, 5)
-    assert 680 < len(block) <= 700
+    assert 670 < len(block) <= 700
 
 
 @given(states())

@@ -42,12 +42,13 @@ def locked(path: str, timeout: float) -> Iterator[None]:
 
 
 def _open(path: str) -> int:
-    while True:
-        with suppress(FileNotFoundError):
-            return os.open(path + ".lock", os.O_RDWR | system.WRITE)
-        disk.make_directories(os.path.dirname(path))
-        with suppress(FileExistsError):
-            return disk.create(path, ".lock")
+    lock, flags = path + ".lock", os.O_RDWR | system.WRITE
+    with suppress(FileNotFoundError):
+        return os.open(lock, flags)
+    disk.make_directories(os.path.dirname(path))
+    with suppress(FileExistsError):
+        return disk.create(path, ".lock")
+    return os.open(lock, flags)  # another writer was quicker
 
 
 def _wait(descriptor: int, arrived: float, patience: Patience) -> None:

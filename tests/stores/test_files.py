@@ -1,5 +1,6 @@
 """Whose the files are, what is never written through, and what is named as left out."""
 
+import gc
 import json
 import os
 import stat
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from affect import Emotions, ForeignState, StoreError
+import affect
+from affect import Emotions, ForeignState, StoreBusy, StoreError
 from affect.formats.codec import SIZE_LIMIT
 from affect.stores import FileStore, disk
 from tests.support import python
@@ -146,3 +148,103 @@ def test_reading_and_writing_import_nothing_slow():
         print(store.load("a") is None, *{"portalocker", "tempfile", "socket"} & {*sys.modules})
     """
     assert python("-c", program).stdout == "False\n"
+
+
+def test_a_corrupt_file_can_be_deleted(agent, path):
+    path.write_bytes(b"{oops")
+    agent.delete()
+    assert not path.exists()
+
+
+def test_a_file_deleted_during_a_listing_is_not_named(agent, store, path, monkeypatch, caplog):
+    monkeypatch.setattr(os, "listdir", lambda _: [path.name, "0" * 32 + ".json"])
+    assert (store.agents(), caplog.text) == (["agent"], "")
+
+
+def test_deletions_are_synced(agent, store, path, monkeypatch):
+    path.with_suffix(".json.tmp").touch()
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda directory: synced.append(len(os.listdir(directory))))
+    store.delete_backups("agent")
+    store.delete("agent")
+    assert synced == [2, 1]
+
+
+def test_a_live_writers_temporary_file_is_not_taken_for_a_leftover(agent, store, path):
+    path.with_suffix(".json.tmp").touch()
+    with pytest.raises(StoreBusy):
+        store.update("agent", lambda _: FileStore(path.parent, timeout=0).delete_backups("agent"))
+
+
+def test_no_descriptor_is_left_open(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("no modes here")
+
+    store = FileStore(tmp_path / "new")
+    gc.collect()
+    before = len(os.listdir("/dev/fd"))
+    Emotions("agent", store=store).reset()
+    write_everything(store)
+    store.delete("agent")
+    monkeypatch.setattr(os, "fchmod", fail)
+    with pytest.raises(StoreError, match="no modes here"):
+        Emotions("agent", store=store).reset()
+    assert len(os.listdir("/dev/fd")) == before
+
+
+@pytest.mark.parametrize("call", ["mkdir", "open"])
+def test_another_writer_may_create_the_directory_or_the_lock_first(store, monkeypatch, call):
+    real = getattr(os, call)
+
+    def forestalled(path, *arguments):
+        if call == "mkdir":
+            real(path)
+        elif path.endswith(".lock") and arguments[0] & os.O_CREAT:
+            os.close(real(path, *arguments))
+        return real(path, *arguments)
+
+    monkeypatch.setattr(os, call, forestalled)
+    assert Emotions("agent", store=store).reset() == store.load("agent")
+
+
+def test_nothing_is_ever_open_to_others(store, monkeypatch):
+    modes = []
+    monkeypatch.setattr(os, "fchmod", lambda file, _: modes.append(os.fstat(file).st_mode & 0o77))
+    before = os.umask(0)
+    try:
+        Emotions("agent", store=store).reset()
+    finally:
+        os.umask(before)
+    assert modes == [0, 0, 0]
+
+
+@pytest.mark.parametrize("failing", ["fsync", "replace"])
+def test_a_failure_to_tidy_up_does_not_hide_the_first_fault(agent, path, monkeypatch, failing):
+    def fail(message):
+        def call(*_):
+            raise OSError(message)
+
+        return call
+
+    monkeypatch.setattr(os, failing, fail("the first fault"))
+    monkeypatch.setattr(os, "unlink", fail("the second"))
+    path.write_bytes(b"{oops")
+    with pytest.raises(StoreError, match="the first fault"):
+        agent.reset()
+
+
+def test_a_corrupt_file_is_not_replaced_if_its_backup_fails(agent, path, monkeypatch):
+    def fail_once(_):
+        monkeypatch.setattr(os, "fsync", real)
+        raise OSError("no room")
+
+    real = os.fsync
+    path.write_bytes(b"{oops")
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(StoreError, match="no room"):
+        agent.reset()
+    assert path.read_bytes() == b"{oops"
+
+
+def test_an_unknown_name_is_no_store():
+    assert not hasattr(affect.stores, "RedisStore")

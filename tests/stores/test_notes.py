@@ -48,7 +48,7 @@ class Notes:
         half = "x" * (2**21 - 8)
         store.keep_notes("a", {"0": "", "1": half, "2": half + "x"})  # 1 and 2 fill it exactly
         assert list(store.notes("a")) == ["1", "2"]
-        store.keep_notes("a", {"2": half + "xx"})
+        store.keep_notes("a", {"0": "", "1": half, "2": half + "xx"})
         assert list(store.notes("a")) == ["2"]
         store.keep_notes("a", {"3": "x" * (2**22 - 8)})
         assert list(store.notes("a")) == ["3"]

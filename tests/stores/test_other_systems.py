@@ -77,3 +77,12 @@ def test_windows_waits_briefly_for_a_file_that_is_in_use(windows, agent, store, 
             patch.setattr(os, call, refusing(real, 100))
             action()
     assert (store.agents(), sum(waits)) == ([], pytest.approx(6))
+
+
+def test_windows_syncs_the_file_and_unlocks_before_it_closes(windows, store, monkeypatch):
+    steps = []
+    monkeypatch.setattr(os, "fsync", lambda _: steps.append("sync"))
+    monkeypatch.setattr(portalocker, "unlock", lambda _: steps.append("unlock"))
+    Emotions("agent", store=store).reset()
+    assert steps == ["sync", "unlock"]
+    assert store.path("agent").parent.stat().st_mode & 0o777 == 0o700

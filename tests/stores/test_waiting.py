@@ -176,3 +176,36 @@ def test_threads_in_a_line_go_in_order_past_one_that_gave_up():
         with lines.turn("another key", Patience(0, "it", list)):
             assert order == []
     assert (order, lines._lines) == ([0, 1, 3, 4, 5], {})
+
+
+def test_a_later_waiter_leaves_the_claim_alone_and_sleeps(agent, path, lasting_claims, monkeypatch):
+    lock, naps, sleep = path.with_suffix(".json.lock"), [], time.sleep
+    lock.write_bytes(claim := struct.pack("2d", 1, time.monotonic()))
+    monkeypatch.setattr(time, "sleep", lambda seconds: naps.append(sleep(seconds)))
+    with held_as_released(path), pytest.raises(StoreBusy):
+        FileStore(path.parent, timeout=0.3).delete("agent")
+    assert lock.read_bytes() == claim
+    assert 0 < len(naps) <= 151
+
+
+def test_a_lock_that_can_hold_no_claim_still_locks(agent, path, monkeypatch):
+    def fail(*_):
+        raise OSError("locked against reading and writing")
+
+    monkeypatch.setattr(os, "lseek", fail)
+    with held_as_released(path), pytest.raises(StoreBusy):
+        FileStore(path.parent, timeout=0.05).delete("agent")
+    assert len(agent.reset().episodes) == 2
+
+
+@pytest.mark.parametrize("write", [lambda s: s.delete("a"), lambda s: s.keep_notes("a", {"": ""})])
+def test_in_memory_too_a_writer_waits_for_a_change(write):
+    store = affect.stores.MemoryStore()
+    with ThreadPoolExecutor(1) as threads:
+
+        def change(_):
+            with pytest.raises(TimeoutError):
+                threads.submit(write, store).result(0.05)
+            return affect.State()
+
+        store.update("a", change)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from affect import events, stores
+    from affect.analysis.population import Population
     from affect.analysis.trajectory import Trajectory, replay
     from affect.core.appraisal import appraise
     from affect.core.audiences import switch_audience
@@ -65,6 +66,7 @@ __all__ = [
     "HalfLives",
     "InvalidInput",
     "Mood",
+    "Population",
     "Prototype",
     "Reading",
     "Reason",
@@ -143,6 +145,7 @@ _HOMES = {
     "runtime.change": "Change",
     "runtime.emotions": "Emotions",
     "runtime.letta": "import_letta",
+    "analysis.population": "Population",
     "analysis.trajectory": "Trajectory replay",
 }
 

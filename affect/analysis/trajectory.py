@@ -1,20 +1,21 @@
 """A run of states over time."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, overload
 
 import attrs
 
+from affect.analysis import moments
+from affect.analysis.frames import frame
+from affect.analysis.moments import Moment, Moments
 from affect.core import checks
-from affect.core.decay import decay
+from affect.core.bonds import bond, bonds
 from affect.core.errors import InvalidInput
-from affect.core.events import Event
+from affect.core.events import Event, Step
 from affect.core.extras import needs
-from affect.core.state import State, now
+from affect.core.state import TIE_LIMIT, State
 from affect.formats import log
 from affect.views.rows import row
 from affect.views.text import span
@@ -28,59 +29,71 @@ Events = Iterable[Event | Mapping[str, Any]] | str | os.PathLike[str]
 _SAMPLE_LIMIT = 1_000_000
 
 
-def _in_order(given: Iterable[State]) -> tuple[State, ...]:
+def _of_states(given: Iterable[State]) -> Moments:
+    if isinstance(given, Trajectory):
+        return given._moments
     if not isinstance(given, Iterable):
         raise InvalidInput(f"a trajectory is made of states, got {checks.shown(given)}")
-    states = [checks.instance("each of states", state, State) for state in given]
-    # A list often starts with State() and is dated on the way. Count back from the first date.
-    dated = next((index for index, state in enumerate(states) if state.at is not None), 0)
-    if dated and (at := states[dated].at) is not None:
-        lived = max(state.elapsed for state in states[:dated])
-        states[:dated] = [decay(state, at - (lived - state.elapsed)) for state in states[:dated]]
-    for index, (earlier, later) in enumerate(pairwise(states), 1):
-        if (earlier.at is not None and (later.at is None or later.at < earlier.at)) or (
-            later.elapsed < earlier.elapsed
-        ):
-            raise InvalidInput(f"states must be in order of time, but state {index} goes back")
-    return tuple(states)
+    states = (checks.instance("each of states", state, State) for state in given)
+    return moments.in_order(map(moments.of_state, states))
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(eq=False, repr=False, getstate_setstate=False)
 class Trajectory(Sequence[State]):
     """An immutable sequence of states in order of time. `replay` makes one, as can any list.
 
-    Its methods take a time as an aware datetime, or as a timedelta from the first state.
+    Its methods take a time as an aware datetime, or as a timedelta from the first state. Its rows
+    and plots show each state as that state's audience may see it. Two trajectories are equal if
+    their states are.
     """
 
-    _states: tuple[State, ...] = attrs.field(converter=_in_order)
+    _moments: Moments = attrs.field(alias="states", converter=_of_states)
 
     def __len__(self) -> int:
-        return len(self._states)
+        return len(self._moments)
 
     def __iter__(self) -> Iterator[State]:
-        return iter(self._states)
+        return map(Moment.state, self._moments)
 
     @overload
     def __getitem__(self, index: int) -> State: ...
     @overload
     def __getitem__(self, index: slice) -> "Trajectory": ...
     def __getitem__(self, index: int | slice) -> "State | Trajectory":
-        return Trajectory(self._states[index]) if isinstance(index, slice) else self._states[index]
+        if not isinstance(index, slice):
+            return self._moments[index].state()
+        chosen = self._moments[index]
+        return _made_of(moments.in_order(chosen) if (index.step or 1) < 0 else chosen)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Trajectory):
+            return NotImplemented
+        pairs = zip(self._moments, other._moments, strict=True)
+        return len(self) == len(other) and all(a is b or a.state() == b.state() for a, b in pairs)
+
+    def __hash__(self) -> int:
+        return hash((len(self), *self[:1], *self[-1:]))
 
     def __repr__(self) -> str:
         length = f" over {span(self.duration)}" if self else ""
         return f"<Trajectory of {len(self):,} state{'' if len(self) == 1 else 's'}{length}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_moments": self._moments}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        is_old = "_states" in fields  # as format 3 pickled it
+        found = _of_states(fields["_states"]) if is_old else fields["_moments"]
+        object.__setattr__(self, "_moments", found)
+
     @property
     def duration(self) -> timedelta:
         """The time from the first state to the last."""
-        return self._offset(self[-1]) if self else timedelta()
+        return moments.duration(self._moments)
 
     def at(self, time: datetime | timedelta) -> State:
         """The exact state at any time from the first state on, after all events up to then."""
-        offset = self._since_start(time)
-        latest = self[bisect_right(self._states, offset, key=self._offset) - 1]
-        return decay(latest, offset - self._offset(latest))
+        return moments.state_at(self._moments, self._since_start(time))
 
     def sample(self, step: timedelta, *, until: datetime | timedelta | None = None) -> "Trajectory":
         """The states at every `step` from the first, up to the last or to `until`."""
@@ -96,58 +109,100 @@ class Trajectory(Sequence[State]):
     def fork(self, events: Events, *, at: datetime | timedelta | None = None) -> "Trajectory":
         """What if? This trajectory up to `at`, or to its end, and then `events` instead."""
         offset = self._since_start(self.duration if at is None else at)
-        shared = self._states[: bisect_right(self._states, offset, key=self._offset)]
-        return Trajectory((*shared, *replay(events, start=self.at(offset))))
+        shared = self._moments[: moments.count_until(self._moments, offset)]
+        branch = replay(events, start=self.at(offset))._moments
+        is_dated = isinstance(shared[0].time, datetime)
+        return _made_of(shared + branch if is_dated else moments.in_order(shared + branch))
 
     def rows(self) -> list[dict[str, Any]]:
-        """A plain dict for each state, all with the same keys."""
-        return [row(state) for state in self]
+        """A plain dict for each state, all with the same keys.
+
+        `action` and `episode_id` say what led to the state. Without an event, both are None.
+        """
+        return list(self._rows())
 
     def to_frame(self) -> "DataFrame":
         """The rows as a pandas DataFrame, with a column for each feeling and each tendency."""
-        with needs("pandas"):
-            import pandas
-        frame = pandas.json_normalize(self.rows())
-        return frame.fillna({column: 0.0 for column in frame.columns if "." in column})
+        return frame(self._rows())
+
+    def bond_rows(self, *, people: Sequence[str] | None = None) -> list[dict[str, Any]]:
+        """A plain dict for each bond of each state: `at`, and the fields of a `Bond`.
+
+        With `people`, each state has a row for each of them, known or not, and for nobody else.
+        """
+        names = _names(people)
+        rows = []
+        for moment, state in zip(self._moments, self, strict=True):
+            found = bonds(state) if names is None else (bond(state, name) for name in names)
+            rows += [{"at": moment.time, **attrs.asdict(each)} for each in found]
+        return rows
 
     def plot(self, *others: "Trajectory", labels: Sequence[str] | None = None) -> "Figure":
-        """Draw feelings and dimensions over time, beside `others` if given, with matplotlib."""
+        """Draw feelings and dimensions over time, beside `others` if given, with matplotlib.
+
+        More than eight are drawn as a median and a band, one for each distinct label.
+        """
         with needs("plot"):
             from affect.analysis.plot import plot
 
-        return plot((self, *others), labels)
+        trajectories = (checks.instance("each trajectory", each, Trajectory) for each in others)
+        return plot([each._moments for each in (self, *trajectories)], labels)
 
-    def _offset(self, state: State) -> timedelta:
-        first = self._states[0]
-        if state.at is None or first.at is None:
-            return state.elapsed - first.elapsed
-        return state.at - first.at
+    def plot_bonds(self, *, people: Sequence[str] | None = None) -> "Figure":
+        """Draw liking, trust and familiarity over time, for up to eight `people`.
+
+        By default they are those whose bonds grew strongest.
+        """
+        with needs("plot"):
+            from affect.analysis.bond_plot import plot_bonds
+
+        return plot_bonds(self._moments, _names(people))
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        return (row(each.state(), each.action, each.episode_id) for each in self._moments)
 
     def _since_start(self, time: datetime | timedelta) -> timedelta:
         if not self:
             raise InvalidInput("the trajectory is empty")
-        first = self[0]
+        start = self._moments[0].time
         if isinstance(time, timedelta):
             offset = time
-        elif first.at is None:
+        elif isinstance(start, timedelta):
             raise InvalidInput("the trajectory is undated, so a time must be a timedelta")
         else:
-            offset = checks.instant("time", time) - first.at
+            offset = checks.instant("time", time) - start
         if offset < timedelta():
-            raise InvalidInput(f"time cannot lie before the start at {now(first)}, got {time}")
+            raise InvalidInput(f"time cannot lie before the start at {start}, got {time}")
         return offset
+
+
+def _made_of(ordered: Moments) -> Trajectory:
+    trajectory = Trajectory(())
+    object.__setattr__(trajectory, "_moments", ordered)
+    return trajectory
+
+
+def _of_steps(steps: Iterable[Step]) -> Trajectory:
+    return _made_of(moments.in_order(moments.of_steps(steps)))
+
+
+def _names(people: Sequence[str] | None) -> list[str] | None:
+    if people is None:
+        return None
+    given = checks.several("people", people, str, TIE_LIMIT)
+    return list(dict.fromkeys(checks.name("each of people", name) for name in given))
 
 
 def replay(events: Events, start: State = State()) -> Trajectory:  # noqa: B008
     """The states that `start` goes through, one after each event.
 
-    `events` are mappings in the log format, or the path of a JSON Lines file of them. A bad one
-    raises InvalidInput with its number.
+    `events` are records of `affect.events`, mappings in the log format, or the path of a log. A bad
+    one raises InvalidInput with its number.
     """
     checks.instance("start", start, State)
     if isinstance(events, str | os.PathLike):
         with open(os.path.expanduser(events), "rb") as file:
-            return Trajectory(step.after for step in log.play(log.from_lines(file), start))
+            return _of_steps(log.play(log.from_lines(file), start))
     if isinstance(events, Mapping) or not isinstance(events, Iterable):
         raise InvalidInput(f"events must be a list of events or a path, got {checks.shown(events)}")
-    return Trajectory(step.after for step in log.play(log.from_items(events), start))
+    return _of_steps(log.play(log.from_items(events), start))

@@ -1,125 +1,56 @@
-"""Commands that read and change stored agents."""
+"""Commands that change one stored agent."""
 
-import json
+import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from typing import Any
 
-import attrs
+from affect import AffectError, Emotions, InvalidInput, events, status_line
+from affect.cli.options import Commands, add_agent, command, named_agent, opened_agent, opened_store
+from affect.integrations import _settings
+from affect.views.text import plain, quote
 
-import affect
-from affect import AffectError, Emotions, InvalidInput, State, StoreError
-from affect.cli.options import Commands, add_agent, add_store, command, opened_agent, opened_store
-from affect.core.state import age
-from affect.runtime.names import split_key
-from affect.views.text import plain, quote, span
+_log = logging.getLogger("affect")
+
+_ARCHIVE_SECONDS = 60  # a person may have many episodes, and each is one request
 
 
 def add_commands(commands: Commands) -> None:
-    parser = command(commands, "list", _list)
-    add_store(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    feel = command(commands, "feel", _feel)
+    add_agent(feel)
+    feel.add_argument("feelings", nargs="+", metavar="NAME=INTENSITY", help="such as joy=0.5")
+    feel.add_argument("--cause", required=True, help="what happened")
+    feel.add_argument("--toward", metavar="PERSON", help="whom it is about; this moves their bond")
 
-    parser = command(commands, "show", _show)
-    add_agent(parser)
-    parser.add_argument("--why", action="store_true", help="give the episodes behind each feeling")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    reset = command(commands, "reset", _reset)
+    add_agent(reset)
+    reset.add_argument("--reason")
 
-    parser = command(commands, "feel", _feel)
-    add_agent(parser)
-    parser.add_argument("feelings", nargs="+", metavar="NAME=INTENSITY", help="such as joy=0.5")
-    parser.add_argument("--cause", required=True, help="what happened")
+    forget = command(commands, "forget", _forget)
+    add_agent(forget)
+    # Not nargs="?", which argparse would take for absent whenever an option came before it.
+    forget.add_argument("episode", metavar="[EPISODE]", help="such as ep-3").required = False
+    forget.add_argument("--person", help="in place of an episode: all from or toward this person")
 
-    parser = command(commands, "reset", _reset)
-    add_agent(parser)
-    parser.add_argument("--reason")
+    delete = command(commands, "delete", _delete)
+    add_agent(delete, audience=False)
 
-    forget, delete = command(commands, "forget", _forget), command(commands, "delete", _delete)
-    for parser in (forget, delete):
-        add_agent(parser)
+    mcp = command(commands, "mcp", _mcp)
+    add_agent(mcp, option=True)
+
+    for parser in (feel, mcp):
         parser.add_argument(
-            "--hindsight", action="store_true", help="also from the archive at $HINDSIGHT_API_URL"
+            "--character",
+            metavar="FILE",
+            help="a character file, to replace the stored temperament (default: $AFFECT_CHARACTER)",
         )
-    forget.add_argument("episode", help="such as ep-3")
-
-    parser = command(commands, "mcp", _mcp)
-    add_agent(parser, option=True)
-    parser.add_argument("--audience")
-    parser.add_argument("--character")
-
-
-def _list(args: Namespace) -> None:
-    """List the stored agents."""
-    rows: list[dict[str, Any]] = []
-    with opened_store(args.store) as store:
-        for key in store.agents():
-            agent, profile = split_key(key)
-            row: dict[str, Any] = {"agent": agent, "profile": profile}
-            try:
-                stored = store.load(key)
-                if stored is None:  # deleted since it was listed
-                    continue
-                # Each as it stands where it last ran, which need not be this machine.
-                state = affect.decay(stored, datetime.now(UTC))
-                rows.append(row | {"status": affect.status_line(state), "updated_at": stored.at})
-            except StoreError as error:
-                rows.append(row | {"status": f"unreadable: {error}", "updated_at": None})
-    if args.json:
-        _print_json(rows)
-    elif rows:
-        now = State(at=datetime.now(UTC))
-        table = [("AGENT", "PROFILE", "UPDATED", "STATUS")] + [
-            (
-                plain(row["agent"]),
-                plain(row["profile"] or "-"),
-                f"{span(age(now, row['updated_at']))} ago" if row["updated_at"] else "-",
-                row["status"],
-            )
-            for row in rows
-        ]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for line in table:
-            print("  ".join(map(str.ljust, line, widths)).rstrip())
-    else:
-        print("No agents are stored.")
-
-
-def _show(args: Namespace) -> None:
-    """Print an agent's state."""
-    with opened_agent(args) as emotions:
-        state = emotions.state()
-    if args.json:
-        _print_json({"agent": emotions.agent, "profile": emotions.profile} | _data(state, args.why))
-        return
-    print(affect.explain(state) if args.why else affect.report(state))
-    others = [a.context for a in state.affects if a.context != state.context and a.feelings]
-    if others:
-        print(f"\nOther contexts have feelings; see --context: {', '.join(map(quote, others))}")
-
-
-def _data(state: State, why: bool) -> dict[str, Any]:
-    def wanted(field: "attrs.Attribute[Any]", _: object) -> bool:
-        return field.name not in ("episode_id", "audience", "toward")
-
-    data = attrs.asdict(affect.inspect(state), filter=wanted) | {"state": affect.to_dict(state)}
-    if why:
-        data["why"] = [
-            {
-                "feeling": reason.feeling,
-                "level": reason.level,
-                "episode_id": reason.episode_id,
-                "age_seconds": None if reason.age is None else reason.age.total_seconds(),
-                "fades_in_seconds": reason.fades_in.total_seconds(),
-            }
-            for reason in affect.explain(state)
-        ]
-    return data
-
-
-def _print_json(data: object) -> None:
-    print(json.dumps(data, indent=2, default=datetime.isoformat))
+    for parser in (forget, delete):
+        parser.add_argument(
+            "--hindsight",
+            action="store_true",
+            help="also from the archive at $AFFECT_HINDSIGHT or $HINDSIGHT_API_URL",
+        )
+    forget.set_defaults(misused=forget.error)
 
 
 def _feel(args: Namespace) -> None:
@@ -135,24 +66,36 @@ def _feel(args: Namespace) -> None:
             raise InvalidInput(
                 f"give each feeling once, as in joy=0.5, got {quote(pair)}"
             ) from None
-    with opened_agent(args, may_be_new=True) as emotions:
-        state = emotions.feel(feelings, cause=args.cause)
-    print(f"Recorded as {state.episodes[-1].id}. Now: {affect.status_line(state)}")
+    event = events.Feel(feelings, cause=args.cause, toward=args.toward)
+    temperament = _settings.character(args.character)
+    with opened_agent(args, may_be_new=True, temperament=temperament) as emotions:
+        step = emotions.apply(event)
+    print(f"Recorded as {step.episode_id}. Now: {status_line(step.after)}")
 
 
 def _reset(args: Namespace) -> None:
     """Return an agent's mood and this context to the baseline."""
     with opened_agent(args) as emotions:
-        state = emotions.reset(reason=args.reason)
-    print(f"Reset. Now: {affect.status_line(state)}")
+        step = emotions.apply(events.Reset(reason=args.reason))
+    print(f"Reset. Now: {status_line(step.after)}")
 
 
 def _forget(args: Namespace) -> None:
-    """Remove one episode, with its texts and feelings."""
+    """Remove one episode, or one person, with their texts and feelings."""
+    if (args.episode is None) == (args.person is None):
+        args.misused("give either an episode or --person")
+    event = events.Forget(args.episode) if args.person is None else events.ForgetPerson(args.person)
+    if args.person is not None and args.audience not in (None, args.person):
+        raise InvalidInput("an audience can have no one but themselves forgotten")
     with opened_agent(args) as emotions, _archived(emotions, args.hindsight):
-        emotions.state()  # a corrupt file would otherwise be reported as a missing episode
-        emotions.forget(args.episode)
-    print(f"Forgot {args.episode.strip().lower()}.")
+        emotions.state()  # a corrupt file would otherwise be taken for an empty one
+        step = emotions.apply(event)
+    if args.person is None:
+        print(f"Forgot {step.episode_id}.")
+    elif args.audience is None and step.after == step.before:
+        print(f"The state held nothing of {quote(args.person)}. Names are compared exactly.")
+    else:
+        print(f"Forgot {quote(args.person)}.")
 
 
 def _delete(args: Namespace) -> None:
@@ -169,30 +112,33 @@ def _delete(args: Namespace) -> None:
 
 @contextmanager
 def _archived(emotions: Emotions, wanted: bool) -> Iterator[None]:
+    url = _settings.archive_url()
     if not wanted:
         yield
+        if url:
+            _log.warning("the archive keeps its copy; to remove it, run this with --hindsight")
         return
     from affect.integrations.hindsight import HindsightArchive
 
-    archive = HindsightArchive(emotions)
-    yield
-    if not archive.close():
+    archive = HindsightArchive(emotions, url=url, timeout=_ARCHIVE_SECONDS)
+    try:
+        yield
+    finally:
+        is_sent = archive.close()
+    if not is_sent:
         raise AffectError("the store was changed, but the archive was not; run this again")
 
 
 def _mcp(args: Namespace) -> None:
     """Serve an agent over the Model Context Protocol, on standard input and output."""
-    from affect.integrations import _settings
     from affect.integrations.mcp import serve
 
     # By its exact name, without a look at the store: a fault there must not stop the server.
     with opened_store(args.store) as store:
-        emotions = Emotions(
-            args.agent,
-            store=store,
-            context=args.context,
-            profile=args.profile,
-            audience=args.audience,
-            temperament=_settings.character(args.character),
-        )
-        serve(emotions, archive=_settings.archive(emotions))
+        emotions = named_agent(args, store, args.profile, _settings.character(args.character))
+        archive = _settings.archive(emotions)
+        try:
+            serve(emotions, archive=archive)
+        finally:
+            if archive:  # while the store is open, since the archive reads it
+                archive.close(timeout=_settings.EXIT_SECONDS)

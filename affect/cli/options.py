@@ -1,18 +1,21 @@
 """What the commands share: how a store and an agent are named."""
 
 import argparse
+import json
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from typing import TypeAlias
-from urllib.parse import unquote, urlsplit
 
-from affect import CorruptState, Emotions, InvalidInput, stores
+from affect import CorruptState, Emotions, InvalidInput, StoreError, Temperament, stores
+from affect.cli.locations import STORE_HELP, locate
 from affect.runtime.names import split_key
 from affect.views.text import quote
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-STORE_HELP = "a directory, or a postgresql:// URL"
+_log = logging.getLogger("affect")
 
 
 def command(
@@ -31,46 +34,65 @@ def add_store(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_agent(parser: argparse.ArgumentParser, *, option: bool = False) -> None:
+def add_agent(
+    parser: argparse.ArgumentParser, *, option: bool = False, audience: bool = True
+) -> None:
     if option:
         parser.add_argument("--agent", metavar="NAME", required=True, help="the agent's name")
     else:
         parser.add_argument("agent", help="the agent's name, as `affect list` shows it")
     parser.add_argument("--profile", help="the agent's profile, as `affect list` shows it")
     parser.add_argument("--context", help="default: this machine's")
+    if audience:
+        parser.add_argument(
+            "--audience", metavar="PERSON", help="who is listening (default: the owner)"
+        )
+    parser.set_defaults(audience=None, session=None)
     add_store(parser)
 
 
-@contextmanager
-def opened_store(url: str | None) -> Iterator[stores.Store]:
-    scheme, is_url, _ = (url or "").lower().partition("://")
-    if url is None or not is_url:
-        yield stores.FileStore(url or None)
-    elif scheme == "file":
-        parts = urlsplit(url)
-        yield stores.FileStore(unquote(parts.netloc.removeprefix("localhost") + parts.path))
-    elif scheme in ("postgres", "postgresql"):
-        with stores.PostgresStore(scheme + url[len(scheme) :]) as store:
-            yield store
-    else:
-        raise InvalidInput(f"a store must be {STORE_HELP}, got the scheme {quote(scheme)}")
+def as_json(data: object, *, indent: int | None = 2) -> str:
+    return json.dumps(data, indent=indent, default=datetime.isoformat)
+
+
+def opened_store(text: str | None) -> AbstractContextManager[stores.Store]:
+    return locate(text).opened()
+
+
+def named_agent(
+    args: argparse.Namespace,
+    store: stores.Store,
+    profile: str | None,
+    temperament: Temperament | None,
+) -> Emotions:
+    return Emotions(
+        args.agent,
+        store=store,
+        context=args.context,
+        temperament=temperament,
+        profile=profile,
+        session=args.session,
+        audience=args.audience,
+    )
 
 
 @contextmanager
 def opened_agent(
-    args: argparse.Namespace, *, may_be_new: bool = False, guess: bool = True
+    args: argparse.Namespace,
+    *,
+    may_be_new: bool = False,
+    guess: bool = True,
+    temperament: Temperament | None = None,
 ) -> Iterator[Emotions]:
-    with opened_store(args.store) as store:
-
-        def emotions(profile: str | None) -> Emotions:
-            return Emotions(args.agent, store=store, context=args.context, profile=profile)
-
-        exact = emotions(args.profile)
+    with opened_store(args.store) as store, nullcontext() if args.audience is None else _discreet():
+        exact = named_agent(args, store, args.profile, temperament)
         if _is_stored(exact):
             yield exact
             return
         named = [] if args.profile else map(split_key, store.agents())
         profiles = [profile for agent, profile in named if agent == args.agent and profile]
+        if profiles and args.audience is not None:  # a profile is often a person's name
+            raise InvalidInput("with --audience no profile is guessed; name it with --profile")
         if len(profiles) > 1:
             raise InvalidInput(
                 f"several profiles have an agent {quote(args.agent)}; pick one with --profile: "
@@ -83,7 +105,36 @@ def opened_agent(
             )
         if not profiles and not may_be_new:
             raise InvalidInput(f"there is no agent {quote(args.agent)}; see `affect list`")
-        yield emotions(profiles[0]) if profiles else exact
+        yield named_agent(args, store, profiles[0], temperament) if profiles else exact
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collects what the library logs meanwhile, in place of printing it."""
+    held: list[str] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        held.append(record.getMessage())
+        return False
+
+    _log.addFilter(hold)
+    try:
+        yield held
+    finally:
+        _log.removeFilter(hold)
+
+
+@contextmanager
+def _discreet() -> Iterator[None]:
+    """A store's errors and warnings may quote a damaged file, and so anyone's words."""
+    advice = "`affect show` or `affect list`, without --audience, may say more"
+    try:
+        with held_warnings() as held:
+            yield
+    except StoreError as error:
+        raise StoreError(f"the store failed ({type(error).__name__}); {advice}") from None
+    if held:
+        _log.warning("there was a warning, such as of a damaged file; %s", advice)
 
 
 def _is_stored(emotions: Emotions) -> bool:

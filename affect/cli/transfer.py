@@ -1,12 +1,30 @@
 """Commands that bring whole states into a store."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
-from affect import Emotions, InvalidInput, State, import_letta
-from affect.cli.options import STORE_HELP, Commands, add_store, command, opened_store
+from affect import (
+    AffectError,
+    CorruptState,
+    Emotions,
+    ForeignState,
+    InvalidInput,
+    State,
+    StoreBusy,
+    StoreError,
+    import_letta,
+)
+from affect.cli.locations import STORE_HELP, Durable, locate
+from affect.cli.options import Commands, add_store, command, held_warnings, opened_store
 from affect.runtime.names import split_key
+from affect.stores import FileStore
 from affect.views.text import plain, quote
+
+T = TypeVar("T")
 
 
 def add_commands(commands: Commands) -> None:
@@ -38,21 +56,80 @@ def _import(args: Namespace) -> None:
 
 def _copy(args: Namespace) -> None:
     """Copy agents from one store to another."""
-    with opened_store(args.source) as source, opened_store(args.target) as target:
-        keys = [k for k in source.agents() if not args.agents or split_key(k)[0] in args.agents]
-        found = {split_key(key)[0] for key in keys}
-        if missing := [agent for agent in args.agents if agent not in found]:
-            raise InvalidInput(f"the source has no agent {quote(missing[0])}")
-        if not keys:
-            raise InvalidInput("the source has no agents")
+    here, there = locate(args.source), locate(args.target)
+    with here.opened() as source, there.opened() as target:
+        if here.is_same(there):
+            raise InvalidInput("the source and the target are the same store")
+        keys, left = _chosen(source, args.agents)
         if not args.replace:  # find any clash first, rather than stop halfway
-            for key in sorted(set(keys) & set(target.agents())):
-                if (state := source.load(key)) is not None:
-                    _overwrite(key, state, False, target.load(key))
-        for key in keys:
-            if (state := source.load(key)) is not None:
-                target.update(key, partial(_overwrite, key, state, args.replace))
-    print(f"Copied {len(keys):,} agent{'' if len(keys) == 1 else 's'}.")
+            for key in keys:
+                with suppress(_Unusable):
+                    stored = _with(target, partial(target.load, key))
+                    if stored and (state := _with(source, partial(source.load, key))):
+                        _overwrite(key, state, False, stored)
+        copied = 0
+        try:
+            for key in keys:
+                try:
+                    copied += _copy_one(key, source, target, args.replace)
+                except (_Unusable, InvalidInput) as error:
+                    left.append(f"{_named(key)}: {error}")
+        finally:  # also if a server goes down halfway
+            for each in left:
+                print(f"affect: not copied: {each}", file=sys.stderr)
+            print(f"Copied {copied:,} agent{'' if copied == 1 else 's'}.")
+    if left:
+        raise AffectError(f"{len(left):,} could not be copied")
+
+
+def _chosen(source: Durable, agents: list[str]) -> tuple[list[str], list[str]]:
+    """The keys to copy, and what is wrong with each file that names no agent."""
+    with held_warnings() as warnings:
+        keys = source.agents()
+    if not agents:
+        if not keys and not warnings:
+            raise InvalidInput("the source has no agents")
+        return keys, [warning.removeprefix("not listed: ") for warning in warnings]
+    for warning in warnings:  # any of these files may be a wanted agent's, in some profile
+        print(f"affect: {warning}", file=sys.stderr)
+    keys = [key for key in keys if split_key(key)[0] in agents]
+    found = {split_key(key)[0] for key in keys}
+    for agent in dict.fromkeys(agent for agent in agents if agent not in found):
+        with suppress(_Unusable):
+            if _with(source, partial(source.load, agent)) is None:
+                raise InvalidInput(f"the source has no agent {quote(agent)}")
+        keys.append(agent)
+    return keys, []
+
+
+def _copy_one(key: str, source: Durable, target: Durable, replace: bool) -> bool:
+    if (state := _with(source, partial(source.load, key))) is None:  # deleted meanwhile
+        return False
+    _with(target, partial(target.update, key, partial(_overwrite, key, state, replace)))
+    if notes := _with(source, partial(source.notes, key)):
+        _with(target, partial(target.keep_notes, key, notes))
+    return True
+
+
+class _Unusable(StoreError):
+    """One agent's fault, as opposed to the whole store's."""
+
+
+def _with(store: Durable, action: Callable[[], T]) -> T:
+    try:
+        return action()
+    except StoreError as error:
+        # A database that is down would make each of the other agents wait, and fail too.
+        if isinstance(store, FileStore) or isinstance(
+            error, CorruptState | ForeignState | StoreBusy
+        ):
+            raise _Unusable(error) from error
+        raise
+
+
+def _named(key: str) -> str:
+    agent, profile = split_key(key)
+    return quote(agent) + (f" of the profile {quote(profile)}" if profile else "")
 
 
 def _overwrite(key: str, state: State, replace: bool, stored: State | None) -> State:

@@ -10,7 +10,7 @@ from affect import Emotions, InvalidInput, Temperament
 if TYPE_CHECKING:
     from affect.integrations.hindsight import HindsightArchive
 
-_RECALL_SECONDS, _EXIT_SECONDS = 2.0, 1.0  # a person is waiting for both
+_RECALL_SECONDS, EXIT_SECONDS = 2.0, 1.0  # a person is waiting for both
 
 
 def character(path: str | None = None) -> Temperament | None:
@@ -20,9 +20,13 @@ def character(path: str | None = None) -> Temperament | None:
     return None if path is None else affect.read_character(path)
 
 
+def archive_url() -> str | None:
+    return os.environ.get("AFFECT_HINDSIGHT", "").strip() or None
+
+
 def archive(emotions: Emotions) -> "HindsightArchive | None":
     """The agent's archive, if `AFFECT_HINDSIGHT` gives the URL of a server."""
-    if not (url := os.environ.get("AFFECT_HINDSIGHT", "").strip()):
+    if not (url := archive_url()):
         return None
     from affect.integrations.hindsight import HindsightArchive
 
@@ -32,5 +36,5 @@ def archive(emotions: Emotions) -> "HindsightArchive | None":
         raise InvalidInput(
             str(error).replace("url, or HINDSIGHT_API_URL,", "AFFECT_HINDSIGHT")
         ) from None
-    atexit.register(opened.close, timeout=_EXIT_SECONDS)
+    atexit.register(opened.close, timeout=EXIT_SECONDS)
     return opened

@@ -69,7 +69,7 @@ class HindsightArchive:
         self._outboxes: dict[int, Outbox] = {}  # by process: a fork has none of our threads
         # One thread may hear of an episode after another has heard that it is gone.
         self._gone: deque[Callable[[Episode], bool]] = deque(maxlen=100)
-        self._revived: deque[str] = deque(maxlen=1000)
+        self._revived: dict[str, Episode] = {}  # gone, until a restore brought them back
         self._unsubscribe = emotions.subscribe(self._hear)
         atexit.register(self.close)
 
@@ -172,6 +172,7 @@ class HindsightArchive:
         self, what: str, is_gone: Callable[[Episode], bool], send: Callable[[], None]
     ) -> None:
         self._gone.append(is_gone)
+        self._revived = {d: e for d, e in self._revived.items() if not is_gone(e)}
         self._outbox.discard(lambda job: job.episode is not None and is_gone(job.episode))
         self._outbox.put(f"remove {what}", Job(f"not removed from {self.bank}: {what}", send))
 
@@ -217,7 +218,7 @@ class HindsightArchive:
         for document in (old.keys() - new.keys()).intersection(self._revived):
             self._drop_document(document)
         gone = tuple(self._gone)
-        self._revived.extend(d for d in new.keys() - old.keys() if any(g(new[d]) for g in gone))
+        self._revived = {d: e for d, e in new.items() if any(is_gone(e) for is_gone in gone)}
         self._keep([episode for document, episode in new.items() if episode != old.get(document)])
 
     # Requests, on other threads

@@ -1,0 +1,91 @@
+"""`affect show`: one stored agent, as its owner or an audience may see it."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import attrs
+
+import affect
+from affect import State
+from affect.cli.options import Commands, add_agent, as_json, command, opened_agent
+from affect.cli.stuck import contexts, stuck_places
+from affect.views.report import UNTRUSTED, standing
+from affect.views.text import quote
+
+
+def add_commands(commands: Commands) -> None:
+    parser = command(commands, "show", _show)
+    add_agent(parser)
+    parser.add_argument("--session", help="judge being stuck by this conversation or subagent")
+    parser.add_argument(
+        "--why", action="store_true", help="give the episodes behind each feeling, and the mood"
+    )
+    parser.add_argument("--people", action="store_true", help="give every bond")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _show(args: Namespace) -> None:
+    """Print an agent's state."""
+    with opened_agent(args) as emotions:
+        state = emotions.state()
+    if args.json:
+        print(as_json({"agent": emotions.agent, "profile": emotions.profile} | _data(state, args)))
+        return
+    parts = [str(affect.explain(state))] if args.why else []
+    if args.people:
+        parts.append(_people(state))
+    parts = parts or [affect.report(state)]
+    # Contexts and sessions are named by the owner, and often after people.
+    if state.audience is None and (args.why or not args.people):
+        parts.append("\n".join(_pointers(state)))
+    print("\n\n".join(filter(None, parts)))
+
+
+def _people(state: State) -> str:
+    lines = [f"  {standing(bond)}" for bond in affect.bonds(state)]
+    return "\n".join(["Bonds:", *lines, "", UNTRUSTED]) if lines else "There are no bonds."
+
+
+def _pointers(state: State) -> Iterator[str]:
+    """To what this view leaves out."""
+    known, places = contexts(state), stuck_places(state)
+    lively = {each.context for each in state.affects if each.feelings}
+    lively |= {place.context for place in places}
+    if known and state.context not in known:
+        yield f"This context has no state of its own. For the others, {_see('context', known)}"
+    elif others := [name for name in known if name in lively and name != state.context]:
+        yield f"Other contexts have feelings; {_see('context', others)}"
+    if state.session and all(session.name != state.session for session in state.sessions):
+        yield f"There is no session {quote(state.session)}: it has not begun, or was idle too long."
+    if stuck := [p.session for p in places if p.session and p.session != state.session]:
+        yield f"For the sessions that are stuck, {_see('session', stuck)}"
+
+
+def _see(option: str, names: Iterable[str]) -> str:
+    return f"see --{option}: {', '.join(map(quote, names))}"
+
+
+def _data(state: State, args: Namespace) -> dict[str, Any]:
+    def wanted(field: "attrs.Attribute[Any]", _: object) -> bool:
+        return field.name not in ("episode_id", "audience", "toward")
+
+    data = attrs.asdict(affect.inspect(state), filter=wanted)
+    if state.audience is None:  # the state holds everyone's words
+        data["state"] = affect.to_dict(state)
+    if args.people:
+        data["people"] = list(map(attrs.asdict, affect.bonds(state)))
+    if args.why:
+        explanation = affect.explain(state)
+        data["why"] = [
+            {
+                "feeling": reason.feeling,
+                "level": reason.level,
+                "episode_id": reason.episode_id,
+                "age_seconds": None if reason.age is None else reason.age.total_seconds(),
+                "fades_in_seconds": reason.fades_in.total_seconds(),
+            }
+            for reason in explanation
+        ]
+        data["mood_episodes"] = list(map(affect.to_dict, explanation.mood_episodes))
+    return data

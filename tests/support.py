@@ -79,6 +79,8 @@ def run_page(page, directory, env=None):
     """
     env = {"OMP_EMOTIONS_DIR": str(directory / "emotions")} | (env or {})
     printed = []
+    for text in blocks(page, "toml"):
+        (directory / "keeper.toml").write_text(text, encoding="utf-8")
     for number, code in enumerate(blocks(page, "python")):
         path = directory / f"example_{number}.py"
         path.write_text(code, encoding="utf-8")

@@ -270,7 +270,7 @@ FACES = ["happy", "angry", "sad", "relaxed", "surprised"]
 
 
 @pytest.mark.parametrize(
-    ("label", "face"), zip(["joy", "anger", "grief", "calm", "surprise"], FACES, strict=True)
+    ("label", "face"), list(zip(["joy", "anger", "grief", "calm", "surprise"], FACES, strict=True))
 )
 def test_each_face(label, face):
     assert affect.expression(felt({label: 0.81})) == approx(dict.fromkeys(FACES, 0) | {face: 0.8})

@@ -37,13 +37,13 @@ def step(state: State, event: Event | Mapping[str, Any]) -> Step:
     return events.step(checks.instance("state", state, State), Reader().event(event))
 
 
-def to_dict(record: State | Event | Episode) -> dict[str, Any]:
+def to_dict(state: State | Event | Episode) -> dict[str, Any]:
     """A state or an episode as data that `json.dumps` accepts, or an event as its log line."""
-    if isinstance(record, Event):
-        return {"version": VERSION, **_line(record)}
-    if not isinstance(record, Episode):
-        checks.instance("state", record, State)
-    return {"version": VERSION, **unstructure(record)}
+    if isinstance(state, Event):
+        return {"version": VERSION, **_line(state)}
+    if not isinstance(state, Episode):
+        checks.instance("state", state, State)
+    return {"version": VERSION, **unstructure(state)}
 
 
 def _line(event: Event) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from affect import events, stores
     from affect.analysis.population import Population
+    from affect.analysis.scan import Scan, ScannedLog, Stretch, scan
     from affect.analysis.trajectory import Trajectory, replay
     from affect.core.appraisal import appraise
     from affect.core.audiences import switch_audience
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from affect.formats.character import read_character
     from affect.formats.codec import from_dict
     from affect.formats.lines import step, to_dict
+    from affect.formats.logs import read_log
     from affect.formats.tool import ToolResult, call, tool_schema
     from affect.runtime.change import Change
     from affect.runtime.emotions import Emotions
@@ -70,10 +72,13 @@ __all__ = [
     "Prototype",
     "Reading",
     "Reason",
+    "Scan",
+    "ScannedLog",
     "State",
     "Step",
     "StoreBusy",
     "StoreError",
+    "Stretch",
     "Temperament",
     "ToolResult",
     "Trajectory",
@@ -98,12 +103,14 @@ __all__ = [
     "observe",
     "prompt_block",
     "read_character",
+    "read_log",
     "reappraise",
     "regulate",
     "replay",
     "report",
     "reset",
     "resolve",
+    "scan",
     "status_line",
     "step",
     "stores",
@@ -141,11 +148,13 @@ _HOMES = {
     "formats.character": "read_character",
     "formats.codec": "from_dict",
     "formats.lines": "step to_dict",
+    "formats.logs": "read_log",
     "formats.tool": "ToolResult call tool_schema",
     "runtime.change": "Change",
     "runtime.emotions": "Emotions",
     "runtime.letta": "import_letta",
     "analysis.population": "Population",
+    "analysis.scan": "Scan ScannedLog Stretch scan",
     "analysis.trajectory": "Trajectory replay",
 }
 

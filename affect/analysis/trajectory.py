@@ -16,7 +16,7 @@ from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
 from affect.core.extras import needs
 from affect.core.state import TIE_LIMIT, State
-from affect.formats import log
+from affect.formats import logs
 from affect.views.rows import row
 from affect.views.text import span
 
@@ -193,16 +193,17 @@ def _names(people: Sequence[str] | None) -> list[str] | None:
     return list(dict.fromkeys(checks.name("each of people", name) for name in given))
 
 
-def replay(events: Events, start: State = State()) -> Trajectory:  # noqa: B008
+def replay(events: Events, start: State = State(), *, format: str | None = None) -> Trajectory:  # noqa: B008
     """The states that `start` goes through, one after each event.
 
-    `events` are records of `affect.events`, mappings in the log format, or the path of a log. A bad
-    one raises InvalidInput with its number.
+    `events` are records of `affect.events`, mappings in the log format, or the path of any log
+    that `read_log` reads, with its `format`. A bad event raises InvalidInput with its place.
     """
     checks.instance("start", start, State)
     if isinstance(events, str | os.PathLike):
-        with open(os.path.expanduser(events), "rb") as file:
-            return _of_steps(log.play(log.from_lines(file), start))
+        return _of_steps(logs.play(logs.from_path(events, format), start))
+    if format is not None:
+        raise InvalidInput("format goes with a path, not with a list of events")
     if isinstance(events, Mapping) or not isinstance(events, Iterable):
         raise InvalidInput(f"events must be a list of events or a path, got {checks.shown(events)}")
-    return _of_steps(log.play(log.from_items(events), start))
+    return _of_steps(logs.play(logs.from_items(events), start))

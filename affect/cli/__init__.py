@@ -16,6 +16,7 @@ from affect.core.errors import AffectError
 # Each module's commands. A command loads its own module alone, and so pays for no other's imports.
 _MODULES = {
     "replay": ("demo", "replay"),
+    "scan": ("scan",),
     "fleet": ("list",),
     "show": ("show",),
     "agents": ("feel", "reset", "forget", "delete", "mcp"),

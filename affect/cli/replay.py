@@ -1,123 +1,143 @@
 """Commands that stream a log through a new agent. They never touch stored state."""
 
+import codecs
 import csv
+import io
 import json
 import os
-import shutil
 import sys
-import tempfile
-import time
-from argparse import Namespace
-from contextlib import ExitStack
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack, suppress
 from importlib.resources import files
 from typing import IO, Any
 
-from affect import InvalidInput, State, Trajectory, prompt_block, report
+from affect import InvalidInput, State, Step, Temperament, Trajectory, prompt_block, report
 from affect.cli.options import Commands, command
+from affect.cli.output import replacing
+from affect.cli.progress import Progress
 from affect.cli.timeline import Timeline
 from affect.core.extras import needs
-from affect.formats.log import from_lines, play
+from affect.formats import logs
+from affect.integrations._settings import character
 from affect.views.rows import row
 from affect.views.text import plain, quote
 
 
 def add_commands(commands: Commands) -> None:
     demo, replay = command(commands, "demo", _demo), command(commands, "replay", _replay)
-    replay.add_argument("log", help="a JSON Lines file, or - for standard input")
+    replay.add_argument("log", help="an agent's log, or - for standard input")
+    add_reading_options(replay)
     for parser in (demo, replay):
         parser.add_argument("--plot", metavar="FILE", help="save a picture: .png, .svg or .pdf")
         parser.add_argument("--csv", metavar="FILE", help="save a row for each event")
 
 
+def add_reading_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        metavar="NAME",
+        type=str.lower,
+        choices=logs.FORMATS,
+        help=f"one of {', '.join(logs.FORMATS)} (default: the content tells)",
+    )
+    parser.add_argument(
+        "--character", metavar="FILE", help="a character file (default: $AFFECT_CHARACTER)"
+    )
+
+
+def temperament(args: Namespace) -> Temperament:
+    return character(args.character) or Temperament()
+
+
 def _demo(args: Namespace) -> None:
     """Replay a short story that ships with the package."""
-    with files(__package__).joinpath("demo.jsonl").open("rb") as log:
-        state = _play(log, args)
+    _check_outputs(args, None)
+    with files(__package__).joinpath("demo.jsonl").open("rb") as file:
+        state = _play(logs.Log(file, "demo"), State(), args)
     print(f"\nWhat the model would be told:\n{prompt_block(state)}")
 
 
 def _replay(args: Namespace) -> None:
-    """Replay a log of events through a new agent."""
+    """Replay an agent's log through a new agent."""
+    start = State(temperament=temperament(args))
     if args.log == "-":
-        _play(sys.stdin.buffer, args)
-        return
-    with open(args.log, "rb") as log:
-        for output in filter(None, (args.plot, args.csv)):
-            if os.path.exists(output) and os.path.samefile(args.log, output):
-                raise InvalidInput(f"{quote(output)} is the log itself")
-        _play(log, args)
+        _check_outputs(args, _status(sys.stdin))
+        _play(logs.Log(sys.stdin.buffer, "stdin", args.format), start, args)
+    else:
+        _check_outputs(args, os.stat(logs.located(args.log)))
+        with logs.opened(args.log, args.format) as log:
+            _play(log, start, args)
 
 
-def _play(log: IO[bytes], args: Namespace) -> State:
-    # Better to hear of these now than after a long log.
+def _status(file: IO[str]) -> os.stat_result | None:
+    with suppress(io.UnsupportedOperation):  # as when `main` is called with another sys.stdin
+        return os.fstat(file.fileno())
+    return None
+
+
+def _check_outputs(args: Namespace, log: os.stat_result | None) -> None:
+    """Better to hear of these now than after a long log."""
+    if args.plot and args.csv and os.path.realpath(args.plot) == os.path.realpath(args.csv):
+        raise InvalidInput("--plot and --csv must be two files")
     for output in filter(None, (args.plot, args.csv)):
         if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
             raise InvalidInput(f"{quote(output)} must be a file in a directory that exists")
+        if log and os.path.isfile(output) and os.path.samestat(log, os.stat(output)):
+            raise InvalidInput(f"{quote(output)} is the log itself")
+
+
+def _play(log: logs.Log, start: State, args: Namespace) -> State:
     picture = _Picture(args.plot) if args.plot else None
-    progress = _Progress()
-    timeline = Timeline(progress.write)
+    progress = Progress()
+    screen = _Screen(progress, may_close=bool(args.plot or args.csv))
+    timeline = Timeline(start, screen.write)
     with ExitStack() as stack:
-        # The rows wait in a temporary file, so that a bad line leaves an older CSV as it was.
-        table = (
-            _Table(stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline="")))
-            if args.csv
-            else None
-        )
+        table = _Table(stack.enter_context(replacing(args.csv))) if args.csv else None
         try:
-            for step in play(from_lines(log), State()):
-                state = step.after
-                timeline.add(state)
-                progress.show(timeline.events)
+            for step in logs.play(log, start):
+                timeline.add(step)
+                progress.show(f"{timeline.events:,} events")
                 if picture:
-                    picture.add(state)
+                    picture.add(step.after)
                 if table:
-                    table.add(state)
+                    table.add(step)
         finally:
             progress.clear()
             timeline.finish()
-        print(timeline.summary(), report(timeline.latest), sep="\n\n")
-        if table:
-            table.save(args.csv)
+        screen.write(f"{timeline.summary()}\n\n{report(timeline.latest)}")
     if picture:
         picture.save(timeline.latest)
+    if screen.is_closed:
+        raise BrokenPipeError
     return timeline.latest
 
 
-class _Progress:
-    """A count of events on a terminal, which gets out of the way of other output."""
+class _Screen:
+    """With `may_close`, a reader that has seen enough, as `head` soon has, stops nothing else."""
 
-    def __init__(self) -> None:
-        self._due = time.monotonic() + 0.5 if sys.stderr.isatty() else None
-        self._showing = False
-
-    def show(self, events: int) -> None:
-        if self._due is not None and time.monotonic() >= self._due:
-            self._due, self._showing = time.monotonic() + 0.2, True
-            print(f"\r{events:,} events", end="", file=sys.stderr, flush=True)
-
-    def clear(self) -> None:
-        if self._showing:
-            self._showing = False
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    def __init__(self, progress: Progress, *, may_close: bool) -> None:
+        self._progress, self._may_close = progress, may_close
+        self.is_closed = False
 
     def write(self, line: str) -> None:
-        self.clear()
-        print(line, flush=True)
+        self._progress.clear()
+        try:
+            if not self.is_closed:
+                print(line, flush=True)
+        except BrokenPipeError:
+            self.is_closed = True
+            if not self._may_close:
+                raise
 
 
 class _Table:
-    def __init__(self, spool: IO[str]) -> None:
-        self._spool = spool
-        self._writer = csv.writer(spool)
+    def __init__(self, file: IO[bytes]) -> None:
+        self._writer = csv.writer(codecs.getwriter("utf-8")(file))
         self._writer.writerow(row(State()))
 
-    def add(self, state: State) -> None:
-        self._writer.writerow(map(self._cell, row(state).values()))
-
-    def save(self, path: str) -> None:
-        self._spool.seek(0)
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            shutil.copyfileobj(self._spool, file)
+    def add(self, step: Step) -> None:
+        cells = row(step.after, step.event.action, step.episode_id).values()
+        self._writer.writerow(map(self._cell, cells))
 
     @staticmethod
     def _cell(value: Any) -> object:
@@ -139,7 +159,8 @@ class _Picture:
             matplotlib.use("agg")
             from affect.analysis.plot import EVENT_LIMIT
 
-        if os.path.splitext(path)[1][1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        self._format = os.path.splitext(path)[1][1:].lower()
+        if self._format not in FigureCanvasBase.get_supported_filetypes():
             raise InvalidInput(f"--plot must end in .png, .svg or .pdf, got {quote(path)}")
         matplotlib.rcParams["svg.fonttype"] = "none"  # words stay text, not outlines
         self._path, self._limit = path, EVENT_LIMIT
@@ -156,4 +177,6 @@ class _Picture:
     def save(self, last: State) -> None:
         if not self._states:
             raise InvalidInput("the log has no events to plot")
-        Trajectory([*self._states, last]).plot().savefig(self._path, dpi=130)
+        figure = Trajectory([*self._states, last]).plot()
+        with replacing(self._path) as file:
+            figure.savefig(file, format=self._format, dpi=130)

@@ -8,7 +8,7 @@ count only beside `"version": 4`.
 """
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from affect.core import checks, events
@@ -69,7 +69,8 @@ def is_current(line: Mapping[str, Any]) -> bool:
 class Reader:
     """Reads the lines of one log, and says once if it has ignored keys for want of a version."""
 
-    def __init__(self) -> None:
+    def __init__(self, notify: Callable[[str], None] = _log.warning) -> None:
+        self._notify = notify
         self._has_warned = False
 
     def event(self, line: object, *, dated: bool = False) -> Event:
@@ -89,10 +90,9 @@ class Reader:
     def _warn(self, keys: list[str]) -> None:
         if not self._has_warned:
             self._has_warned = True
-            _log.warning(
-                'ignored %s: such keys count only on a line with "version": %d',
-                ", ".join(keys),
-                VERSION,
+            self._notify(
+                f"ignored {', '.join(keys)}: "
+                f'such keys count only on a line with "version": {VERSION}'
             )
 
 

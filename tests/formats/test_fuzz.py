@@ -14,7 +14,7 @@ from itertools import count
 import pytest
 
 import affect
-from affect.formats import letta, log
+from affect.formats import letta, logs
 from affect.stores.document import Documents
 from tests.formats.test_letta import SAMPLE
 from tests.support import NOON, ROOT, places, with_value
@@ -92,7 +92,7 @@ def read_call(data):
 
 
 def read_line(data):
-    return [STATE, *(s.after for s in log.play(log.from_lines(io.BytesIO(data)), STATE))][-1]
+    return [STATE, *(s.after for s in logs.play(logs.Log(io.BytesIO(data), "log"), STATE))][-1]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,131 @@
+"""Claude Code: its transcripts, and what it prints as `stream-json`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from affect.formats.logs import anthropic
+from affect.formats.logs.entries import (
+    Call,
+    Entry,
+    Found,
+    Prompt,
+    Recent,
+    Reply,
+    Result,
+    Verdict,
+    dig,
+    ended,
+    text,
+)
+from affect.formats.logs.source import Record
+
+_MODEL = "claude"  # a failed request's line does not say which
+_EXCUSED = re.compile(
+    r"(?:Exit code \d+\s+)?\[Request interrupted by user|The user doesn't want to"
+    r"|Claude requested permissions|Permission (?:to use|denied by user|prompt was aborted)"
+    r"|This command requires approval|This Bash command contains multiple operations"
+    r"|Output redirection to|Answer questions\?|<tool_use_error>Sibling tool call errored"
+)
+_BACKGROUND = re.compile(r"Command (?:running in background|did not complete)[^\n]*?ID: ([\w-]+)")
+_NOTICE = "<task-notification>"
+_NOTICE_FIELD = re.compile(r"<(task-id|status|summary)>([^\n]{0,2000}?)</\1>")
+_NOT_A_PERSON = ("<command-", "<local-command-", "[Request interrupted")
+_ENDINGS: dict[str, Verdict] = {"completed": "succeeded", "failed": "failed"}
+
+
+def fits(record: dict[str, Any]) -> bool:
+    match record:
+        case {"type": "user" | "assistant", "message": {"content": _}}:
+            return True
+        case {"type": "system", "subtype": _} | {"type": "queue-operation"}:
+            return "sessionId" in record or "session_id" in record
+        case {"type": "summary", "leafUuid": _} | {"type": "file-history-snapshot"}:
+            return True
+    return False
+
+
+def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
+    transcript = _Transcript(name)
+    for place, line in records:
+        if isinstance(line, dict):
+            for found in transcript.read(line):
+                yield place, line.get("timestamp"), found
+
+
+class _Transcript:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._calls: Recent[Call] = Recent()
+        self._jobs: Recent[Call] = Recent()
+        self._roots: Recent[str] = Recent()
+        self._seen: Recent[None] = Recent(20_000)  # resuming can copy lines
+
+    def read(self, line: dict[str, Any]) -> Iterator[Found]:
+        main = line.get("sessionId") or line.get("session_id") or self._name
+        subagent = self._subagent(line)
+        session = f"{main}/{subagent}" if subagent else main
+        match line.get("type"):
+            case "assistant":
+                message = line.get("message")
+                uses = anthropic.uses(dig(message, "content"), session, dig(message, "id"))
+                self._calls.update(uses)
+                if not (line.get("isApiErrorMessage") or line.get("error")):
+                    yield Reply(_MODEL, ok=True)
+                elif self._is_new(line.get("uuid")):
+                    yield Reply(_MODEL, ok=False)
+            case "user":
+                content = dig(line, "message", "content")
+                for id, flagged, output in anthropic.results(content):
+                    if (call := self._calls.pop(id, None)) and self._is_new(id):
+                        yield Result(call, self._verdict(line, call, flagged, output), output)
+                yield from self._heard(line, anthropic.said(content), None if subagent else main)
+            case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
+                words = text(line["attachment"].get("prompt")).strip()
+                yield from self._heard(line, words, None if subagent else main)
+            case "system" if line.get("subtype") in ("api_error", "api_retry"):
+                if self._is_new(line.get("uuid")):
+                    yield Reply(_MODEL, ok=False)
+            case "system" if line.get("subtype") == "task_notification":
+                yield from self._end(line.get("task_id"), line.get("status"), line.get("summary"))
+
+    def _subagent(self, line: dict[str, Any]) -> object:
+        if not line.get("isSidechain"):
+            return line.get("parent_tool_use_id")
+        if line.get("agentId"):
+            return line["agentId"]
+        # Older versions give subagents no id, but each has a chain of lines to itself.
+        uuid = str(line.get("uuid"))
+        self._roots[uuid] = root = self._roots.get(str(line.get("parentUuid")), uuid)
+        return root
+
+    def _verdict(self, line: dict[str, Any], call: Call, flagged: bool, output: str) -> Verdict:
+        if flagged:
+            return "excused" if _EXCUSED.match(output) else "failed"
+        job = dig(line.get("toolUseResult") or line.get("tool_use_result"), "backgroundTaskId")
+        if job := job or ((match := _BACKGROUND.match(output)) and match[1]):
+            self._jobs[str(job)] = call
+            return "running"
+        return "succeeded"
+
+    def _heard(self, line: dict[str, Any], words: str, session: object) -> Iterator[Found]:
+        """A subagent, for which `session` is None, hears only from other agents."""
+        if words.startswith(_NOTICE):
+            for notice in words.split(_NOTICE):
+                fields = dict(reversed(_NOTICE_FIELD.findall(notice)))
+                yield from self._end(*map(fields.get, ("task-id", "status", "summary")))
+        elif words and session and not words.startswith(_NOT_A_PERSON):
+            is_made_up = any(map(line.get, ("isMeta", "isCompactSummary", "isSynthetic")))
+            if not is_made_up and self._is_new(line.get("uuid")):
+                yield Prompt(session)
+
+    def _end(self, job: object, status: object, summary: object) -> Iterator[Found]:
+        if call := self._jobs.pop(str(job), None):
+            yield ended(call, _ENDINGS.get(str(status), "excused"), text(summary))
+
+    def _is_new(self, id: object) -> bool:
+        if not isinstance(id, str):
+            return True
+        is_new = id not in self._seen
+        self._seen[id] = None
+        return is_new

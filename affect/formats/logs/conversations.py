@@ -1,0 +1,36 @@
+"""Message lists, as OpenAI's and Anthropic's formats both have them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from affect.formats.logs.entries import objects
+from affect.formats.logs.source import Record
+
+
+def messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each message, after its place and its session. A record is a message, or a conversation."""
+    for number, (place, record) in enumerate(records):
+        if (listed := _listed(record)) is not None:
+            session, within = (f"{name}/{place}", f"{place}, ") if number else (name, "")
+            for index, message in enumerate(objects(listed), 1):
+                yield f"{within}message {index}", session, message
+        elif isinstance(record, dict):
+            yield place, name, record
+
+
+def inside(record: object) -> Iterator[dict[str, Any]]:
+    """The messages of a conversation, or the one message that a record is."""
+    return objects(_listed(record) or [record])
+
+
+def has_talk(record: object) -> bool:
+    return any(m.get("role") in ("user", "assistant") and "content" in m for m in inside(record))
+
+
+def _listed(record: object) -> list[Any] | None:
+    match record:
+        case list(listed) | {"messages": list(listed)}:
+            return listed
+        case {"input": list(listed), **others} if "type" not in others:
+            return listed
+    return None

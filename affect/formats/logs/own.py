@@ -1,0 +1,42 @@
+"""Our own format: one JSON object a line, or one array of them, each an event with a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from affect.core.errors import InvalidInput
+from affect.core.events import BY_ACTION, Event
+from affect.formats.lines import Reader, is_current
+from affect.formats.logs.source import Record
+
+LINE_LIMIT = 8 * 1024 * 1024  # bytes: room for a log that also carries the tools' output
+
+Placed = tuple[str, Event]  # an event, after where it stands, such as "line 3"
+
+
+def fits(record: dict[str, Any]) -> bool:
+    """Loosely, so that a slip in the first line gets an error that names it."""
+    kind, action = (str(record.get(key)).strip().lower() for key in ("type", "action"))
+    is_outcome = kind in ("tool", "model") or "tool" in record or "model" in record
+    if "at" in record:
+        return is_outcome or "action" in record or "ok" in record
+    return action in BY_ACTION or (is_outcome and "ok" in record)
+
+
+def read(records: Iterable[Record], notify: Callable[[str], None]) -> Iterator[Placed]:
+    reader = Reader(notify)
+    for place, record in records:
+        try:
+            yield place, reader.event(record, dated=True)
+        except InvalidInput as error:
+            raise InvalidInput(f"{place}: {error}") from None
+
+
+def from_items(items: Iterable[object]) -> Iterator[Placed]:
+    """Events, and mappings in the log format, as events."""
+    reader = Reader()
+    for number, item in enumerate(items, 1):
+        try:
+            dated = not (isinstance(item, Mapping) and is_current(item))
+            yield f"event {number}", reader.event(item, dated=dated)
+        except InvalidInput as error:
+            raise InvalidInput(f"event {number}: {error}") from None

@@ -1,8 +1,9 @@
 """Many agents, long lives and long pauses.
 
-python -m benchmarks.scale    # takes ten minutes, and 8 GB
+python -m benchmarks.scale [PART ...]    # all of PARTS take a quarter of an hour, and 1 GB
 """
 
+import io
 import json
 import os
 import random
@@ -12,25 +13,47 @@ import sys
 import tempfile
 import time
 import timeit
+from collections import deque
+from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
 
 import affect
+from affect.core.temperament import TRAITS
+from affect.events import Reset
 
 LABELS = ("curiosity", "frustration", "relief", "hope", "concern", "pride", "doubt", "gratitude")
 
 
-def events(count, seed=0):
-    """One every 30 s on average: 2% feelings, and the rest tool calls of which a tenth fail."""
+def events(count, seed=0, felt=0.02):
+    """One every 30 s on average: some feelings, and the rest tool calls of which a tenth fail."""
     dice, at = random.Random(seed), 1_767_225_600
     for _ in range(count):
         at += dice.expovariate(1 / 30)
-        if dice.random() < 0.02:
+        if dice.random() < felt:
             feeling = {"name": dice.choice(LABELS), "intensity": dice.uniform(0.2, 0.8)}
             cause = f"task {dice.randrange(1000)}"
             yield {"at": at, "action": "feel", "feelings": [feeling], "cause": cause}
         else:
             name = dice.choice(("bash", "read", "edit"))
             yield {"at": at, "type": "tool", "name": name, "ok": dice.random() > 0.1}
+
+
+def calls(count):
+    """A coding agent's log: the tool calls have digests, and a new session begins every 300."""
+    dice = random.Random(0)
+    for number, event in enumerate(events(count)):
+        if "ok" in event:
+            digests = {key: f"{dice.randrange(200):08x}" for key in ("call", "result")}
+            event |= {"version": 4, "session": f"run {number // 300}", "batch": number, **digests}
+        yield json.loads(json.dumps(event))  # as from a file, where no two lines share a string
+
+
+def feelings(count):
+    return events(count, felt=1)
+
+
+def own_usage():
+    return resource.getrusage(resource.RUSAGE_SELF)
 
 
 def tell(title, seconds, count, usage=None):
@@ -45,11 +68,38 @@ def many_agents(agents):
     tell(f"{agents:,} agents x 100 events", time.perf_counter() - start, agents * 100)
 
 
-def one_agent(count):
+def population(agents, count):
     start = time.perf_counter()
-    affect.replay(events(count))
+    dice = random.Random(0)
+    trajectories = []
+    for seed in range(agents):
+        traits = {trait: dice.uniform(-1, 1) for trait in TRAITS}
+        temperament = affect.Temperament.from_big_five(**traits, lifelike=True)
+        story = events(count, seed, felt=0.3)
+        trajectories.append(affect.replay(story, affect.State(temperament=temperament)))
+    replayed = time.perf_counter()
+    affect.Population(trajectories).plot().savefig(io.BytesIO())
+    end = time.perf_counter()
+    tell(f"{agents:,} agents x {count} events, plotted", end - start, agents * count, own_usage())
+    print(f"  of which the plot {end - replayed:.1f} s; processor time {time.process_time():.1f} s")
+
+
+def one_agent(count, source):
+    start = time.perf_counter()
+    trajectory = affect.replay(source(count))
     seconds = time.perf_counter() - start
-    tell(f"one agent, {count:,} events", seconds, count, resource.getrusage(resource.RUSAGE_SELF))
+    tell(f"one agent, {count:,} {source.__name__}", seconds, count, own_usage())
+
+    dice, length = random.Random(0), trajectory.duration
+    uses = {
+        "an index": lambda: trajectory[dice.randrange(count)],
+        "at": lambda: trajectory.at(length * dice.random()),
+        "a slice": lambda: trajectory[dice.randrange(count) :],
+        "a fork": lambda: trajectory.fork([Reset()], at=length * dice.random()),
+    }
+    costs = (f"{name} {timeit.timeit(use, number=100) * 10:.1f} ms" for name, use in uses.items())
+    reading = timeit.timeit(lambda: deque(trajectory[-20_000:], maxlen=0), number=1) / 20_000
+    print(f"  {', '.join(costs)}; iterating {reading / (seconds / count):.2f}x the replay")
 
 
 def command_line(count):
@@ -74,13 +124,20 @@ def idle():
     print(f"a pause of ten years costs {ratio:.2f}x a pause of one second")
 
 
+PARTS = {
+    "command-line": [(command_line, 100_000), (command_line, 1_000_000)],
+    "agents": [(many_agents, 1_000), (many_agents, 10_000)],
+    "population": [(population, 1_000, 200)],
+    "trajectory": [(one_agent, 100_000, events), (one_agent, 1_000_000, events)],
+    "calls": [(one_agent, 1_000_000, calls)],
+    "feelings": [(one_agent, 1_000_000, feelings)],
+    "idle": [(idle,)],
+}
+
 if __name__ == "__main__":
-    # The command line goes first: a child's peak memory starts from its parent's size.
-    for measure, sizes in (
-        (command_line, (100_000, 1_000_000)),
-        (many_agents, (1_000, 10_000)),
-        (one_agent, (100_000, 1_000_000)),
-    ):
-        for size in sizes:
-            measure(size)
-    idle()
+    os.environ["MPLBACKEND"] = "agg"
+    for part in sys.argv[1:] or PARTS:
+        for measure, *arguments in PARTS[part]:
+            # A process for each, since a peak of memory never comes down again.
+            with ProcessPoolExecutor(1) as process:
+                process.submit(measure, *arguments).result()

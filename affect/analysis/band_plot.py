@@ -15,7 +15,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from affect.analysis import drawing
-from affect.analysis.drawing import COLOURS, GREY
+from affect.analysis.drawing import GREY, SERIES
 from affect.analysis.moments import Moments, offset, state_at
 from affect.core.audiences import seen
 from affect.core.errors import InvalidInput
@@ -41,9 +41,9 @@ class _Summary(NamedTuple):
 
 
 def plot_bands(groups: Mapping[str, Sequence[Moments]]) -> Figure:
-    if len(groups) > len(COLOURS):
+    if len(groups) > len(SERIES):
         raise InvalidInput(
-            f"at most {len(COLOURS)} groups fit in a plot, got {len(groups)}; "
+            f"at most {len(SERIES)} groups fit in a plot, got {len(groups)}; "
             "give the trajectories that belong together the same name"
         )
     runs = [run for group in groups.values() for run in group]
@@ -62,8 +62,8 @@ def plot_bands(groups: Mapping[str, Sequence[Moments]]) -> Figure:
     with drawing.stacked(heights, axis) as (figure, panels):
         for panel, (name, summary) in zip(panels, summaries.items(), strict=False):
             size = f"{len(groups[name]):,} agent{'' if len(groups[name]) == 1 else 's'}"
-            title = f"{plain(name)}: {size}" if name else size
-            drawing.scale_feelings(panel, title, top=1.02, is_empty=not summary.feelings)
+            drawing.entitle(panel, f"{plain(name)}: {size}" if len(groups) > 1 else size)
+            drawing.scale_feelings(panel, top=1.02, is_empty=not summary.feelings)
             _draw_feelings(panel, times, summary.feelings, colours)
         _draw_groups(panels[len(groups) :], times, summaries)
     return figure
@@ -126,7 +126,7 @@ def _draw_feelings(
 def _draw_groups(panels: list[Axes], times: list[float], summaries: dict[str, _Summary]) -> None:
     """The share that is stuck, if there is a panel for it, and the dimensions."""
     for_stuck, for_dimensions = panels[: -len(DIMENSIONS)], panels[-len(DIMENSIONS) :]
-    colours = dict(zip(summaries, (COLOURS[1], COLOURS[0], *COLOURS[2:]), strict=False))
+    colours = dict(zip(summaries, SERIES, strict=False))
     for name, summary in summaries.items():
         colour = colours[name]
         for panel in for_stuck:
@@ -140,7 +140,7 @@ def _draw_groups(panels: list[Axes], times: list[float], summaries: dict[str, _S
     for panel, name in zip(for_dimensions, DIMENSIONS, strict=True):
         drawing.scale_dimension(panel, name)
 
-    ink = GREY if len(colours) > 1 else COLOURS[1]
+    ink = GREY if len(colours) > 1 else SERIES[0]
     key: dict[str, Artist] = {
         "affect, median": Line2D([], [], color=ink, lw=1.2),
         f"middle {_PERCENTILES[-1] - _PERCENTILES[0]}% of agents": Patch(color=ink, **_BAND),

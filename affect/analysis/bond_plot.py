@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from affect.analysis import drawing
-from affect.analysis.drawing import COLOURS, GREY
+from affect.analysis.drawing import GREY, SERIES
 from affect.analysis.moments import Moments
 from affect.analysis.plot import curve_of
 from affect.core.bonds import Bond, bond
@@ -20,15 +20,15 @@ _LONGEST_NAME = 24  # characters, which leaves a legend room for the stage
 
 
 def plot_bonds(run: Moments, people: Sequence[str] | None) -> Figure:
-    if people is not None and len(people) > len(COLOURS):
-        raise InvalidInput(f"at most {len(COLOURS)} people fit in a plot, got {len(people)}")
+    if people is not None and len(people) > len(SERIES):
+        raise InvalidInput(f"at most {len(SERIES)} people fit in a plot, got {len(people)}")
     axis = drawing.time_axis([run])
     times, states = curve_of(run, axis)
     everyone = _strongest_first(states) if people is None else people
 
     with drawing.stacked([2.2, 2.2, 1.4], axis) as (figure, panels):
         key: dict[str, Artist] = {}
-        for person, colour in zip(everyone, COLOURS, strict=False):
+        for person, colour in zip(everyone, SERIES, strict=False):
             bonds, stranger = [bond(state, person) for state in states], Bond(person)
             # A line rises from 0 at the first meeting, and ends if its person is forgotten.
             is_known = [each != stranger for each in bonds]
@@ -47,9 +47,8 @@ def plot_bonds(run: Moments, people: Sequence[str] | None) -> Figure:
         drawing.legend(panels[0], key)
         if not everyone:
             drawing.remark(panels[0], "no bonds")
-        elif len(everyone) > len(COLOURS):
-            title = f"the {len(COLOURS)} strongest of {len(everyone):,} bonds"
-            panels[0].set_title(title, loc="left", fontsize="medium")
+        elif len(everyone) > len(SERIES):
+            drawing.entitle(panels[0], f"the {len(SERIES)} strongest of {len(everyone):,} bonds")
     return figure
 
 

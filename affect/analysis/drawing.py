@@ -22,11 +22,17 @@ from affect.core.vocabulary import PROTOTYPES
 _WARM = ("#e4572e", "#c99700", "#e8689f", "#a5754a")  # unpleasant feelings get these first
 _COOL = ("#2e86de", "#20a46b", "#a66be0", "#17b5c6")
 COLOURS = tuple(colour for pair in zip(_WARM, _COOL, strict=True) for colour in pair)
+SERIES = tuple(COLOURS[n] for n in (1, 2, 0, 3, 5, 7, 4, 6))  # for people, and for groups
 GREY = "#8a8a8a"
 
 _AN_INSTANT_IS_SHOWN_FOR = timedelta(hours=12)
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 _LONGEST_KEY = 40  # characters; a longer one would squeeze the panels away
+
+
+class Curve(NamedTuple):
+    times: list[float]
+    states: list[State]  # as their audience may see them
 
 
 class TimeAxis(NamedTuple):
@@ -84,10 +90,13 @@ def active(levels: Sequence[float]) -> list[float]:
     return [level if before or level or after else float("nan") for before, level, after in around]
 
 
-def scale_feelings(panel: Axes, title: str, *, top: float, is_empty: bool) -> None:
+def scale_feelings(panel: Axes, *, top: float, is_empty: bool) -> None:
     if is_empty:
         remark(panel, "no feelings")
     panel.set(ylim=(0, top), yticks=(0, 0.5, 1), ylabel="feelings")
+
+
+def entitle(panel: Axes, title: str) -> None:
     panel.set_title(title, loc="left", fontsize="medium", parse_math=False)
 
 

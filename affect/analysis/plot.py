@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -13,15 +13,16 @@ from matplotlib.lines import Line2D
 
 from affect.analysis import drawing
 from affect.analysis.band_plot import plot_bands
-from affect.analysis.drawing import COLOURS, GREY, TimeAxis
+from affect.analysis.drawing import COLOURS, GREY, Curve, TimeAxis
 from affect.analysis.moments import Moments, duration, offset, state_at
+from affect.analysis.stuck_plot import draw_sessions, shade_stuck
 from affect.core import checks
 from affect.core.audiences import seen
 from affect.core.decay import decay
 from affect.core.errors import InvalidInput
 from affect.core.reading import combine
 from affect.core.records import DIMENSIONS, KINDS
-from affect.core.state import State, current, now
+from affect.core.state import current, now
 from affect.views.text import plain
 
 EVENT_LIMIT = 10_000  # more are thinned: a figure has far fewer pixels
@@ -33,12 +34,6 @@ _MARKS = {
     "episode resolves": ("v", 1.06),
     "regulation, reset": ("d", 1.06),
 }
-_STAGES = {"change_approach": ("#f0b429", 0.3), "stop_and_report": ("#d62839", 0.3)}
-
-
-class Curve(NamedTuple):
-    times: list[float]
-    states: list[State]  # as their audience may see them
 
 
 def plot(runs: Sequence[Moments], labels: Sequence[str] | None) -> Figure:
@@ -54,14 +49,20 @@ def plot(runs: Sequence[Moments], labels: Sequence[str] | None) -> Figure:
     curves = [curve_of(run, axis) for run in runs]
     felt = [[combine(state, current(state).feelings) for state in c.states] for c in curves]
     colours = drawing.feeling_colours(_peaks([each for one in felt for each in one]))
-    heights = [2.4] * len(curves) + [1.0] * len(DIMENSIONS)
-    with drawing.stacked(heights, axis) as (figure, panels):
-        for panel, curve, feelings, title in zip(panels, curves, felt, titles, strict=False):
+    heights = [h for curve in curves for h in ((1.8, 2.0) if _has_sessions(curve) else (2.4,))]
+    with drawing.stacked(heights + [1.0] * len(DIMENSIONS), axis) as (figure, panels):
+        free = iter(panels)
+        for curve, feelings, title in zip(curves, felt, titles, strict=True):
+            panel = next(free)
+            drawing.entitle(panel, title)
+            shades = shade_stuck(panel, curve)
+            if _has_sessions(curve):
+                drawing.legend(panel, draw_sessions(panel, curve) | shades)
+                panel, shades = next(free), {}
             key = _draw_feelings(panel, curve.times, feelings, colours)
-            drawing.scale_feelings(panel, title, top=1.18, is_empty=not key)
-            key |= _draw_marks(panel, curve, axis.unit) | _draw_stuck(panel, curve)
-            drawing.legend(panel, key)
-        _draw_dimensions(panels[len(curves) :], curves, titles)
+            drawing.scale_feelings(panel, top=1.18, is_empty=not key)
+            drawing.legend(panel, key | _draw_marks(panel, curve, axis.unit) | shades)
+        _draw_dimensions(list(free), curves, titles)
     return figure
 
 
@@ -91,6 +92,10 @@ def _titles(count: int, labels: Sequence[str] | None) -> list[str]:
     if isinstance(labels, str) or len(labels) != count:
         raise InvalidInput(f"labels must be a list of {count}, got {checks.shown(labels)}")
     return [checks.text("a label", label, checks.NAME_LIMIT) for label in labels]
+
+
+def _has_sessions(curve: Curve) -> bool:
+    return any(state.sessions for state in curve.states)
 
 
 def _peaks(felt: list[dict[str, float]]) -> dict[str, float]:
@@ -135,24 +140,6 @@ def _draw_marks(panel: Axes, curve: Curve, unit: timedelta) -> dict[str, Artist]
         if times := sorted((t - now(first)) / unit for t in found[name] if t >= now(first)):
             (key[f"[{name}]"],) = panel.plot(times, [height] * len(times), marker, color=GREY, ms=4)
     return key
-
-
-def _draw_stuck(panel: Axes, curve: Curve) -> dict[str, Artist]:
-    spells: dict[str | None, list[tuple[float, float]]] = {}
-    start = 0
-    for stage, alike in groupby(map(drawing.stuck, curve.states)):
-        end = start + len(list(alike))
-        since, until = curve.times[start], curve.times[min(end, len(curve.times) - 1)]
-        spells.setdefault(stage, []).append((since, until - since))
-        start = end
-    # The edge keeps a spell in sight that is narrower than a pixel.
-    return {
-        f"[stuck: {stage.replace('_', ' ')}]": panel.broken_barh(
-            spells[stage], (0, 1), color=colour, alpha=alpha, lw=0.6, zorder=0
-        )
-        for stage, (colour, alpha) in _STAGES.items()
-        if stage in spells
-    }
 
 
 def _draw_dimensions(panels: list[Axes], curves: list[Curve], titles: list[str]) -> None:

@@ -1,0 +1,119 @@
+"""A long trajectory works most of its states out on demand, and nobody can tell."""
+
+import copy
+import pickle
+import random
+from datetime import timedelta
+from itertools import accumulate
+
+import pytest
+
+import affect
+from affect import InvalidInput, State, Trajectory
+from affect.events import Feel, Intervene, Observe, Reset
+from tests.support import NOON, ROOT
+
+MINUTE = timedelta(minutes=1)
+START = State(temperament=affect.Temperament.preset("sensitive", lifelike=True))
+
+
+def story(count):
+    dice = random.Random(0)
+    for n in range(count):
+        at, person = NOON + n * MINUTE, dice.choice(["ann", "bob"])
+        call = {"tool": "bash", "ok": dice.random() < 0.5, "at": at}
+        feeling = {dice.choice(["joy", "anger", "hope"]): dice.uniform(0.1, 1)}
+        yield dice.choice(
+            [
+                Feel(feeling, cause=f"cause {n}", toward=person, audience=person, at=at),
+                Observe(**call, output=str(dice.randrange(3)), session=person),
+                Observe(**call, context=dice.choice(["home", "work"])),
+                Intervene(session=person, at=at),
+            ]
+        )
+
+
+def by_hand(events, start=START):
+    return list(accumulate(events, lambda s, e: affect.step(s, e).after, initial=start))[1:]
+
+
+@pytest.fixture(scope="module")
+def events():
+    return list(story(1450))
+
+
+@pytest.fixture(scope="module")
+def states(events):
+    return by_hand(events)
+
+
+@pytest.fixture
+def long(events):
+    return affect.replay(events, START)
+
+
+def test_every_way_of_reading_gives_the_exact_states(long, states):
+    for index in (1449, 1000, 1001, 1299, 1300, -7, 999):
+        assert long[index] == states[index]
+    assert list(long) == states
+    assert list(reversed(long)) == states[::-1]
+    assert long.at(1234.5 * MINUTE) == affect.decay(states[1234], MINUTE / 2)
+    assert long == Trajectory(states) != long[:-1]
+    assert hash(long) == hash(Trajectory(states))
+    with pytest.raises(IndexError):
+        long[1450]
+
+
+def test_a_state_stays_the_same_object(long):
+    held = long[1234]
+    assert sum(1 for _ in long) == 1450
+    assert long.at(1234 * MINUTE) is long[1200:][34] is held
+
+
+@pytest.mark.parametrize("part", [slice(1234, None), slice(1111, 1402, 7), slice(5, 5)])
+def test_a_slice_has_its_states_and_their_actions(long, states, events, part):
+    assert list(long[part]) == states[part]
+    assert [row["action"] for row in long[part].rows()] == [e.action for e in events[part]]
+
+
+def test_a_slice_cannot_run_backward(long):
+    with pytest.raises(InvalidInput, match="state 1 goes back"):
+        long[::-1]
+
+
+def test_a_fork_of_a_strided_slice(long, states):
+    fork = long[1103::10].fork([Reset()], at=NOON + 1234 * MINUTE)
+    assert list(fork) == [*states[1103:1234:10], affect.reset(affect.decay(states[1233], MINUTE))]
+    assert fork.rows()[-1]["action"] == "reset"
+
+
+def test_undated_events_are_dated_by_a_later_one():
+    undated = [Feel({"joy": 0.5}, cause=f"cause {n}") for n in range(1150)]
+    dated = affect.replay([*undated, Reset(at=NOON)])
+    assert dated[1149] == affect.decay(by_hand(undated, State())[-1], NOON)
+    assert dated == affect.replay(undated).fork([Reset(at=NOON)])
+    assert dated[1149:].rows()[0]["episode_id"] == "ep-1150"
+
+
+def test_a_bad_event_is_refused_at_once(events):
+    with pytest.raises(InvalidInput, match="event 1451: there is no episode ep-9999"):
+        affect.replay([*events, affect.events.Resolve("ep-9999")])
+
+
+@pytest.mark.parametrize("clone", [lambda x: pickle.loads(pickle.dumps(x)), copy.deepcopy])
+def test_it_can_be_pickled_and_copied(long, clone):
+    assert clone(long[1399:]).rows() == long[1399:].rows()
+    assert clone(long[990:1010]) == long[990:1010]
+
+
+def test_a_pickle_of_format_3_opens_whole():
+    data = (ROOT / "tests" / "fixtures" / "format-3-records.pickle").read_bytes()
+    old = pickle.loads(data)["Trajectory"]
+    assert repr(old) == "<Trajectory of 3 states over 2 h>"
+    assert old == Trajectory(affect.from_dict(affect.to_dict(state)) for state in old)
+    assert [row["action"] for row in old.fork([Reset()]).rows()] == [None, None, None, "reset"]
+
+
+def test_it_is_far_smaller_than_its_states(long, states):
+    """`benchmarks/scale.py` measures the memory itself."""
+    assert len(pickle.dumps(long[1100:1300])) < len(pickle.dumps(states[1100:1300])) / 5

@@ -278,3 +278,9 @@ def test_8_processes_lose_none_of_their_changes(tmp_path):
 def test_a_directory_must_be_a_path(directory):
     with pytest.raises(affect.InvalidInput, match="directory must be a path"):
         FileStore(directory)
+
+
+@pytest.mark.parametrize("timeout", [-1, 86401, "5"])
+def test_a_time_out_is_a_number_of_seconds_up_to_a_day(timeout):
+    with pytest.raises(affect.InvalidInput, match="timeout"):
+        FileStore(timeout=timeout)

@@ -10,6 +10,7 @@ walks through a thousand rows spread over the table, so that the store remembers
 In the fleet, each worker changes agents at random, and our spells alternate with the bare ones.
 """
 
+import logging
 import multiprocessing
 import random
 import statistics
@@ -146,6 +147,7 @@ def spell(worker, workers, url, seconds, meanwhile=lambda middle: None):
 
 
 def fleet():
+    logging.getLogger("psycopg").setLevel(logging.ERROR)  # each worker would tell of the crash
     with Cluster(installed("postgres")) as cluster:
         url, acknowledged = filled(cluster, len(FLEET)), Counter()
         for workers in WORKERS:

@@ -28,7 +28,7 @@ def test_a_silent_peer_is_cut_off_and_not_before_its_time(ours):
 
 
 def test_a_block_that_ends_in_time_keeps_its_error_and_its_socket(ours):
-    with pytest.raises(ZeroDivisionError), watched(ours.fileno(), PATIENCE):
+    with pytest.raises(ZeroDivisionError), watched(ours.fileno(), 1):
         raise ZeroDivisionError
     dog = watchdog._watchdog(os.getpid())
     assert eventually(lambda: not dog.left and not dog.needed.is_set())

@@ -26,6 +26,7 @@ def sessions(url):
 def test_a_store_gives_its_connections_back(url, end):
     store = PostgresStore(url)
     store.agents()
+    pool = store._connections._pool().connections  # or collecting it would close them
     assert sessions(url)
     if end == "close":
         store.close()
@@ -35,6 +36,7 @@ def test_a_store_gives_its_connections_back(url, end):
     else:
         del store
         gc.collect()
+    assert pool.closed
     eventually(lambda: not sessions(url))
 
 
@@ -104,3 +106,21 @@ def test_a_deleted_agent_is_not_kept_in_memory(agent, store, url):
 def test_a_time_out_is_a_number_of_seconds_up_to_a_day(timeout):
     with pytest.raises(InvalidInput, match="timeout"):
         PostgresStore("host=127.0.0.1", timeout=timeout)
+
+
+def test_an_error_does_not_quote_the_row_and_a_good_change_logs_nothing(agent, url, caplog):
+    agent.reset()
+    sql(url, "ALTER TABLE affect_states ADD CONSTRAINT never CHECK (false) NOT VALID")
+    with pytest.raises(StoreError, match=r'violates check constraint "never"$'):
+        agent.reset()
+    assert caplog.text == ""
+
+
+def test_a_lost_pool_is_closed_and_a_late_word_of_it_spares_the_next(store):
+    connections = store._connections
+    lost = connections._pool().connections
+    connections._drop(lost)
+    eventually(lambda: lost.closed)
+    current = connections._pool().connections
+    connections._drop(lost)
+    assert connections._pool().connections is current

@@ -1,6 +1,8 @@
 """Many agents, long lives and long pauses.
 
 python -m benchmarks.scale [PART ...]    # all of PARTS take a quarter of an hour, and 1 GB
+
+Times are the processor's, without any wait for other work on the machine.
 """
 
 import io
@@ -56,20 +58,24 @@ def own_usage():
     return resource.getrusage(resource.RUSAGE_SELF)
 
 
+def cost_of(use, times):
+    return timeit.timeit(use, number=times, timer=time.process_time) / times
+
+
 def tell(title, seconds, count, usage=None):
     more = f", {usage.ru_maxrss * 1024 / 1e6:,.0f} MB at most" if usage else ""
     print(f"{title:42}{seconds:7.1f} s {seconds / count * 1e6:6.0f} us an event{more}", flush=True)
 
 
 def many_agents(agents):
-    start = time.perf_counter()
+    start = time.process_time()
     for seed in range(agents):
         affect.replay(events(100, seed))
-    tell(f"{agents:,} agents x 100 events", time.perf_counter() - start, agents * 100)
+    tell(f"{agents:,} agents x 100 events", time.process_time() - start, agents * 100)
 
 
 def population(agents, count):
-    start = time.perf_counter()
+    start = time.process_time()
     dice = random.Random(0)
     trajectories = []
     for seed in range(agents):
@@ -77,17 +83,17 @@ def population(agents, count):
         temperament = affect.Temperament.from_big_five(**traits, lifelike=True)
         story = events(count, seed, felt=0.3)
         trajectories.append(affect.replay(story, affect.State(temperament=temperament)))
-    replayed = time.perf_counter()
+    replayed = time.process_time()
     affect.Population(trajectories).plot().savefig(io.BytesIO())
-    end = time.perf_counter()
+    end = time.process_time()
     tell(f"{agents:,} agents x {count} events, plotted", end - start, agents * count, own_usage())
-    print(f"  of which the plot {end - replayed:.1f} s; processor time {time.process_time():.1f} s")
+    print(f"  of which the plot {end - replayed:.1f} s")
 
 
 def one_agent(count, source):
-    start = time.perf_counter()
+    start = time.process_time()
     trajectory = affect.replay(source(count))
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     tell(f"one agent, {count:,} {source.__name__}", seconds, count, own_usage())
 
     dice, length = random.Random(0), trajectory.duration
@@ -97,8 +103,8 @@ def one_agent(count, source):
         "a slice": lambda: trajectory[dice.randrange(count) :],
         "a fork": lambda: trajectory.fork([Reset()], at=length * dice.random()),
     }
-    costs = (f"{name} {timeit.timeit(use, number=100) * 10:.1f} ms" for name, use in uses.items())
-    reading = timeit.timeit(lambda: deque(trajectory[-20_000:], maxlen=0), number=1) / 20_000
+    costs = (f"{name} {cost_of(use, 100) * 1000:.1f} ms" for name, use in uses.items())
+    reading = cost_of(lambda: deque(trajectory[-20_000:], maxlen=0), 1) / 20_000
     print(f"  {', '.join(costs)}; iterating {reading / (seconds / count):.2f}x the replay")
 
 
@@ -106,12 +112,11 @@ def command_line(count):
     with tempfile.NamedTemporaryFile("w") as log:
         log.writelines(json.dumps(event) + "\n" for event in events(count))
         log.flush()
-        start = time.perf_counter()
         command = [sys.executable, "-m", "affect", "replay", log.name]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
             _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    tell(f"affect replay, {count:,} events", time.perf_counter() - start, count, usage)
+    tell(f"affect replay, {count:,} events", usage.ru_utime + usage.ru_stime, count, usage)
 
 
 def idle():
@@ -128,7 +133,7 @@ PARTS = {
     "command-line": [(command_line, 100_000), (command_line, 1_000_000)],
     "agents": [(many_agents, 1_000), (many_agents, 10_000)],
     "population": [(population, 1_000, 200)],
-    "trajectory": [(one_agent, 100_000, events), (one_agent, 1_000_000, events)],
+    "trajectory": [(one_agent, 1_000_000, events), (one_agent, 100_000, events)],
     "calls": [(one_agent, 1_000_000, calls)],
     "feelings": [(one_agent, 1_000_000, feelings)],
     "idle": [(idle,)],

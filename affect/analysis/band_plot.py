@@ -24,7 +24,7 @@ from affect.core.records import DIMENSIONS, vector
 from affect.core.state import current
 from affect.views.text import plain
 
-_GRID = 200  # points at which every trajectory is read
+_FINE, _COARSE, _CROWD = 200, 100, 500  # points at which each is read: fewer in a crowd
 _SHARED_TIMES = 60  # if events come at no more distinct times, each is drawn as a sharp step
 _JUST = timedelta(microseconds=1)
 _PERCENTILES = (10, 50, 90)
@@ -70,7 +70,8 @@ def plot_bands(groups: Mapping[str, Sequence[Moments]]) -> Figure:
 
 
 def _offsets(runs: Sequence[Moments], length: timedelta) -> list[timedelta]:
-    grid = {length * (number / _GRID) for number in range(_GRID + 1)}
+    steps = _FINE if len(runs) <= _CROWD else _COARSE
+    grid = {length * (number / steps) for number in range(steps + 1)}
     events: set[timedelta] = set()
     for run in runs:
         events.update(offset(run, moment) for moment in run)

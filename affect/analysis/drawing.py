@@ -48,7 +48,8 @@ def time_axis(runs: Sequence[Moments]) -> TimeAxis:
     length = max(map(duration, runs)) or _AN_INSTANT_IS_SHOWN_FOR
     word, seconds = next((u for u in _UNITS if length.total_seconds() >= 3 * u[1]), _UNITS[-1])
     start, *others = {run[0].time for run in runs}
-    if isinstance(start, datetime) and not others:
+    # A log without times is replayed from the epoch, a date that would only puzzle.
+    if isinstance(start, datetime) and start.timestamp() and not others:
         word = f"{word} since {start:%Y-%m-%d %H:%M} UTC"
     return TimeAxis(length, timedelta(seconds=seconds), word)
 

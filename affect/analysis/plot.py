@@ -52,11 +52,13 @@ def plot(runs: Sequence[Moments], labels: Sequence[str] | None) -> Figure:
     heights = [h for curve in curves for h in ((1.8, 2.0) if _has_sessions(curve) else (2.4,))]
     with drawing.stacked(heights + [1.0] * len(DIMENSIONS), axis) as (figure, panels):
         free = iter(panels)
-        for curve, feelings, title in zip(curves, felt, titles, strict=True):
+        for run, curve, feelings, title in zip(runs, curves, felt, titles, strict=True):
             panel = next(free)
             drawing.entitle(panel, title)
             shades = shade_stuck(panel, curve)
             if _has_sessions(curve):
+                if not shades and len(run) <= EVENT_LIMIT // 2:  # a longer one may be thinned
+                    drawing.remark(panel, "never stuck")
                 drawing.legend(panel, draw_sessions(panel, curve) | shades)
                 panel, shades = next(free), {}
             key = _draw_feelings(panel, curve.times, feelings, colours)

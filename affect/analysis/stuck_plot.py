@@ -13,7 +13,7 @@ from affect.core.state import now
 
 _AMBER, _RED = "#f0b429", "#d62839"
 _STAGES = {"change_approach": _AMBER, "stop_and_report": _RED}
-_CALLS = {"failed call": (_RED, 0.75), "other call": (GREY, 0.67)}  # a colour and a height
+_CALLS = {"failed call": (_RED, 0.75), "call": (GREY, 0.67)}  # a colour and a height
 
 
 def shade_stuck(panel: Axes, curve: Curve) -> dict[str, Artist]:
@@ -45,11 +45,11 @@ def draw_sessions(panel: Axes, curve: Curve) -> dict[str, Artist]:
         levels.append(max((session.level for session in sessions), default=0.0))
         if sessions and (newest := sessions[-1]).calls and newest.updated_at == now(state):
             failed = newest.calls[-1].ok is False
-            calls["failed call" if failed else "other call"].append(time)
+            calls["failed call" if failed else "call"].append(time)
 
     key: dict[str, Artist] = {}
     ink = matplotlib.rcParams["text.color"]
-    (key["repetition"],) = panel.plot(curve.times, levels, color=ink, lw=1.2)
+    (key["level"],) = panel.plot(curve.times, levels, color=ink, lw=1.2)
     for name, (colour, height) in _CALLS.items():
         if times := sorted(set(calls[name])):
             (key[f"[{name}]"],) = panel.plot(times, [height] * len(times), "|", color=colour, ms=6)

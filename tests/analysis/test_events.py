@@ -1,6 +1,6 @@
 """What rows and plots say of the events behind a trajectory."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from pytest import approx
 
@@ -12,6 +12,7 @@ from tests.analysis.figures import key, lines, spells
 from tests.support import NOON
 
 MINUTE = timedelta(minutes=1)
+EPOCH = datetime.fromtimestamp(0, UTC)
 
 MIXED = affect.replay(
     [
@@ -59,10 +60,18 @@ def test_a_plot_shows_when_a_session_was_stuck():
     assert spells(circles) == [[(change, stop)], [(stop, 10)]]
     assert key(circles)[-2:] == ["[stuck: change approach]", "[stuck: stop and report]"]
     assert list(lines(circles)["[failed call]"].get_xdata()) == list(range(8))
-    assert list(lines(circles)["[other call]"].get_xdata()) == [10]
-    level = dict(lines(circles)["repetition"].get_xydata())
+    assert list(lines(circles)["[call]"].get_xdata()) == [10]
+    level = dict(lines(circles)["level"].get_xydata())
     assert (level[7], level[20]) == (affect.inspect(run[7]).tendencies["stop_and_report"], 0)
     assert (key(feelings)[0], len(dimensions)) == ("frustration", 5)
+
+
+def test_a_plot_says_that_a_session_was_never_stuck():
+    circles, *_, last = (
+        affect.replay([Observe(tool="t", ok=True, session="s", at=EPOCH)]).plot().axes
+    )
+    assert [text.get_text() for text in circles.texts] == ["never stuck"]
+    assert last.get_xlabel() == "hours"
 
 
 def test_a_plain_streak_is_shaded_behind_the_feelings():

@@ -4,9 +4,13 @@ A server sees neither its host's other tools nor its model, so nothing is apprai
 """
 
 import asyncio
+import os
 import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
@@ -54,13 +58,33 @@ def serve(emotions: Emotions, *, archive: "HindsightArchive | None" = None) -> N
     server = _server(Host(emotions, people=emotions.audience is not None, archive=archive))
 
     async def run() -> None:
-        async with stdio_server() as (reader, writer):
+        async with stdio_server(cast(Any, _lines())) as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
     try:
         asyncio.run(run())
     except* ConnectionError:
         pass
+
+
+async def _lines() -> AsyncIterator[str]:
+    """Standard input. The SDK's reader would hold up our end until the client wrote once more."""
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[str] = asyncio.Queue()
+
+    def read() -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            try:
+                # Not sys.stdin, whose lock Python needs at exit.
+                with open(os.dup(sys.stdin.fileno()), encoding="utf-8", errors="replace") as file:
+                    for line in file:
+                        loop.call_soon_threadsafe(lines.put_nowait, line)
+            finally:
+                loop.call_soon_threadsafe(lines.put_nowait, "")
+
+    threading.Thread(target=read, name="affect-mcp", daemon=True).start()
+    while line := await lines.get():
+        yield line
 
 
 def _server(host: Host) -> Server[Any]:

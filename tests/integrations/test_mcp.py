@@ -2,6 +2,8 @@
 
 import asyncio
 import shutil
+import socket
+import subprocess
 import sys
 import sysconfig
 from functools import partial
@@ -101,3 +103,62 @@ def test_the_server_ends_quietly_with_its_input():
 def test_a_name_is_not_an_emotions():
     with pytest.raises(affect.InvalidInput, match="must be an Emotions, got str"):
         serve("tester")
+
+
+def test_the_tool_says_what_it_touches(talk):
+    async def conversation(client):
+        (tool,) = (await client.list_tools()).tools
+        assert tool.annotations.model_dump(by_alias=True, exclude_none=True) == {
+            "readOnlyHint": False,
+            "destructiveHint": True,
+            "idempotentHint": False,
+            "openWorldHint": False,
+        }
+
+    talk(conversation)
+
+
+def test_an_audience_and_a_character(talk, emotions, tmp_path):
+    (character := tmp_path / "character.toml").write_text("patience = 2")
+    emotions.within(audience="ann").feel({"SECRET": 0.9}, cause="SECRET", toward="ann")
+
+    async def conversation(client):
+        (tool,) = (await client.list_tools()).tools
+        assert "towardUser" in tool.input_schema["properties"]
+        assert not (await client.call_tool("emotions", feel(towardUser=True))).is_error
+        seen = await client.call_tool("emotions", {"action": "inspect"})
+        for text in (seen.content[0].text, await read(client, "report")):
+            assert "a clean diff" in text and "secret" not in text.lower() and "ann" not in text
+
+    talk(conversation, "--audience", "bob", AFFECT_CHARACTER=str(character))
+    assert emotions.bond("bob").liking > 0
+    assert emotions.state().temperament.patience == 2
+
+
+def test_a_silent_archive_holds_up_no_call(talk, emotions):
+    async def conversation(client):
+        assert not (await client.call_tool("emotions", feel())).is_error
+        answer = await client.call_tool("emotions", {"action": "recall", "query": "a diff"})
+        assert "unavailable" in answer.content[0].text
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        talk(conversation, AFFECT_HINDSIGHT=f"http://127.0.0.1:{silent.getsockname()[1]}")
+    assert len(outcomes(emotions)) == 1
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&- </dev/null"])
+def test_the_server_ends_quietly_without_a_stream(closing):
+    line = ["/bin/sh", "-c", f'exec "$@" {closing}', "-", sys.executable, *SERVE]
+    done = subprocess.run(line, capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_the_server_ends_quietly_when_its_reader_goes():
+    with subprocess.Popen([sys.executable, *SERVE], stdin=-1, stdout=-1, stderr=-1) as process:
+        try:
+            process.stdout.close()
+            process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+            process.stdin.flush()  # and it stays open
+            assert (process.wait(40), process.stderr.read()) == (0, b"")
+        finally:
+            process.kill()

@@ -60,12 +60,21 @@ def serving(home, model_provider):
 
 
 def memories(url, bank):
-    """What the server holds, asked without our code."""
+    """The texts that the server holds."""
+    return [item.text for item in _items(url, lambda c: c.alist_memories(bank, limit=1000))]
+
+
+def documents(url, bank):
+    return _items(url, lambda client: client.documents.list_documents(bank, limit=1000))
+
+
+def _items(url, listing):
+    """Asked with the official client, and none of our code."""
 
     async def ask():
         client = Hindsight(url, TOKEN)
         try:
-            return [item.text for item in (await client.alist_memories(bank, limit=1000)).items]
+            return (await listing(client)).items
         except NotFoundException:
             return []
         finally:

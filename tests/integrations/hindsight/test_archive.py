@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import pytest
+from hindsight_client import Hindsight
 
 import affect
 from affect import Emotions
@@ -17,7 +18,7 @@ from tests.formats.test_letta import SAMPLE
 from tests.integrations.hindsight.server import TOKEN, memories, serving
 from tests.integrations.omp.harness import Omp
 from tests.integrations.omp.model_server import call
-from tests.support import blocks, eventually, free_port, python, run_page
+from tests.support import ROOT, assert_whole, blocks, eventually, free_port, python, run_page
 
 pytestmark = pytest.mark.hindsight
 
@@ -85,6 +86,29 @@ def test_an_import_is_archived(store, url, tmp_path):
         state = affect.import_letta(source, emotions)
     felt = [episode for episode in state.episodes if episode.source == "felt"]
     assert len(memories(url, archive.bank)) == len(felt) > 0
+
+
+def test_what_format_3_archived_is_recalled_whole(emotions, archive, url, store):
+    record = (ROOT / "tests/fixtures/format-3-episode.json").read_text().strip()
+
+    async def retain_as_released():
+        client = Hindsight(url, TOKEN)
+        await client.aretain(
+            f"affect-{store.path(emotions.key).stem}",
+            f"Event: {json.loads(record)['cause']}",
+            document_id="ep-1_20260105T090000.000000Z",
+            tags=["ep-1"],
+            metadata={"episode": record},
+        )
+        await client.aclose()
+
+    asyncio.run(retain_as_released())
+    assert archive.recall("it works").splitlines()[1:3] == [
+        r'  ep-1  2026-01-05 09:00 UTC  "検索 works — 🎉\n\"at last\""  [flow 0.70, "saudade" 0.30]',
+        '      seen as: "luck helped"',
+    ]
+    assert_whole(affect.to_dict(*archive._search("it works", 1, None)), json.loads(record))
+    assert archive.recall("it works", audience="ann") == "No past episode matches."
 
 
 def test_awkward_text_comes_back_whole_and_inert(emotions, archive):

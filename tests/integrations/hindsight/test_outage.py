@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from affect import Emotions, InvalidInput
-from affect.integrations import _outbox
+from affect.integrations import _outbox, _settings
 from affect.integrations.hindsight import HindsightArchive
 from affect.stores import MemoryStore
 from tests.support import eventually, free_port, python
@@ -91,3 +91,36 @@ import socket; socket.socket().close()
 assert events
 """
     python("-c", code, env={"HINDSIGHT_API_URL": f"http://127.0.0.1:{free_port()}"})
+
+
+def test_a_silent_server_holds_up_no_exit_of_a_host():
+    code = """import sys, affect
+from affect.integrations import _settings
+_settings._RECALL_SECONDS = 3600  # were the exit to wait for as long, this would never end
+emotions = affect.Emotions("a")
+_settings.archive(emotions)
+emotions.feel({"joy": 0.5}, cause="merged")
+assert "hindsight_client" not in sys.modules
+"""
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {"AFFECT_HINDSIGHT": f" http://127.0.0.1:{silent.getsockname()[1]}\r\n"}
+        assert "the archive was closed first" in python("-c", code, env=env).stderr
+
+
+def test_a_bad_setting_is_called_by_its_name(emotions, monkeypatch):
+    assert _settings.archive(emotions) is None
+    monkeypatch.setenv("AFFECT_HINDSIGHT", "true")
+    with pytest.raises(InvalidInput, match=r"^AFFECT_HINDSIGHT must be a server such as"):
+        _settings.archive(emotions)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"query": " "}, {"query": "x" * 1001}, {"query": None}, {"limit": 0}, {"limit": True}],
+)
+def test_a_bad_recall(emotions, arguments):
+    with (
+        HindsightArchive(emotions, url="http://127.0.0.1:1") as archive,
+        pytest.raises(InvalidInput, match=f"{next(iter(arguments))} must be"),
+    ):
+        archive.recall(**{"query": "rain"} | arguments)

@@ -1,0 +1,139 @@
+"""`affect list`: who is stuck, on files and on PostgreSQL."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from affect import Emotions
+from affect.cli.options import opened_store
+from affect.stores import FileStore
+from tests.stores.postgres.cluster import Cluster
+from tests.support import installed
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster(installed("postgres")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["files", pytest.param("postgres", marks=pytest.mark.postgres)])
+def where(request, tmp_path):
+    if request.param == "files":
+        return str(tmp_path / "fleet")
+    return request.getfixturevalue("cluster").new_database()
+
+
+def fail(emotions, times, **details):
+    for _ in range(times):
+        emotions.observe(tool="bash", ok=False, **details)
+
+
+@contextmanager
+def watching(*options, **streams):
+    command = [sys.executable, "-m", "affect", "list", "--watch", "0.1", *options]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    with subprocess.Popen(command, text=True, **streams) as process:
+        try:
+            yield process
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=60)[1] or "", process.returncode) == ("", 130)
+        finally:
+            process.kill()
+
+
+def test_who_is_stuck_in_any_context_or_session(run, where):
+    with opened_store(where) as store:
+        fail(Emotions("fine", store=store), 2)
+        assert run("list", "--stuck", "--store", where) == "No agent is stuck.\n"
+        fail(Emotions("plain", store=store, context="far"), 3)
+        fail(Emotions("nameless", store=store, context="far"), 3, output="no")
+        fail(Emotions("chats", store=store, context="far", session="a\n"), 6, output="no")
+        fail(Emotions("chats", store=store, context="near", session="b"), 3, output="no")
+        yesterday = datetime.now(UTC) - timedelta(days=1)
+        fail(Emotions("was", store=store, session="a", clock=lambda: yesterday), 6, output="no")
+        for agent in ("plain", "nameless", "chats"):  # each last ran somewhere else
+            Emotions(agent, store=store).feel({"joy": 0.5}, cause="c")
+
+    rows = json.loads(run("list", "--json", "--store", where))
+    assert {row["agent"]: row["stuck"] for row in rows} == {
+        "chats": "stop_and_report",
+        "fine": None,
+        "nameless": "change_approach",
+        "plain": "change_approach",
+        "was": None,
+    }
+    assert rows[0]["stuck_in"] == [
+        {"stage": "stop_and_report", "context": "far", "session": "a\n"},
+        {"stage": "change_approach", "context": "near", "session": "b"},
+    ]
+    head, *lines = run("list", "--stuck", "--store", where).splitlines()
+    assert [(line.split()[0], line[head.index("STUCK") :]) for line in lines] == [
+        ("chats", r'stop_and_report in session "a\n", and 1 more'),
+        ("nameless", 'change_approach in context "far"'),
+        ("plain", 'change_approach in context "far"'),
+    ]
+
+
+def test_watch_tells_of_each_change(where):
+    with opened_store(where) as store, watching("--stuck", "--json", "--store", where) as process:
+        emotions = Emotions("a", store=store, session="chat")
+        assert process.stdout.readline() == "[]\n"
+        fail(emotions, 3, output="no")
+        assert [row["stuck"] for row in json.loads(process.stdout.readline())] == [
+            "change_approach"
+        ]
+        emotions.intervene()
+        assert process.stdout.readline() == "[]\n"
+
+
+@pytest.mark.postgres
+def test_watch_outlasts_a_restart_of_the_server(cluster):
+    url = cluster.new_database()
+    with watching("--json", "--store", url, stderr=subprocess.STDOUT) as process:
+        assert process.stdout.readline() == "[]\n"
+        with cluster.crashed():
+            assert "cannot list" in next(x for x in process.stdout if x.startswith("affect: can"))
+        with opened_store(url) as store:
+            fail(Emotions("a", store=store), 1)
+        assert '"agent": "a"' in next(line for line in process.stdout if line.startswith("["))
+
+
+def test_watch_redraws_a_terminal_with_the_stuck_first(monkeypatch):
+    monkeypatch.setenv("LINES", "8")
+    for name in "abcdefg":
+        fail(Emotions(name), 3 if name == "g" else 1)
+    ours, theirs = pty.openpty()
+    with watching(stdout=theirs):
+        drawn = b""
+        while drawn.count(b"\x1b[J") < 2:
+            drawn += os.read(ours, 1000)
+    for end in (ours, theirs):
+        os.close(end)
+    screen = drawn.decode().split("\x1b[H\x1b[J")[1].splitlines()
+    assert [line.split()[0] for line in screen[2:-1]] == ["AGENT", "g", "a", "b"]
+    assert screen[-1] == "and 4 more"
+
+
+def test_an_unreadable_agent_is_not_passed_off_as_fine(run, caplog):
+    fail(Emotions("a"), 1)
+    FileStore().path("a").write_text('{"version": 99, "agent": "a"}')
+    assert run("list", "--stuck") == "No agent is stuck.\n"
+    assert "has version 99" in caplog.text
+
+
+def test_a_date_in_the_future_is_shown_as_such(run):
+    fail(Emotions("a", clock=lambda: datetime.now(UTC) + timedelta(days=6)), 1)
+    assert "6 d ahead" in run("list")
+
+
+@pytest.mark.parametrize("seconds", ["0", "nan", "inf"])
+def test_a_bad_interval(run, seconds):
+    assert "--watch must be" in run("list", "--watch", seconds, fails=True)

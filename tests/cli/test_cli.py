@@ -6,24 +6,9 @@ import pytest
 
 import affect
 from affect import Emotions
-from affect.cli import main
 from affect.stores import FileStore
 from tests.formats.test_letta import SAMPLE
 from tests.support import python
-
-
-@pytest.fixture
-def run(capsys):
-    """Runs a command, and gives what it printed, or with `fails` its one line of error."""
-
-    def run(*arguments, fails=False):
-        status = main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert status == fails, printed
-        assert printed.err.count("\n") == fails
-        return printed.err if fails else printed.out
-
-    return run
 
 
 def test_the_life_of_a_stored_agent(run):

@@ -3,6 +3,8 @@
 import argparse
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -13,13 +15,15 @@ from affect import Emotions
 from affect.cli import _MODULES
 from affect.stores import FileStore
 from tests.formats.test_letta import SAMPLE
-from tests.support import ROOT, python
+from tests.support import ROOT, blocks, python
 
+DEMO = ROOT / "affect" / "cli" / "demo.jsonl"
 # The one with a server, `mcp`, has these tests beside its others.
 COMMANDS = [
     "--help",
     "demo",
     "replay -",
+    "scan log.jsonl",
     "list",
     "show a",
     "feel a joy=1 --cause c",
@@ -36,6 +40,7 @@ COMMANDS = [
 def shell(tmp_path):
     Emotions("a").feel({"joy": 0.5}, cause="c")
     (tmp_path / "letta.json").write_text(json.dumps(SAMPLE))
+    shutil.copy(DEMO, tmp_path / "log.jsonl")
     env = {"HOME": str(tmp_path), "OMP_EMOTIONS_DIR": os.environ["OMP_EMOTIONS_DIR"]}
 
     def shell(command, **streams):
@@ -62,8 +67,7 @@ def test_closed_input_and_output(shell, command):
 def test_a_reader_that_has_gone(shell, command):
     reader, writer = os.pipe()
     os.close(reader)
-    log = (ROOT / "affect" / "cli" / "demo.jsonl").read_text()
-    done = shell(command, stdout=writer, input=log)
+    done = shell(command, stdout=writer, input=DEMO.read_text())
     os.close(writer)
     assert (done.returncode, done.stderr) == (command != "--help", "")
 
@@ -98,3 +102,12 @@ def test_each_command_is_in_the_table_of_modules_and_in_the_manual(module):
     assert tuple(commands.choices) == _MODULES[module]
     page = (ROOT / "docs" / "command-line.md").read_text()
     assert [name for name in commands.choices if f"\n| `{name}" not in page] == []
+
+
+def test_the_commands_at_the_top_of_the_page():
+    [script] = blocks("docs/command-line.md", "sh")
+    printed = [
+        python("-m", *shlex.split(line, comments=True)).stdout for line in script.splitlines()
+    ]
+    assert ["paid early" in each for each in printed] == [False, True, False, False, False]
+    assert printed[3:] == ["No agent is stuck.\n", 'Forgot "ann".\n']

@@ -104,7 +104,8 @@ def test_what_format_3_archived_is_recalled_whole(emotions, archive, url, store)
 
     asyncio.run(retain_as_released())
     assert archive.recall("it works").splitlines()[1:3] == [
-        r'  ep-1  2026-01-05 09:00 UTC  "検索 works — 🎉\n\"at last\""  [flow 0.70, "saudade" 0.30]',
+        r'  ep-1  2026-01-05 09:00 UTC  "検索 works — 🎉\n\"at last\""'
+        '  ["flow" 0.70, "saudade" 0.30]',
         '      seen as: "luck helped"',
     ]
     assert_whole(affect.to_dict(*archive._search("it works", 1, None)), json.loads(record))

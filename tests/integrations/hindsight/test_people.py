@@ -22,9 +22,9 @@ def tell(emotions, audience, cause, **more):
 
 
 def test_an_audience_recalls_its_own_alone_and_is_not_crowded_out(emotions, archive, url):
-    tell(emotions, "Bobby", "the kettle broke", toward="Annie")
+    tell(emotions, "Bobby", "the kettle broke in the garden", toward="Annie")
     alone = archive.recall("a garden party", limit=1, audience="Bobby")
-    assert '"the kettle broke"  [' in alone and "Annie" not in alone
+    assert 'in the garden"  [' in alone and "Annie" not in alone
     for number in range(6):
         tell(emotions, "Annie", f"a garden party {number} " + "and more " * 100)
     tell(emotions, None, "a garden party", toward="Bobby")
@@ -74,7 +74,7 @@ def test_forgetting_a_person_while_the_server_is_down(emotions, url):
         emotions.forget_person("ann")
         assert "unavailable" in archive.recall("SECRET")
         with forwarding(port, url):
-            found = archive.recall("SECRET", limit=10)
+            found = archive.recall("SECRET, queued", limit=10)
         assert "SECRET" not in found + held(url, archive) and "queued too" in found
 
 

@@ -1,6 +1,7 @@
 /** Keeps one child running for all of omp's agents, and keeps its faults from holding them up. */
 
 import { Child, type Listeners } from "./child.ts";
+import type { Python } from "./python.ts";
 
 /** In milliseconds: what is left of two seconds after a late timer. */
 export const PATIENCE = 1_900;
@@ -23,6 +24,7 @@ export interface Results {
   call: { text: string; is_error: boolean };
   observe: { note: string | null };
   goal: object;
+  intervene: object;
 }
 
 export class Bridge {
@@ -33,13 +35,15 @@ export class Bridge {
   #child: Child;
   #revived = -Infinity;
 
-  constructor(python: string, options: string[], listeners: Listeners) {
-    this.#spawn = () => new Child(python, options, listeners);
+  constructor(python: () => Python, options: string[], listeners: Listeners) {
+    this.#spawn = () => new Child(python(), options, listeners);
     this.#child = this.#spawn();
-    // A healthy child ends with its input; this is for one that hangs. On these signals omp's own
-    // listeners end the process without an "exit" event.
+    // On these signals omp's own listeners end the process without an "exit" event.
     for (const ending of ["exit", "SIGHUP", "SIGINT", "SIGTERM"]) {
-      process.on(ending, () => this.#child.end("omp is exiting."));
+      process.on(ending, () => {
+        const isHealthy = this.#child.started && this.#child.silence < PATIENCE;
+        this.#child[isHealthy ? "release" : "end"]("omp is exiting.");
+      });
     }
   }
 

@@ -1,6 +1,6 @@
 /** The omp extension. It translates omp's events into requests; Python decides what they mean. */
 
-import { homedir } from "node:os";
+import { randomUUID } from "node:crypto";
 import { basename, dirname } from "node:path";
 import type {
   AgentRef,
@@ -9,8 +9,10 @@ import type {
   ExtensionFactory,
 } from "@oh-my-pi/pi-coding-agent";
 import { Bridge, PATIENCE, type Results } from "./bridge.ts";
+import { type Outcome, Outcomes } from "./outcomes.ts";
+import { aside, deliver, PLUGIN } from "./prompt.ts";
+import { findPython } from "./python.ts";
 
-const PLUGIN = "omp-emotions";
 const FOOTER_INTERVAL = 10_000;
 /** An answer this quick is no fault, so a long prompt cannot run out of patience by volume. */
 const PROMPT_ANSWER = 200;
@@ -20,32 +22,39 @@ class Shared {
   readonly bridge: Bridge;
   /** For each of omp's sessions, the one copy of the extension that serves it. */
   readonly owners = new WeakMap<object, ExtensionAPI>();
-  /** The main agent's. Subagents have none, nor has print mode. */
-  ui?: ExtensionContext["ui"];
+  readonly details = !/^(off|0|false|no)$/i.test(setting("DETAILS") ?? "");
   readonly #told = new Set<string>();
+  #tell?: (text: string) => void;
 
-  constructor(pi: ExtensionAPI, python: string) {
-    const setting = (name: string) => process.env[`OMP_EMOTIONS_${name}`]?.trim();
+  constructor(pi: ExtensionAPI, python?: string) {
     this.bridge = new Bridge(
-      setting("PYTHON")?.replace(/^~(?=\/)/, homedir) || python,
+      () => findPython(setting("PYTHON") || python),
       [`--mode=${setting("MODE") || "full"}`, `--exempt=${setting("EXEMPT") || ""}`],
-      { log: (line) => pi.logger.warn(`${PLUGIN}: ${line}`), died: this.tellOnce },
+      { log: (line) => pi.logger.warn(`${PLUGIN}: ${line}`), warn: this.tellOnce },
     );
   }
 
   readonly tellOnce = (fault: Error): undefined => {
-    if (this.#told.has(fault.message)) return;
-    this.#told.add(fault.message);
-    if (this.ui) this.ui.notify(complaint(fault), "warning");
-    else process.stderr.write(`${complaint(fault)}\n`);
+    const text = complaint(fault);
+    if (!this.#told.has(text)) this.#tell?.(text);
+    this.#told.add(text);
   };
+
+  /** Learn how to reach the user, and tell what has waited for that. Subagents have no UI. */
+  meet(ctx: ExtensionContext): void {
+    const { ui, hasUI } = ctx;
+    const untold = this.#tell ? [] : this.#told;
+    if (hasUI) this.#tell = (text) => ui.notify(text, "warning");
+    this.#tell ??= (text) => process.stderr.write(`${text}\n`);
+    for (const text of untold) this.#tell(text);
+  }
 }
 
 // Not a module variable: omp imports this file twice when it is both linked and given with -e.
 const scope = globalThis as { ompEmotions?: Shared };
 
 /** The extension, running on `python` unless OMP_EMOTIONS_PYTHON names another. */
-export function extension(python: string): ExtensionFactory {
+export function extension(python?: string): ExtensionFactory {
   return async (pi) => {
     const shared = (scope.ompEmotions ??= new Shared(pi, python));
     // omp checks the names in --tools as soon as this returns, so the tool should be there by then.
@@ -54,12 +63,14 @@ export function extension(python: string): ExtensionFactory {
   };
 }
 
-export default extension("python3");
+export default extension();
 
 /** Serve one agent. omp calls the factory again for each subagent. */
 function serve(pi: ExtensionAPI, shared: Shared): void {
   const { bridge, owners, tellOnce } = shared;
   const goals = new Map<string, string>();
+  const outcomes = new Outcomes();
+  let batch: string | undefined;
   let self: AgentRef | undefined;
   let patience = PATIENCE;
   let troubled = false;
@@ -83,7 +94,8 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   function send<Op extends keyof Results>(ctx: ExtensionContext, op: Op, fields = {}) {
     const profile = pi.pi.getAgentDir();
     const agent = agentName(profile, registered(ctx));
-    return bridge.send(op, { agent, profile, ...fields });
+    const session = ctx.sessionManager.getSessionId();
+    return bridge.send(op, { agent, profile, session, ...fields });
   }
 
   /** Hold up the prompt for a reply. All such waits of one prompt share its patience. */
@@ -116,6 +128,17 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
     return reply;
   }
 
+  /** Record outcomes, and return what the model should be told of them. */
+  async function observe(ctx: ExtensionContext, ended: Outcome[]): Promise<string | undefined> {
+    const replies = ended.map((outcome) => {
+      const { tool, ok } = outcome;
+      return change(ctx, "observe", shared.details ? outcome : { tool, ok, session: null });
+    });
+    // Without details, a success cannot be a repeat, and so is not worth a wait.
+    if (!ended.some(({ ok }) => !ok || shared.details)) return;
+    return (await wait(Promise.all(replies)))?.findLast(({ note }) => note)?.note ?? undefined;
+  }
+
   function offerTool(): void {
     if (offered || !bridge.tool) return;
     offered = true;
@@ -128,7 +151,10 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
       loadMode: "essential", // or omp leaves it out of the model's tool list
       approval: "read",
       async execute(_id, args, _signal, _onUpdate, ctx) {
-        const result = await wait(change(ctx, "call", { arguments: args }));
+        const reply = change(ctx, "call", { arguments: args });
+        // A search takes time with nothing amiss, so it does not use up the prompt's patience.
+        const isSearch = (args as { action?: string }).action === "recall";
+        const result = await (isSearch ? bridge.wait(reply).catch(tellOnce) : wait(reply));
         if (!result) throw new Error(`${name} is unavailable.`);
         return { content: [{ type: "text", text: result.text }], isError: result.is_error };
       },
@@ -158,8 +184,9 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   });
 
   pi.on("session_start", (_event, ctx) => {
-    if (!owns(ctx) || !ctx.hasUI) return;
-    shared.ui = ctx.ui;
+    if (!owns(ctx)) return;
+    shared.meet(ctx);
+    if (!ctx.hasUI) return;
     refreshFooter(ctx);
     ctx.setInterval(() => refreshFooter(ctx), FOOTER_INTERVAL);
   });
@@ -173,26 +200,32 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
     // Python may have been late or broken when omp started.
     if (block && !bridge.tool) await bridge.settle();
     offerTool();
-    if (!block?.text) return;
-    // An agent forked by /tan inherits its parent's system prompt, block included.
-    const others = event.systemPrompt.filter((part) => !part.startsWith("<emotions>"));
-    return { systemPrompt: [...others, block.text] };
+    if (block?.text !== null) return deliver(pi, ctx, event.systemPrompt, block?.text);
   });
+
+  // Not omp's turnIndex, which starts again at each prompt.
+  pi.on("turn_start", () => void (batch = randomUUID()));
 
   pi.on("tool_result", async (event, ctx) => {
     // A call through xd:// comes twice: as itself, then as the `write` that carried it.
     const isCarrier = (event.details as { xdev?: unknown } | undefined)?.xdev;
     // An aborted call looks like any other failure. A denied one never comes here.
     if (!owns(ctx) || isCarrier || registered(ctx)?.session?.isAborting) return;
-    const reply = change(ctx, "observe", { tool: event.toolName, ok: !event.isError });
-    const note = event.isError && (await wait(reply))?.note;
+    const note = await observe(ctx, outcomes.ofResult(event, batch));
     if (note) return { content: [...event.content, { type: "text", text: note }] };
   });
 
-  pi.on("message_end", ({ message }, ctx) => {
-    if (!owns(ctx) || message.role !== "assistant" || message.stopReason === "aborted") return;
-    const model = `${message.provider}/${message.model}`;
-    change(ctx, "observe", { model, ok: message.stopReason !== "error" });
+  pi.on("message_end", async ({ message }, ctx) => {
+    if (!owns(ctx)) return;
+    if (message.role === "assistant" && message.stopReason !== "aborted") {
+      const model = `${message.provider}/${message.model}`;
+      change(ctx, "observe", { model, ok: message.stopReason !== "error" });
+    } else if (message.role === "user" && message.attribution !== "agent") {
+      if (shared.details) change(ctx, "intervene", {});
+    } else if (message.role === "custom" && message.customType === "async-result") {
+      const note = await observe(ctx, outcomes.ofNotice(message, ctx.getAsyncJobSnapshot()));
+      if (note) pi.sendMessage(aside(note), { deliverAs: "aside" });
+    }
   });
 
   pi.on("goal_updated", ({ goal }, ctx) => {
@@ -218,6 +251,11 @@ function agentName(profile: string, agent?: AgentRef): string {
   return agent && agent.kind !== "main" ? `${main}/${agent.displayName}` : main;
 }
 
+function setting(name: string): string | undefined {
+  return process.env[`OMP_EMOTIONS_${name}`]?.trim();
+}
+
 function complaint(fault: Error): string {
-  return `${PLUGIN}: ${fault.message.replace(/[\p{Cc}\p{Cf}]/gu, " ")}`;
+  const cure = fault.cause === "CorruptState" ? ". /emotion-reset backs it up and starts anew." : "";
+  return `${PLUGIN}: ${fault.message.replace(/[\p{Cc}\p{Cf}]/gu, " ")}${cure}`;
 }

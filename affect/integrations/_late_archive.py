@@ -1,0 +1,59 @@
+"""The archive that `AFFECT_HINDSIGHT` names, for a process that must answer promptly."""
+
+import threading
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
+
+from affect import AffectError, Emotions, InvalidInput
+from affect.integrations import _settings
+
+if TYPE_CHECKING:
+    from affect.integrations.hindsight import HindsightArchive
+
+_RECALL_SECONDS = 1.5  # under the two after which omp takes its child for hung
+_UNAVAILABLE = "The archive of past episodes is unavailable. Carry on without it."
+
+
+class LateArchive:
+    """Opens on demand, because its HTTP client is slow to import. It warns instead of raising."""
+
+    def __init__(self, emotions: Emotions, warn: Callable[[str], None]) -> None:
+        self._emotions, self._warn = emotions, warn
+        self._opened: HindsightArchive | None = None
+
+    def open(self) -> None:
+        """Call this before a change that the archive should hear of."""
+        try:
+            self._opened = self._opened or _settings.archive(self._emotions)
+        except (AffectError, ImportError) as error:
+            self._warn(f"nothing is archived: {error}")
+
+    def check(self) -> None:
+        """Import the client, and warn of a bad setting, without a word to the server."""
+        self.open()
+        self.close(0)
+
+    def close(self, seconds: float) -> None:
+        if self._opened:
+            self._opened.close(timeout=max(seconds, 0.001))
+
+    def recall(self, query: str, *, audience: str | None) -> str:
+        if (opened := self._opened) is None:
+            return _UNAVAILABLE
+        answers: SimpleQueue[str | InvalidInput] = SimpleQueue()
+
+        def search() -> None:
+            try:
+                answers.put(opened.recall(query, audience=audience))
+            except InvalidInput as error:
+                answers.put(error)
+
+        threading.Thread(target=search, daemon=True).start()
+        try:
+            answer = answers.get(timeout=_RECALL_SECONDS)
+        except Empty:
+            return _UNAVAILABLE
+        if isinstance(answer, InvalidInput):
+            raise answer
+        return answer

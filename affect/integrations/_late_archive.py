@@ -5,7 +5,7 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from affect import AffectError, Emotions, InvalidInput
+from affect import AffectError, Emotions
 from affect.integrations import _settings
 
 if TYPE_CHECKING:
@@ -41,19 +41,11 @@ class LateArchive:
     def recall(self, query: str, *, audience: str | None) -> str:
         if (opened := self._opened) is None:
             return _UNAVAILABLE
-        answers: SimpleQueue[str | InvalidInput] = SimpleQueue()
-
-        def search() -> None:
-            try:
-                answers.put(opened.recall(query, audience=audience))
-            except InvalidInput as error:
-                answers.put(error)
-
-        threading.Thread(target=search, daemon=True).start()
+        answers: SimpleQueue[str] = SimpleQueue()
+        threading.Thread(
+            target=lambda: answers.put(opened.recall(query, audience=audience)), daemon=True
+        ).start()
         try:
-            answer = answers.get(timeout=_RECALL_SECONDS)
+            return answers.get(timeout=_RECALL_SECONDS)
         except Empty:
             return _UNAVAILABLE
-        if isinstance(answer, InvalidInput):
-            raise answer
-        return answer

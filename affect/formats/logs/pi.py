@@ -27,8 +27,10 @@ _ENDINGS: dict[str, Verdict] = {
     "cancelled": "excused",
 }
 # omp's notice of jobs that have ended gives no status, and says "completed" of a failure too.
-_JOB_FAILED = re.compile(r"^Command (?:exited with code|timed out)", re.MULTILINE)
+_JOB_FAILED = re.compile(r"^\[?Command (?:exited with code|timed out)", re.MULTILINE)
 _JOB_HEADING = re.compile(r"^── Job (\S+).* ──$", re.MULTILINE)
+# What the live extension never sees: its own note, and the number under which omp keeps an output.
+_ADDED = re.compile(r"\n\[emotions\] .*|(?<=artifact://)\d+")
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -50,6 +52,11 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
             case {"type": "custom_message"}:
                 for found in session.read(line | {"role": "custom"}, place):
                     yield place, line.get("timestamp"), found
+
+
+def _output(content: object) -> str:
+    output = text(content)
+    return _ADDED.sub("", output) if "[emotions]" in output or "artifact://" in output else output
 
 
 class _Session:
@@ -78,7 +85,7 @@ class _Session:
     def _result(self, message: dict[str, Any]) -> Iterator[Found]:
         unasked = Call(message.get("toolName"), None, self._id)
         call = self._calls.pop(str(message.get("toolCallId")), unasked)
-        output = text(message.get("content"))
+        output = _output(message.get("content"))
         verdict: Verdict = "succeeded"
         if message.get("isError") is True:
             is_excused = output.startswith(_EXCUSED) or output.rstrip().endswith("Command aborted")
@@ -90,10 +97,10 @@ class _Session:
         for job in objects(dig(message, "details", "jobs")):  # collected by a tool, with no notice
             ending = _ENDINGS.get(str(job.get("status")))
             if ending and (started := self._jobs.pop(str(job.get("id")), None)):
-                yield ended(started, ending, text(job.get("errorText") or job.get("resultText")))
+                yield ended(started, ending, _output(job.get("errorText") or job.get("resultText")))
 
     def _notice(self, message: dict[str, Any]) -> Iterator[Found]:
-        body = text(message.get("content")).strip().removesuffix("</system-notice>")
+        body = _output(message.get("content")).strip().removesuffix("</system-notice>")
         body = body.removeprefix("<system-notice>").strip().partition("\n")[2]
         _, *pieces = _JOB_HEADING.split(body)
         outputs = dict(zip(pieces[::2], pieces[1::2], strict=True))

@@ -115,6 +115,8 @@ class Omp:
             {"id": id, "contextWindow": 128_000, "maxTokens": 4096, "compat": compat}
             for id in ("m1", "m2")
         ]
+        # omp knows by this name that the model's reasoning is bound to its prefix.
+        models.append(models[0] | {"id": "claude-fable-5-1", "reasoning": True})
         mock = {"baseUrl": self.model.url, "api": "openai-completions", "auth": "none"}
         providers = {"providers": {"mock": {**mock, "models": models}}}
         agent_directory.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,12 @@ def call(tool, /, **arguments):
     return {"tool_calls": [{"index": 0, "id": id, "type": "function", "function": function}]}
 
 
+def together(*replies):
+    """A reply in which the model makes all these calls at once."""
+    calls = [each for reply in replies for each in reply["tool_calls"]]
+    return {"tool_calls": [each | {"index": n} for n, each in enumerate(calls)]}
+
+
 def refuse(status, message="refused"):
     """A reply that is an HTTP error."""
     return {"status": status, "error": {"message": message}}
@@ -29,7 +35,7 @@ def refuse(status, message="refused"):
 
 def _parts(message):
     content = message.get("content") or ""
-    return [content] if isinstance(content, str) else [part["text"] for part in content]
+    return [content] if isinstance(content, str) else [part.get("text", "") for part in content]
 
 
 class Request:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from datetime import timedelta
@@ -11,7 +12,7 @@ import pytest
 import affect
 from affect import Emotions
 from tests.integrations.omp.harness import is_running
-from tests.support import blocks, eventually, python, run_page
+from tests.support import eventually, python
 
 MODULE = ["-m", "affect.integrations.bridge"]
 
@@ -201,6 +202,100 @@ def test_it_ends_with_its_parent_although_its_input_stays_open():
         eventually(lambda: not is_running(child))
 
 
-def test_the_page(tmp_path):
-    [printed] = run_page("docs/omp.md", tmp_path)
-    assert printed == blocks("docs/omp.md", "text")[-1]
+def results(*requests, **options):
+    return [reply["result"] for reply in exchange(*requests, **options)]
+
+
+def test_sessions_details_and_batches():
+    def fail(session, **more):
+        return failure() | {"session": session, "arguments": {"c": [1]}, "output": "SECRET"} | more
+
+    def stuck(session):
+        return request("stuck", session=session)
+
+    replies = exchange(*[fail("s"), fail("t")] * 3, *[fail("u", batch=1)] * 6, *[fail("s")] * 3)
+    assert noted(replies) == [5, 6, 15]
+    stages = results(*map(stuck, "stu"), request("intervene", session="s"), stuck("s"), stuck(None))
+    assert [result.get("stage") for result in stages] == [
+        *("stop_and_report", "change_approach", None),
+        *(None, None, "change_approach"),
+    ]
+    assert "SECRET" not in Emotions("a").store.path("a").read_text()
+
+
+def test_no_error_quotes_a_payload():
+    details = {"arguments": {"c": "SECRET"}, "output": "SECRET"}
+    replies = exchange(
+        b'"SECRET"',
+        b'{"op": "observe", "output": "SECRET',
+        failure() | details | {"ok": 3},
+        failure() | details | {"batch": -1},
+        failure() | details | {"session": " "},
+        failure() | {"output": "SECRET" * 200_000},
+        request("apply", event=["SECRET"]),
+        request("apply", event={"type": "tool", "name": "bash", **details}),
+    )
+    assert [reply["error"]["type"] for reply in replies] == ["InvalidInput"] * 8
+    assert "SECRET" not in json.dumps(replies)
+
+
+def test_people():
+    def apply(action, **fields):
+        return request("apply", event={"action": action, **fields})
+
+    thanks = [{"name": "gratitude", "intensity": 0.8}]
+    thanked = {"action": "feel", "feelings": thanks, "cause": "SECRET", "towardUser": True}
+    describe, _, _, insult, news, everyone, own, report, block, face, _, left = results(
+        {"op": "describe", "people": True},
+        request("call", audience="ann", arguments=thanked),
+        apply("introduce", person="cy", liking=0.8),
+        apply("feel", feelings={"anger": 0.9}, cause="an insult", toward="bob"),
+        apply("witness", person="cy", fortune=1, cause="a new job"),
+        request("bonds"),
+        request("bonds", audience="bob"),
+        request("report", audience="bob"),
+        request("block", audience="bob"),
+        request("expression", audience="bob"),
+        apply("forget_person", person="ann"),
+        request("bonds"),
+    )
+    assert "towardUser" in describe["tool"]["parameters"]["properties"]
+    assert (insult, news) == ({"episode_id": "ep-2"}, {"episode_id": "ep-3"})
+    liked = {bond["person"]: bond["liking"] > 0 for bond in everyone["bonds"]}
+    assert liked == {"ann": True, "bob": False, "cy": True}
+    [bob] = own["bonds"]
+    assert list(bob) == ["person", "liking", "trust", "familiarity", "stage"]
+    assert "SECRET" not in report["text"] and "gratitude" not in report["text"]
+    assert f"bond with this user: {bob['stage']}" in block["text"]
+    assert face["weights"]["angry"] > face["weights"]["sad"]
+    assert {bond["person"] for bond in left["bonds"]} == {"bob", "cy"}
+    assert "SECRET" not in Emotions("a").store.path("a").read_text()
+
+
+def test_the_character(tmp_path, monkeypatch):
+    (patient := tmp_path / "patient.toml").write_text("patience = 2")
+    monkeypatch.setenv("AFFECT_CHARACTER", str(tmp_path / "missing.toml"))
+    first, second = exchange(failure(), failure())
+    [warning] = first.pop("warnings")
+    assert "missing.toml" in warning
+    assert first == second == {"result": {"note": None}}
+    assert exchange(failure(), options=["--character", patient]) == [second]
+    assert Emotions("a").state().temperament.patience == 2
+
+
+def test_a_bad_archive_is_told_once_and_the_rest_works(monkeypatch):
+    monkeypatch.setenv("AFFECT_HINDSIGHT", "not a URL")
+    goal = request("goal", goal="g", status="active")
+    replies = exchange(goal, goal, request("call", arguments={"action": "recall", "query": "g"}))
+    [warning] = [warning for reply in replies for warning in reply.get("warnings", ())]
+    assert "AFFECT_HINDSIGHT" in warning
+    assert "unavailable" in replies[-1]["result"]["text"]
+    assert len(Emotions("a").state().episodes) == 1
+
+
+@pytest.mark.parametrize("streams", ["<&-", ">&-", "<&- >&-", "| true"])
+def test_a_closed_stream_is_a_quiet_end(streams):
+    command = f"{{ {shlex.join([sys.executable, *MODULE])} || echo failed >&2; }} {streams}"
+    requests = '{"op": "describe"}\n' * 200  # whose replies are more than a pipe holds
+    done = subprocess.run(["sh", "-c", command], input=requests, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("", "")

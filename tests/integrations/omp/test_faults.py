@@ -4,14 +4,16 @@ import json
 import os
 import shlex
 import signal
+import socket
 import sys
 import time
 
 import pytest
 
+import affect
 from tests.integrations.omp.harness import is_running, write_script
 from tests.integrations.omp.model_server import call
-from tests.support import eventually
+from tests.support import ROOT, eventually
 
 pytestmark = pytest.mark.omp
 
@@ -116,6 +118,7 @@ def test_a_reset_mends_a_corrupt_file(omp):
     file.write_text("{damaged")
     with omp.rpc() as session:
         assert str(file) in session.slash("/feelings")
+        assert ["/emotion-reset" in notice for notice in session.notices] == [True, True]
         session.slash("/emotion-reset")
         assert len(session.prompt("Hello.")[0].blocks) == 1
     assert "{damaged" in [other.read_text() for other in file.parent.iterdir()]
@@ -151,3 +154,36 @@ def test_no_child_outlives_omp(omp, ending):
     except AssertionError:
         os.kill(child, signal.SIGKILL)
         raise
+
+
+def test_a_character_is_used_and_a_bad_one_is_told_once(omp):
+    file = omp.project / "keeper.toml"
+    (omp.agent_directory / ".env").write_text(f"AFFECT_CHARACTER={file}\n")
+    file.write_text("patiense = 2\n")
+    with omp.rpc() as session:
+        first, *_ = work(session)
+    [notice] = session.notices
+    assert str(file) in notice and "patience" in notice
+    assert len(first.blocks) == 1
+
+    file.write_bytes((ROOT / "examples/characters/ferryman.toml").read_bytes())
+    with omp.rpc() as session:
+        work(session)
+    assert session.notices == []
+    assert omp.emotions().state().temperament == affect.read_character(file)
+
+
+def test_an_archive_that_never_answers_holds_nothing_up(omp):
+    feel = call("emotions", action="feel", feelings=[{"name": "joy", "intensity": 1}], cause="x")
+    recalls = [call("emotions", action="recall", query="joy") for _ in range(2)]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        omp.env["AFFECT_HINDSIGHT"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        with omp.rpc() as session:
+            [child] = session.children()
+            *_, last = session.prompt("Go.", feel, *recalls, call("emotions", action="inspect"))
+        eventually(lambda: not is_running(child))
+    # Any wait of two seconds would have been told as a fault.
+    assert session.notices == []
+    felt, *recalled, inspected = last.tool_results
+    assert "ep-1" in felt and "joy" in inspected
+    assert ["archive of past episodes is unavailable" in text for text in recalled] == [True] * 2

@@ -16,7 +16,8 @@ def fail():
     return call("bash", command="echo SECRET output; exit 3")
 
 
-def test_a_tool_fails_and_recovers_and_its_text_stays_in_omp(omp, tmp_path):
+def test_without_details_a_tools_text_stays_in_omp(omp, tmp_path):
+    omp.env["OMP_EMOTIONS_DETAILS"] = " False "
     overheard = tmp_path / "overheard"
     spy = f'tee {shlex.quote(str(overheard))} | {shlex.quote(sys.executable)} "$@"'
     omp.env["OMP_EMOTIONS_PYTHON"] = str(write_script(tmp_path / "spy", spy))
@@ -32,6 +33,17 @@ def test_a_tool_fails_and_recovers_and_its_text_stays_in_omp(omp, tmp_path):
     assert any(footer.startswith("frustration") for footer in session.footers)
     assert '"tool":"bash"' in overheard.read_text()
     assert "SECRET" not in overheard.read_text()
+    assert omp.emotions().state().sessions == ()
+
+
+def test_with_details_a_tools_text_is_kept_nowhere(omp):
+    with omp.rpc("--no-session") as session:
+        session.prompt("Go.", fail(), fail(), call("read", path="SECRET.txt"))
+    assert [len(each.calls) for each in omp.emotions().state().sessions] == [3]
+    kept = [path.read_text() for path in omp.state_directory.iterdir()]
+    logs = [path.read_text() for path in omp.home.glob(".omp/logs/*.log")]
+    ours = [line for log in logs for line in log.splitlines() if "omp-emotions" in line]
+    assert "SECRET" not in "".join([*kept, *ours, *session.notices])
 
 
 def test_only_the_same_model_resolves_a_failure(omp):

@@ -1,5 +1,8 @@
 """What the model and the user see: the tool, the block, the commands and the footer."""
 
+import itertools
+import json
+
 import pytest
 
 import affect
@@ -87,6 +90,34 @@ def test_one_fresh_block_after_compaction_and_resuming(omp):
     assert "Go on." in resumed.text
     assert resumed.text.count("<emotions>") == 1
     assert "feeling: pride" in resumed.blocks[0]
+
+
+def test_a_model_bound_to_its_prefix_keeps_the_first_block_and_hears_news(omp):
+    compaction = {"keepRecentTokens": 10, "methodOrder": ["soft"]}
+    omp.configure(omp.agent_directory, {"compaction": compaction})
+    bound = ("--model", "mock/claude-fable-5-1")
+    emotions = omp.emotions()
+    with omp.rpc(*bound) as session:
+        requests = session.prompt("One.")
+        emotions.feel({"curiosity": 0.6}, cause="a puzzle")
+        requests += session.prompt("Two.") + session.prompt("Three. " * 100, say("More. " * 500))
+    emotions.feel({"pride": 0.9}, cause="solved")
+    with omp.rpc(*bound, "--continue") as session:
+        requests += session.prompt("Four.")
+        omp.model.script.append(say("A SUMMARY."))
+        session.ask("compact")
+        [compacted] = session.prompt("Five.")
+        session.ask("new_session")
+        [fresh] = session.prompt("Six.")
+    for earlier, later in itertools.pairwise(request.body["messages"] for request in requests):
+        assert later[: len(earlier)] == earlier
+    assert [request.text.count("<emotions>") for request in requests] == [1, 2, 2, 3]
+    assert "Two." in requests[1].texts("user")
+    assert "feeling: curiosity" in json.dumps(requests[1].body["messages"][-1])
+    assert "feeling: pride" in json.dumps(requests[3].body["messages"][-1])
+    assert "feeling: pride" in json.dumps(compacted.body["messages"][-1])
+    assert compacted.blocks[0] == affect.prompt_block(affect.State())
+    assert (fresh.text.count("<emotions>"), fresh.blocks) == (1, [emotions.prompt_block()])
 
 
 @pytest.mark.parametrize("setting", [" Tendencies ", "OFF"])

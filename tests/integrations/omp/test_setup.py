@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 import affect.integrations.omp
 from tests.integrations.omp.harness import bun, node_modules, write_script
 from tests.integrations.omp.model_server import call
+from tests.support import ROOT
 
 pytestmark = pytest.mark.omp
 
@@ -65,8 +67,31 @@ def test_the_package_directory_runs_on_python3(omp):
     (omp.project / "json.py").write_text("raise SystemExit('shadowed')")
     wrapper = f'echo Welcome; echo "{{}}"; exec {shlex.quote(sys.executable)} "$@"'
     write_script(omp.program.with_name("python3"), wrapper)
-    omp.run(*omp.command("-e", SOURCE, "--tools", "read,emotions", "-p", "Hi.", extension=False))
+    copy = shutil.copytree(SOURCE, omp.home / "site-packages/affect/integrations/omp")
+    omp.run(*omp.command("-e", copy, "--tools", "read,emotions", "-p", "Hi.", extension=False))
     [request] = omp.model.requests
+    assert ("emotions" in request.tools, len(request.blocks)) == (True, 1)
+
+
+def test_a_clone_can_be_linked_or_given_and_says_what_to_run(omp, tmp_path):
+    clone = tmp_path / "a clone"
+    shutil.copytree(SOURCE, clone / SOURCE.relative_to(ROOT))
+    for name in ("package.json", "pyproject.toml"):
+        shutil.copy(ROOT / name, clone)
+    done = omp.run(*omp.command("-e", clone, "-p", "Hello.", extension=False))
+    [complaint] = [line for line in done.stderr.splitlines() if "omp-emotions" in line]
+    python = clone / ".venv/bin/python"
+    assert shlex.split(complaint.partition("run: ")[2]) == [
+        *("python3", "-m", "venv", str(clone / ".venv"), "&&"),
+        *(str(python), "-m", "pip", "install", "-e", str(clone)),
+    ]
+    assert done.stdout == "Done.\n"
+
+    write_script(python, f'exec {shlex.quote(sys.executable)} "$@"')
+    omp.run("omp", "plugin", "link", clone)
+    with omp.rpc(extension=False) as session:
+        session.wait_for_extension()
+        [request] = session.prompt("Hello.")
     assert ("emotions" in request.tools, len(request.blocks)) == (True, 1)
 
 

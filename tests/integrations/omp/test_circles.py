@@ -1,0 +1,280 @@
+"""Going in circles, in real omp with its real tools, live and from the session's file."""
+
+import itertools
+import shlex
+import struct
+import sys
+import zlib
+
+import pytest
+
+import affect
+from tests.integrations.omp.harness import Omp, write_script
+from tests.integrations.omp.model_server import call, say, together
+from tests.support import eventually
+
+pytestmark = pytest.mark.omp
+
+CHANGE, STOP = "change_approach", "stop_and_report"
+
+# The real bridge, in a Python whose clock is ahead by the seconds in a file.
+AHEAD = """
+import datetime, pathlib, runpy, sys
+import affect.runtime.emotions
+
+file = pathlib.Path(sys.argv.pop(1))
+
+class Ahead(datetime.datetime):
+    @staticmethod
+    def now(zone):
+        return datetime.datetime.now(zone) + datetime.timedelta(seconds=int(file.read_text()))
+
+affect.runtime.emotions.datetime = Ahead
+runpy.run_module("affect.integrations.bridge", run_name="__main__")
+"""
+TESTS = """
+import app
+for n in range(app.BROKEN):
+    print(f"FAILED test_total[{n}] - AssertionError: assert 41 == 42")
+raise SystemExit(f"{app.BROKEN} failed")
+"""
+
+_intents = itertools.count()
+
+
+def bash(command, **more):
+    """A model words its intent anew each time."""
+    return call("bash", i=f"Trying for time {next(_intents)}", command=command, **more)
+
+
+def make(**more):
+    return bash("echo 'make: *** No rule to make target all'; exit 2", **more)
+
+
+def stage_in(text):
+    if "[emotions]" in text:
+        return STOP if "fine to stop" in text else CHANGE
+
+
+class Run:
+    """One omp for the whole file, since its start takes longer than most of these tests."""
+
+    def __init__(self, omp, session, ahead):
+        self.omp, self.session, self._ahead = omp, session, ahead
+
+    def begin(self):
+        self.session.ask("new_session")
+        self.session.slash("/feelings")  # which waits for all that Python was sent
+        for agent in ("omp", "omp/task"):
+            self.omp.emotions(agent).delete()
+        self.omp.model.script.clear()
+        self._ahead.write_text("0")
+
+    def after(self, seconds, reply):
+        def wait(request):
+            later = self._ahead.with_suffix(".new")
+            later.write_text(str(int(self._ahead.read_text()) + seconds))
+            later.replace(self._ahead)
+            return reply
+
+        return wait
+
+    def told(self, *replies):
+        """Run a prompt. Returns the stages that the model was told, by the number of the call."""
+        *_, last = self.session.prompt("Go on.", *replies)
+        return {n: s for n, text in enumerate(last.tool_results, 1) if (s := stage_in(text))}
+
+    def stuck(self):
+        """The conversation's stage, after a check that its files, replayed, give the same."""
+        self.session.slash("/feelings")
+        about = self.session.ask("get_state")
+        live = [self.omp.emotions(agent).state() for agent in ("omp", "omp/task")]
+        name = about["sessionFile"].rpartition("/")[2].removesuffix(".jsonl")
+        sessions = self.omp.agent_directory / "sessions"
+        files = [about["sessionFile"], *sessions.glob(f"*/{name}/*.jsonl")]
+        replayed = [affect.replay(affect.read_log(file))[-1] for file in files]
+        assert levels(replayed) == pytest.approx(levels(live))
+        return self.omp.emotions().within(session=about["sessionId"]).inspect().stuck
+
+
+def levels(states):
+    return {session.name: session.level for state in states for session in state.sessions}
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("circles")
+    (ahead := directory / "ahead").write_text("0")
+    python = shlex.join([sys.executable, "-P", "-c", AHEAD, str(ahead)])
+    env = {"OMP_EMOTIONS_PYTHON": str(write_script(directory / "py", f'shift 3; exec {python} "$@"'))}
+    config = {"async": {"enabled": True}, "edit": {"mode": "replace"}}
+    with Omp(directory, config=config, env=env) as omp, omp.rpc() as session:
+        (omp.project / "tests.py").write_text(TESTS)
+        (omp.project / "notes.txt").write_text("Nothing new.\n")
+        yield Run(omp, session, ahead)
+
+
+@pytest.fixture
+def run(running):
+    running.begin()
+    return running
+
+
+def rounds(run, broken):
+    """Edit, test and look, with so many tests broken after each edit."""
+    lines = [f"BROKEN = {count}  # attempt {n}" for n, count in enumerate([99, *broken])]
+    (run.omp.project / "app.py").write_text(f"{lines[0]}\n")
+    for old, new in itertools.pairwise(lines):
+        yield call("edit", path="app.py", old_string=old, new_string=new)
+        yield bash(f"{shlex.quote(sys.executable)} -B tests.py")
+        yield bash("cat app.py")
+
+
+def test_edit_the_same_failing_test_and_cat(run):
+    told = run.told(*rounds(run, [3] * 10))
+    assert "attempt 10" in (run.omp.project / "app.py").read_text()
+    first = {stage: n for n, stage in reversed(told.items())}
+    assert first[CHANGE] <= 3 * 4
+    assert first[STOP] <= 3 * 10
+    assert run.stuck() == STOP
+    assert "relief" not in run.omp.emotions().inspect().feelings
+
+
+def test_fewer_tests_fail_each_round(run):
+    assert run.told(*rounds(run, range(10, 0, -1))) == {}
+    assert "attempt 10" in (run.omp.project / "app.py").read_text()
+    assert run.stuck() is None
+
+
+def test_five_greps_find_nothing(run):
+    assert run.told(*(bash(f"grep {word} notes.txt") for word in "ab cd ef gg jk".split())) == {}
+    assert run.stuck() is None
+    assert run.omp.emotions().state().episodes[0].occurrences == 5
+
+
+def test_six_calls_fail_in_one_reply(run):
+    assert run.told(together(*(bash(f"cat missing-{n}.txt") for n in range(6)))) == {}
+    assert run.stuck() is None
+    assert run.omp.emotions().state().episodes[0].occurrences == 6
+
+
+def test_one_cat_eight_times(run):
+    assert list(run.told(*(bash("cat notes.txt") for _ in range(8))).values()) == [CHANGE]
+    assert run.stuck() == CHANGE
+
+
+def test_a_status_check_every_30_seconds(run):
+    assert run.told(*(run.after(30, bash("cat notes.txt")) for _ in range(20))) == {}
+    assert len(run.omp.emotions().state().sessions[0].calls) == 20
+
+
+def test_the_same_failure_once_an_hour(run):
+    assert run.told(*(run.after(3600, make()) for _ in range(6))) == {3: CHANGE, 6: STOP}
+    state = run.omp.emotions().state()
+    assert (state.at - state.episodes[0].opened_at).total_seconds() >= 5 * 3600
+
+
+def test_the_model_cannot_talk_itself_out_of_it_but_a_person_can(run):
+    calm = call("emotions", action="regulate", strategy="ground")
+    resolve = call("emotions", action="resolve", episodeId="ep-1", reason="It is fine.")
+    run.told(*(make() for _ in range(6)), calm, resolve)
+    assert not run.omp.emotions().state().episodes[0].is_open
+    assert run.stuck() == STOP
+    [request] = run.session.prompt("Try the other makefile.")
+    assert STOP in request.blocks[0]
+    assert run.stuck() is None
+
+
+def test_three_subagents_fail_twice_each(run):
+    def act(request):
+        if "yield" not in request.tools:
+            return say("Waiting.")
+        return make() if len(request.tool_results) < 2 else call("yield", data={"built": False})
+
+    tasks = [{"name": name, "agent": "task", "task": "Build it."} for name in ("A", "B", "C")]
+    delegate = call("task", context="None.", tasks=tasks)
+    requests = run.session.prompt("Delegate.", delegate, *[act] * 30)
+    assert not any("[emotions]" in request.text for request in requests)
+    assert run.stuck() is None
+    subagents = run.omp.emotions("omp/task")
+    assert subagents.inspect().stuck is None
+    assert [[c.ok for c in s.calls][:2] for s in subagents.state().sessions] == [[False] * 2] * 3
+
+
+def test_a_new_session_in_another_project_starts_clear_in_the_same_mood(run, tmp_path):
+    run.told(*(make() for _ in range(6)))
+    assert run.stuck() == STOP
+    run.omp.run(*run.omp.command("--cwd", tmp_path, "-p", "Hello."))
+    request = run.omp.model.requests[-1]
+    assert tmp_path.name in request.text
+    assert STOP not in request.blocks[0] and CHANGE not in request.blocks[0]
+    assert "frustration" in request.blocks[0]
+    assert request.blocks == [run.omp.emotions().within(session="another").prompt_block()]
+
+
+def test_a_command_fails_in_the_background_four_times(run):
+    started = 0
+
+    def act(request):
+        nonlocal started
+        if started < 4 and request.text.count("has completed. Resume") == started:
+            started += 1
+            return bash("sleep 0.3; echo 'error: no rule'; exit 2", **{"async": True})
+        return say("Waiting.")
+
+    requests = run.session.prompt("Build it.", *[act] * 20)
+    assert run.stuck() == CHANGE
+    [episode] = run.omp.emotions().state().episodes
+    assert (episode.cause, episode.occurrences, episode.is_open) == ("bash", 4, True)
+    assert requests[-1].text.count("[emotions]") == 1
+
+
+def test_a_job_that_the_model_waits_for(run):
+    job = {"async": True}
+    waits = [(bash(f"sleep 1; exit {code}", **job), call("hub", op="wait")) for code in (2, 0)]
+    run.told(*itertools.chain(*waits))
+    assert run.stuck() is None
+    [episode] = run.omp.emotions().state().episodes
+    assert (episode.cause, episode.occurrences, episode.is_open) == ("bash", 1, False)
+
+
+def test_a_long_output_that_omp_cuts_is_the_same_each_time(run):
+    assert run.told(*(bash("seq 300000; exit 1") for _ in range(3))) == {3: CHANGE}
+    assert run.stuck() == CHANGE
+
+
+def test_arguments_past_the_line_limit_count(run):
+    def edit():
+        return call("edit", path="missing.txt", old_string="\x01" * 200_000, new_string="")
+
+    run.session.ask("set_auto_compaction", enabled=False)
+    assert run.told(edit(), edit(), edit()) == {3: CHANGE}
+
+
+def test_the_same_picture_is_a_repeat_and_another_is_not(run):
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    def look(shade):
+        def reply(request):
+            header = b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0)
+            parts = (header, b"IDAT" + zlib.compress(bytes([0, shade]), 0), b"IEND")
+            png = b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts))
+            (run.omp.project / "screen.png").write_bytes(png)
+            return call("read", path="screen.png")
+
+        return reply
+
+    assert run.told(*(look(40 * n) for n in range(5))) == {}
+    assert list(run.told(*(look(7) for _ in range(5))).values()) == [CHANGE]
+    assert run.stuck() == CHANGE
+
+
+def test_a_scan_of_the_file_finds_the_stretch(run):
+    run.told(*(make() for _ in range(6)), bash("true"))
+    about = run.session.ask("get_state")
+    eventually(lambda: affect.scan(about["sessionFile"]).logs[0].tool_calls == 7)
+    [log] = affect.scan(about["sessionFile"]).logs
+    assert (log.format, log.failed, log.excused, log.unknown) == ("pi", 6, 0, 0)
+    [stretch] = log.stretches
+    assert (stretch.session, stretch.tool, stretch.stage) == (about["sessionId"], "bash", STOP)

@@ -29,8 +29,9 @@ _ENDINGS: dict[str, Verdict] = {
 # omp's notice of jobs that have ended gives no status, and says "completed" of a failure too.
 _JOB_FAILED = re.compile(r"^\[?Command (?:exited with code|timed out)", re.MULTILINE)
 _JOB_HEADING = re.compile(r"^── Job (\S+).* ──$", re.MULTILINE)
-# What the live extension never sees: its own note, and the number under which omp keeps an output.
-_ADDED = re.compile(r"\n\[emotions\] .*|(?<=artifact://)\d+")
+# Not the tool's own output: our note, omp's count of repeats, and its number for a long output.
+_ADDED = re.compile(r"\n\[(?:emotions\] |You have received this identical output ).*")
+_ARTIFACT = re.compile(r"artifact://\d+")
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -55,8 +56,14 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
 
 
 def _output(content: object) -> str:
-    output = text(content)
-    return _ADDED.sub("", output) if "[emotions]" in output or "artifact://" in output else output
+    return _ARTIFACT.sub("artifact://", _ADDED.sub("", text(content)))
+
+
+def _arguments(call: dict[str, Any]) -> object:
+    """Without `i`, the intent that omp has the model word anew for each call."""
+    if isinstance(arguments := call.get("arguments"), dict) and "intent" in call:
+        return {name: value for name, value in arguments.items() if name != "i"}
+    return arguments
 
 
 class _Session:
@@ -72,20 +79,22 @@ class _Session:
             case "assistant":
                 for part in objects(message.get("content")):
                     if part.get("type") == "toolCall":
-                        call = Call(part.get("name"), part.get("arguments"), self._id, place)
+                        call = Call(part.get("name"), _arguments(part), self._id, place)
                         self._calls[str(part.get("id"))] = call
                 if (reason := message.get("stopReason")) != "aborted":
                     model = f"{message.get('provider')}/{message.get('model')}"
                     yield Reply(model, ok=reason != "error")
             case "toolResult":
-                yield from self._result(message)
+                yield from self._result(message, place)
             case "custom" if message.get("customType") == "async-result":
                 yield from self._notice(message)
 
-    def _result(self, message: dict[str, Any]) -> Iterator[Found]:
+    def _result(self, message: dict[str, Any], place: str) -> Iterator[Found]:
         unasked = Call(message.get("toolName"), None, self._id)
         call = self._calls.pop(str(message.get("toolCallId")), unasked)
         output = _output(message.get("content"))
+        if "prunedAt" in message:  # omp has put a stock phrase in its place, which is no repeat
+            output = f"lost at {place}"
         verdict: Verdict = "succeeded"
         if message.get("isError") is True:
             is_excused = output.startswith(_EXCUSED) or output.rstrip().endswith("Command aborted")

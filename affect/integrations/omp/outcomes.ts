@@ -12,6 +12,8 @@ const JOB_FAILED = /^\[?Command (?:exited with code|timed out)/m;
 const JOB_HEADING = /^── Job (\S+).* ──$/m;
 /** Where omp has put the whole of a long output. The number is new each time. */
 const ARTIFACT = /artifact:\/\/\d+/g;
+/** omp's own remark on a repeated read, whose count would make each repeat look new. */
+const REMARK = /\n\[You have received this identical output .*/g;
 
 type Content = string | ToolResultEvent["content"];
 
@@ -85,7 +87,7 @@ function text(content: Content): string {
 function comparable(output: string): string {
   const isLong = output.length > 2 * OUTPUT_END;
   const ends = isLong ? output.slice(0, OUTPUT_END) + output.slice(-OUTPUT_END) : output;
-  return ends.replace(ARTIFACT, "artifact://");
+  return ends.replace(REMARK, "").replace(ARTIFACT, "artifact://");
 }
 
 function bounded(input: object): unknown {

@@ -117,6 +117,7 @@ class Omp:
         ]
         # omp knows by this name that the model's reasoning is bound to its prefix.
         models.append(models[0] | {"id": "claude-fable-5-1", "reasoning": True})
+        models.append(models[0] | {"id": "sighted", "input": ["text", "image"]})
         mock = {"baseUrl": self.model.url, "api": "openai-completions", "auth": "none"}
         providers = {"providers": {"mock": {**mock, "models": models}}}
         agent_directory.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ import shlex
 import struct
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -52,8 +53,7 @@ def make(**more):
 
 
 def stage_in(text):
-    if "[emotions]" in text:
-        return STOP if "fine to stop" in text else CHANGE
+    return "[emotions]" in text and (STOP if "fine to stop" in text else CHANGE)
 
 
 class Run:
@@ -106,8 +106,11 @@ def running(tmp_path_factory):
     directory = tmp_path_factory.mktemp("circles")
     (ahead := directory / "ahead").write_text("0")
     python = shlex.join([sys.executable, "-P", "-c", AHEAD, str(ahead)])
-    env = {"OMP_EMOTIONS_PYTHON": str(write_script(directory / "py", f'shift 3; exec {python} "$@"'))}
+    env = {
+        "OMP_EMOTIONS_PYTHON": str(write_script(directory / "py", f'shift 3; exec {python} "$@"'))
+    }
     config = {"async": {"enabled": True}, "edit": {"mode": "replace"}}
+    config["compaction"] = {"enabled": False, "supersedeReads": False}  # which rewrite the file
     with Omp(directory, config=config, env=env) as omp, omp.rpc() as session:
         (omp.project / "tests.py").write_text(TESTS)
         (omp.project / "notes.txt").write_text("Nothing new.\n")
@@ -147,7 +150,7 @@ def test_fewer_tests_fail_each_round(run):
 
 
 def test_five_greps_find_nothing(run):
-    assert run.told(*(bash(f"grep {word} notes.txt") for word in "ab cd ef gg jk".split())) == {}
+    assert run.told(*(bash(f"grep total_{letter} notes.txt") for letter in "abcde")) == {}
     assert run.stuck() is None
     assert run.omp.emotions().state().episodes[0].occurrences == 5
 
@@ -160,6 +163,11 @@ def test_six_calls_fail_in_one_reply(run):
 
 def test_one_cat_eight_times(run):
     assert list(run.told(*(bash("cat notes.txt") for _ in range(8))).values()) == [CHANGE]
+    assert run.stuck() == CHANGE
+
+
+def test_one_read_eight_times_although_omp_numbers_the_repeats(run):
+    assert run.told(*(call("read", path="notes.txt") for _ in range(8))) == {4: CHANGE}
     assert run.stuck() == CHANGE
 
 
@@ -247,7 +255,6 @@ def test_arguments_past_the_line_limit_count(run):
     def edit():
         return call("edit", path="missing.txt", old_string="\x01" * 200_000, new_string="")
 
-    run.session.ask("set_auto_compaction", enabled=False)
     assert run.told(edit(), edit(), edit()) == {3: CHANGE}
 
 
@@ -265,8 +272,10 @@ def test_the_same_picture_is_a_repeat_and_another_is_not(run):
 
         return reply
 
+    run.session.ask("set_model", provider="mock", modelId="sighted")
     assert run.told(*(look(40 * n) for n in range(5))) == {}
     assert list(run.told(*(look(7) for _ in range(5))).values()) == [CHANGE]
+    assert "image_url" in run.omp.model.requests[-1].text
     assert run.stuck() == CHANGE
 
 
@@ -278,3 +287,16 @@ def test_a_scan_of_the_file_finds_the_stretch(run):
     assert (log.format, log.failed, log.excused, log.unknown) == ("pi", 6, 0, 0)
     [stretch] = log.stretches
     assert (stretch.session, stretch.tool, stretch.stage) == (about["sessionId"], "bash", STOP)
+
+
+def test_outputs_that_omp_has_pruned_from_its_file_are_no_repeats(omp):
+    def look(request):
+        (omp.project / "log.txt").write_text(f"{len(request.tool_results)} files done\n" * 50)
+        return call("read", path="log.txt")
+
+    with omp.rpc() as session:
+        session.prompt("Watch it.", *[look] * 8)
+        session.prompt("Thanks.")
+        file = Path(session.ask("get_state")["sessionFile"])
+    assert file.read_text().count("prunedAt") >= 5
+    assert affect.scan(file).logs[0].stretches == ()

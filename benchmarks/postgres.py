@@ -29,7 +29,7 @@ from affect.stores import PostgresStore
 from affect.stores.document import digest
 from benchmarks.speed import compare, lived
 from tests.stores.postgres.cluster import Cluster, sql
-from tests.support import installed
+from tests.support import PATIENCE, installed
 
 STATE = lived(1)
 SIZES = (1_000, 100_000)
@@ -106,12 +106,13 @@ def one_worker():
             print(f"{case}, {large:,} against {small:,} stored: {ratio:.2f}x")
 
 
-def our_worker(url, start, end):
+def our_worker(url, ready, seconds):
     """How many changes to each agent were acknowledged, and how many raised an error."""
     made, failed = Counter(), Counter()
     with PostgresStore(url) as store:
         store.load(FLEET[0])
-        time.sleep(max(start - time.monotonic(), 0))
+        ready.wait(PATIENCE)
+        end = time.monotonic() + seconds
         while time.monotonic() < end:
             name = random.choice(FLEET)
             emotions = affect.Emotions(
@@ -126,11 +127,12 @@ def our_worker(url, start, end):
     return made, failed
 
 
-def bare_worker(url, start, end):
+def bare_worker(url, ready, seconds):
     made = Counter()
     with psycopg.connect(url) as connection:
         change = bare_changer(connection, random.sample(FLEET, len(FLEET)))
-        time.sleep(max(start - time.monotonic(), 0))
+        ready.wait(PATIENCE)
+        end = time.monotonic() + seconds
         while time.monotonic() < end:
             change()
             made["any"] += 1
@@ -138,10 +140,12 @@ def bare_worker(url, start, end):
 
 
 def spell(worker, workers, url, seconds, meanwhile=lambda middle: None):
-    start = time.monotonic() + 0.5 + workers / 10  # all have connected by then
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as processes:
-        futures = [processes.submit(worker, url, start, start + seconds) for _ in range(workers)]
-        meanwhile(start + seconds / 2)
+    context = multiprocessing.get_context("fork")
+    with context.Manager() as manager, ProcessPoolExecutor(workers, context) as processes:
+        ready = manager.Barrier(workers + 1)  # starting and connecting are not timed
+        futures = [processes.submit(worker, url, ready, seconds) for _ in range(workers)]
+        ready.wait(PATIENCE)
+        meanwhile(time.monotonic() + seconds / 2)
         made, failed = zip(*(future.result() for future in futures), strict=True)
     return sum(made, Counter()), sum(failed, Counter())
 

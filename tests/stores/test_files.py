@@ -248,3 +248,12 @@ def test_a_corrupt_file_is_not_replaced_if_its_backup_fails(agent, path, monkeyp
 
 def test_an_unknown_name_is_no_store():
     assert not hasattr(affect.stores, "RedisStore")
+
+
+def test_a_new_directory_that_is_swapped_for_a_link_is_refused(store, tmp_path, monkeypatch):
+    (other := tmp_path / "other").mkdir()
+    other.chmod(0o755)
+    monkeypatch.setattr(os, "mkdir", lambda path, _: os.symlink(other, path))
+    with pytest.raises(StoreError, match="symbolic links"):
+        Emotions("agent", store=store).reset()
+    assert stat.S_IMODE(other.stat().st_mode) == 0o755

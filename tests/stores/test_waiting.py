@@ -209,3 +209,14 @@ def test_in_memory_too_a_writer_waits_for_a_change(write):
             return affect.State()
 
         store.update("a", change)
+
+
+def test_a_line_changes_only_under_its_lock(monkeypatch):
+    lines, locked = Lines(1), []
+    call = lines._call
+    monkeypatch.setattr(
+        lines, "_call", lambda line: (locked.append(lines._lock.locked()), call(line))
+    )
+    with lines.turn("key", Patience(0, "it", list)):
+        assert not lines._lock.locked()
+    assert locked == [True, True]

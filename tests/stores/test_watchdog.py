@@ -49,3 +49,23 @@ def test_it_outlives_a_socket_that_cannot_be_shut_down_and_a_fork_and_lets_pytho
         os.wait() if os.fork() else cut_off()
     """
     assert python("-c", program).stdout == "b''\nb''\nb''\n"
+
+
+def test_what_is_watched_changes_only_under_the_lock(ours, monkeypatch):
+    dog, locked = watchdog._Watchdog(), []
+
+    class Checked(dict):
+        def __setitem__(self, key, value):
+            locked.append(dog.lock.locked())
+            super().__setitem__(key, value)
+
+        def __delitem__(self, key):
+            locked.append(dog.lock.locked())
+            super().__delitem__(key)
+
+    dog.left = Checked()
+    monkeypatch.setattr(watchdog, "_watchdog", lambda _: dog)
+    with watched(ours.fileno(), 0):
+        ours.recv(1)
+    assert len(locked) >= 3
+    assert all(locked)

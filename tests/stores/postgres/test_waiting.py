@@ -118,6 +118,12 @@ def test_a_locked_table_ends_each_call_at_the_time_out(agent, store, url):
         assert errors(writes(impatient)) == [None] * 5
 
 
+def test_a_lock_is_named_as_the_cause_when_both_time_limits_are_alike(store, url):
+    store.keep_notes("agent", {"1": "one"})
+    with table_locked(url, "ACCESS EXCLUSIVE"), PostgresStore(url, timeout=2) as impatient:
+        assert [type(error) for error in errors(reads(impatient))] == [StoreBusy] * 3
+
+
 def test_a_statement_that_takes_too_long_is_ended_in_the_server(agent, url):
     sql(url, "ALTER TABLE affect_states RENAME TO slow")
     sql(url, "CREATE VIEW affect_states AS SELECT * FROM slow WHERE pg_sleep(99) IS NULL")
@@ -147,8 +153,8 @@ def test_a_server_that_hangs_ends_each_call_at_the_time_out(agent, cluster, url,
         assert Emotions("agent", store=stores[0]).state().episodes == agent.state().episodes
 
 
-def test_a_server_that_hangs_before_a_commit_or_a_rollback(agent, cluster, url):
-    inside, frozen = threading.Barrier(3), threading.Event()
+def test_a_server_that_hangs_before_a_write_a_commit_or_a_rollback(agent, cluster, url):
+    inside, frozen = threading.Barrier(4), threading.Event()
 
     def pause(then):
         def change(stored):
@@ -158,12 +164,14 @@ def test_a_server_that_hangs_before_a_commit_or_a_rollback(agent, cluster, url):
 
         return change
 
-    with PostgresStore(url, timeout=1) as store, ThreadPoolExecutor(2) as threads:
+    with PostgresStore(url, timeout=1) as store, ThreadPoolExecutor(3) as threads:
+        write = threads.submit(store.update, "other", pause(lambda _: affect.State()))
         commit = threads.submit(store.update, "agent", pause(lambda stored: stored))
         rollback = threads.submit(store.update, "new", pause(lambda _: 1 / 0))
         inside.wait(PATIENCE)
         with cluster.frozen():
             frozen.set()
+            assert "has not answered" in str(write.exception(PATIENCE))
             assert "has not answered" in str(commit.exception(PATIENCE))
             assert isinstance(rollback.exception(PATIENCE), ZeroDivisionError)
 

@@ -1,7 +1,7 @@
 """How stuck each call of a log leaves its session."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
 
 from affect.core import circles, digests
 from affect.core.circles import Stage
@@ -9,51 +9,75 @@ from affect.core.decay import decay
 from affect.core.events import Event, Intervene, Observe, is_plain
 from affect.core.outcomes import FAILURE_FEELINGS, STREAKS
 from affect.core.sessions import Call
-from affect.core.state import State, level
+from affect.core.state import SESSION_LIMIT, State, level
 from affect.core.unchecked import edit_state
 from affect.formats.logs import play
+from affect.formats.logs.entries import Recent
 from affect.formats.logs.own import Placed
 
 
-class Standing(NamedTuple):
-    """After a tool call or a prompt. `who` is a session, or else a context and a plain tool."""
+# After a tool call or a prompt: its place, the event, who may be stuck, and their stage. That is a
+# session, or else a context and the tool of a plain streak.
+Standing = tuple[str, Event, str | tuple[str, str | None], Stage | None]
 
-    place: str
-    event: Event
-    who: str | tuple[str, str | None]
-    stage: Stage | None
+_EVER = datetime.min.replace(tzinfo=UTC)
+_SOON = timedelta(minutes=5)  # too soon for time to have done anything to a session
 
 
 def of_states(placed: Iterable[Placed], state: State) -> Iterator[Standing]:
-    """By whole states, as a replay does it. This takes any event."""
+    """By whole states, as a replay does it. This takes any event that has a time."""
+    failing: set[str] = set()
+    clock = _EVER
     for place, event in placed:
-        (step,) = play([(place, event)], state)
+        clock = max(clock, event.at or clock)
+        if _changes_nothing(event, failing):
+            continue
+        (step,) = play([(place, event)], decay(state, clock))
         state = step.after
+        if step.episode_id is not None or not isinstance(event, Observe):
+            failing = {each.cause for each in state.episodes if each.resolved_at is None}
         tool = event.tool if isinstance(event, Observe) else None
         if tool and is_plain(event, None):
-            stage = _plain_stage(state, step.episode_id)
-            yield Standing(place, event, (state.context, tool), stage)
+            yield place, event, (state.context, tool), _plain_stage(state, step.episode_id)
         elif tool or isinstance(event, Intervene):
             stage = _stage(edit_state(state, session=event.session))
-            yield Standing(place, event, event.session or (state.context, None), stage)
+            yield place, event, event.session or (state.context, None), stage
 
 
-def of_sessions(placed: Iterable[Placed], state: State) -> Iterator[Standing]:
+def of_sessions(placed: Iterable[Placed], start: State) -> Iterator[Standing]:
     """The same without the feelings, and so far quicker, for outcomes and prompts in sessions."""
+    states: Recent[State] = Recent(SESSION_LIMIT)  # each with one session, as of its last call
+    clock = _EVER
     for place, event in placed:
-        assert event.at is not None
-        state = decay(state, event.at)
-        if event.session is None:
+        clock = max(clock, event.at or clock)
+        if (name := event.session) is None:
             continue
-        state = edit_state(state, session=event.session)
+        state = states.get(name) or edit_state(start, session=name, at=clock)
         if isinstance(event, Observe) and event.tool:
+            is_soon = state.at is not None and clock - state.at < _SOON
+            state = edit_state(state, at=clock) if is_soon else decay(state, clock)
             result = digests.EMPTY if event.ok is False and not event.result else event.result
             made = event.call or digests.of_call(event.tool, None)
             call = Call(event.tool, made, result, event.errors, event.ok, 0.0, False)
-            state = circles.file(state, circles.advance(state, call, event.batch))
+            session = circles.advance(state, call, event.batch)
+            states[name] = edit_state(state, sessions=(session,))
+            states.move_to_end(name)
+            yield place, event, name, circles.stage(session)
         else:
             state = circles.intervene(state)
-        yield Standing(place, event, event.session, _stage(state))
+            if name in states:
+                states[name] = state
+            yield place, event, name, _stage(state)
+
+
+def _changes_nothing(event: Event, failing: set[str]) -> bool:
+    """Most of a log is plain successes with no failure to resolve."""
+    return (
+        type(event) is Observe
+        and event.ok is True
+        and (event.tool or event.model) not in failing
+        and not (event.context or event.session or event.call or event.result or event.errors)
+    )
 
 
 def _stage(state: State) -> Stage | None:

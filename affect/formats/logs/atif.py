@@ -17,7 +17,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
         session = dig(record, "session_id") or (f"{name}/{place}" if number else name)
         within = f"{place}, " if number else ""
         runs = [_steps(record, session, within, has_user=True)]
-        nested = list(objects(dig(record, "subagent_trajectories")))
+        nested = objects(dig(record, "subagent_trajectories"))
         for index, run in enumerate(nested, 1):  # which grows, to any depth
             nested += objects(run.get("subagent_trajectories"))
             own = f"{session}/{run.get('trajectory_id') or index}"

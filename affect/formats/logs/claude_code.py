@@ -68,8 +68,9 @@ class _Transcript:
         match line.get("type"):
             case "assistant":
                 message = line.get("message")
-                uses = anthropic.uses(dig(message, "content"), session, dig(message, "id"))
-                self._calls.update(uses)
+                content, batch = dig(message, "content"), dig(message, "id")
+                for id, call in anthropic.uses(content, session, batch):
+                    self._calls[id] = call
                 if not (line.get("isApiErrorMessage") or line.get("error")):
                     yield Reply(_MODEL, ok=True)
                 elif self._is_new(line.get("uuid")):
@@ -77,8 +78,8 @@ class _Transcript:
             case "user":
                 content = dig(line, "message", "content")
                 for id, flagged, output in anthropic.results(content):
-                    if (call := self._calls.pop(id, None)) and self._is_new(id):
-                        yield Result(call, self._verdict(line, call, flagged, output), output)
+                    if (made := self._calls.pop(id, None)) and self._is_new(id):
+                        yield Result(made, self._verdict(line, made, flagged, output), output)
                 yield from self._heard(line, anthropic.said(content), None if subagent else main)
             case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
                 words = text(line["attachment"].get("prompt")).strip()

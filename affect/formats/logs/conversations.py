@@ -18,7 +18,7 @@ def messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, str, d
             yield place, name, record
 
 
-def inside(record: object) -> Iterator[dict[str, Any]]:
+def inside(record: object) -> list[dict[str, Any]]:
     """The messages of a conversation, or the one message that a record is."""
     return objects(_listed(record) or [record])
 

@@ -6,7 +6,6 @@ may be any JSON value: `translation` makes them fit for events.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from affect.core import digests
@@ -68,9 +67,9 @@ def ended(job: Call, verdict: Verdict, output: str | None) -> Result:
     return Result(job._replace(batch=None), verdict, output, is_late=True)
 
 
-def objects(value: object) -> Iterator[dict[str, Any]]:
+def objects(value: object) -> list[dict[str, Any]]:
     """The objects in what should be a list of them."""
-    return (item for item in value if type(item) is dict) if type(value) is list else iter(())
+    return [item for item in value if type(item) is dict] if type(value) is list else []
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -82,6 +81,8 @@ def dig(value: Any, *keys: str) -> Any:
 
 def text(content: object) -> str:
     """Text, or a list of parts, as text. Any other part is a digest, so two pictures differ."""
+    if isinstance(content, str):
+        return content
     if isinstance(content, list):
         return "\n".join(map(_part, content))
     return "" if content is None else _part(content)

@@ -1,16 +1,22 @@
 """Our own format: one JSON object a line, or one array of them, each an event with a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from affect.core.errors import InvalidInput
-from affect.core.events import BY_ACTION, Event
+from affect.core.events import BY_ACTION, Event, Observe
+from affect.core.unchecked import _editor
 from affect.formats.lines import Reader, is_current
 from affect.formats.logs.source import Record
+from affect.formats.times import parse_time
 
 LINE_LIMIT = 8 * 1024 * 1024  # bytes: room for a log that also carries the tools' output
 
 Placed = tuple[str, Event]  # an event, after where it stands, such as "line 3"
+
+_PLAIN = {"at", "type", "name", "ok"}
+_edit_outcome = _editor(Observe)
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -24,8 +30,20 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(records: Iterable[Record], notify: Callable[[str], None]) -> Iterator[Placed]:
     reader = Reader(notify)
+
+    @lru_cache(maxsize=256)
+    def outcome(kind: str, name: str, ok: bool) -> Event:
+        return reader.event({"type": kind, "name": name, "ok": ok})
+
     for place, record in records:
         try:
+            # A long log is mostly the same few plain outcomes, which need checking only once.
+            if type(record) is dict and record.keys() == _PLAIN:
+                kind, name, ok = record["type"], record["name"], record["ok"]
+                if type(kind) is type(name) is str and type(ok) is bool:
+                    at = parse_time("at", record["at"])
+                    yield place, _edit_outcome(outcome(kind, name, ok), at=at)
+                    continue
             yield place, reader.event(record, dated=True)
         except InvalidInput as error:
             raise InvalidInput(f"{place}: {error}") from None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
 from affect.core import checks, digests
 from affect.core.errors import InvalidInput
@@ -67,15 +68,17 @@ class Translation:
                     last += _PACE
                 yield place, last, found
 
-    def _time(self, value: object) -> datetime | None:
+    def _time(self, value: Any) -> datetime | None:
         try:
-            at = datetime.fromisoformat(value)  # type: ignore[arg-type]
+            value = datetime.fromisoformat(value)
         except (TypeError, ValueError):
             pass
         else:
-            if at.tzinfo is None:
+            if value.tzinfo is None:
                 self._notify("times have no zone, and are taken as UTC")
-            value = at if at.tzinfo else at.replace(tzinfo=UTC)
+                value = value.replace(tzinfo=UTC)
+            if value.tzinfo is UTC:
+                return value
         try:
             return None if value is None else parse_time("time", value)
         except InvalidInput:

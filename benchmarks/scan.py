@@ -38,7 +38,12 @@ def transcript(dice):
     for n in range(500):
         start, failed = dice.randrange(len(code)), dice.random() < 0.1
         output = "\n".join(code[start : start + int(dice.expovariate(1 / 40))])
-        use = {"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": f"x {start}"}}
+        use = {
+            "type": "tool_use",
+            "id": f"t{n}",
+            "name": "Bash",
+            "input": {"command": f"x {start}"},
+        }
         result = {"type": "tool_result", "tool_use_id": f"t{n}", "content": output}
         line = {"sessionId": "s", "timestamp": stamp(5 * n)}
         yield line | {"type": "assistant", "message": {"id": f"m{n}", "content": [use]}}

@@ -16,7 +16,7 @@ from affect.core.events import Observe
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.formats import logs
-from affect.formats.logs.source import event_files
+from affect.formats.logs.source import TooLarge, event_files
 from affect.views.text import plain
 
 _VERDICTS = ("succeeded", "failed", "excused", "unknown")
@@ -235,7 +235,8 @@ def _read(file: _File, *, format: str | None, start: State) -> _Outcome:
         if log is None:
             if file.is_named:
                 raise InvalidInput(f"{plain(file.path)}: {failure}") from None
-            may_be_log = isinstance(error, OSError) or file.path.lower().endswith(_JSON_NAMES)
+            is_unread = isinstance(error, OSError | TooLarge)
+            may_be_log = is_unread or file.path.lower().endswith(_JSON_NAMES)
             is_other = isinstance(error, logs.NotALog) or not may_be_log
             return file, None, None if is_other else failure
     assert log is not None

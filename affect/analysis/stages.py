@@ -15,7 +15,6 @@ from affect.formats.logs import play
 from affect.formats.logs.entries import Recent
 from affect.formats.logs.own import Placed
 
-
 # After a tool call or a prompt: its place, the event, who may be stuck, and their stage. That is a
 # session, or else a context and the tool of a plain streak.
 Standing = tuple[str, Event, str | tuple[str, str | None], Stage | None]

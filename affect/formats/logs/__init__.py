@@ -27,7 +27,7 @@ from affect.formats.logs import (
     pi,
 )
 from affect.formats.logs.own import Placed
-from affect.formats.logs.source import Record, Source, event_files
+from affect.formats.logs.source import Record, Source, TooLarge, event_files
 from affect.formats.logs.translation import Translation
 from affect.views.text import span
 
@@ -191,6 +191,8 @@ def _recognise(records: Iterator[Record], ahead: list[Record], given: str | None
                     return name
             if len(ahead) == _LOOKAHEAD:
                 break
+    except TooLarge:
+        raise
     except InvalidInput as error:
         raise InvalidInput(str(error) if given else f"{error}; this {_NO_FORMAT}") from None
     # Without a tool call, the two kinds of message list are the same.

@@ -17,6 +17,10 @@ _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]
 _EVENT_FILE = re.compile(r"(?:event-)?([0-9]+)(?:-[\w-]+)?\.json")
 
 
+class TooLarge(InvalidInput):
+    """Whether it is a log or not."""
+
+
 class Source:
     """Reads lazily, so the two settings can follow from what the first records show."""
 
@@ -29,6 +33,8 @@ class Source:
         number, line = _first_line(file)
         if not line:
             return
+        if len(line) > SIZE_LIMIT:
+            raise TooLarge(f"line {number}: a line can have at most {SIZE_LIMIT:,} bytes")
         try:
             first = self._value(line)
         except InvalidInput as error:
@@ -104,7 +110,7 @@ def _document(start: bytes, file: IO[bytes]) -> Any:
     while len(data) <= SIZE_LIMIT and (more := file.read(16 * _GLANCE)):
         data += more
     if len(data) > SIZE_LIMIT:
-        raise InvalidInput(f"a log that is one JSON value can have at most {SIZE_LIMIT:,} bytes")
+        raise TooLarge(f"a log that is one JSON value can have at most {SIZE_LIMIT:,} bytes")
     return read_json(_text(data, strip=False))
 
 

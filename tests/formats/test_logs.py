@@ -1,0 +1,194 @@
+"""What holds for a log of any format."""
+
+import json
+import tracemalloc
+from collections import deque
+from datetime import timedelta
+
+import pytest
+
+import affect
+from affect import InvalidInput
+from tests.formats import writers
+from tests.formats.writers import FORMATS, LOOP, PROMPT, SECRET, as_lines, call, save, stamp
+from tests.support import NOON, outside_data
+
+each_writer = pytest.mark.parametrize("write", FORMATS, ids=lambda write: write.__name__)
+each_foreign = pytest.mark.parametrize("write", list(FORMATS)[1:], ids=lambda write: write.__name__)
+CHANGE, STOP = "change_approach", "stop_and_report"
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "s.log"
+
+
+def stages(path):
+    return [affect.inspect(state).stuck for state in affect.replay(path)]
+
+
+def test_real_logs_have_their_known_counts():
+    folder = outside_data("logs")
+    expected = json.loads((folder / "expected.json").read_text())
+    found = affect.scan(folder)
+    assert (len(found.logs), found.errors, found.passed_over) == (len(expected), {}, 2)
+    for scanned in found.logs:
+        counts = expected[scanned.path.rpartition("/")[2]]
+        assert {key: getattr(scanned, key) for key in counts} == counts, scanned.path
+        assert len(affect.replay(scanned.path)) == len(list(affect.read_log(scanned.path))) > 0
+
+
+@each_writer
+def test_a_loop_is_found_and_a_prompt_eases_it(log, write):
+    save(log, write([*LOOP, *LOOP[1:] * 2, PROMPT]))
+    (scanned,) = affect.scan(log).logs
+    assert (scanned.format, scanned.tool_calls) == (FORMATS[write], 18)
+    (stretch,) = scanned.stretches
+    assert (stretch.session, stretch.tool, stretch.stage) == ("s", "bash", STOP)
+    # Without a flag for failure, all that shows is the same call with the same result.
+    is_flagged = scanned.format != "openai"
+    assert (scanned.failed, scanned.unknown) == ((18, 0) if is_flagged else (0, 18))
+    assert stretch.calls == (16 if is_flagged else 15)
+    assert stages(log)[-2:] == [STOP, None]
+    assert SECRET not in json.dumps([affect.to_dict(event) for event in affect.read_log(log)])
+
+
+@each_writer
+def test_calls_issued_together_are_no_loop(log, write):
+    save(log, write([PROMPT, [call()] * 8]))
+    assert stages(log) == [None] * 9
+
+
+@each_writer
+def test_other_arguments_and_results_are_no_loop(log, write):
+    save(log, write([[call(command=f"cat {n}", output=f"text {n}", ok=True)] for n in range(9)]))
+    assert stages(log) == [None] * 9
+
+
+@each_foreign
+@pytest.mark.parametrize(
+    ("tool", "is_ours"),
+    [
+        ("emotions", True),
+        ("mcp__plugin_affect_affect__emotions", True),
+        ("mcp__affect_emotions", True),
+        ("mcp__faces__detect_emotions", False),
+    ],
+)
+def test_our_own_tool_moves_no_session(log, write, tool, is_ours):
+    (scanned,) = affect.scan(save(log, write([[call(tool)]] * 6))).logs
+    assert (scanned.tool_calls, bool(scanned.stretches)) == (6, not is_ours)
+
+
+@each_foreign
+@pytest.mark.parametrize("tool", [" ", "x" * 300, "\ud800"], ids=ascii)
+def test_a_model_may_ask_for_a_tool_by_any_name(log, write, tool):
+    (scanned,) = affect.scan(save(log, write([[call(tool)]] * 6))).logs
+    assert scanned.stretches[0].tool.startswith("unnamed-")
+
+
+@each_writer
+def test_how_a_file_is_saved_changes_nothing(log, write):
+    records = list(write([*LOOP, [call(output="a\u2028b")]]))
+    clean = list(affect.read_log(save(log, records)))
+    lines = [json.dumps(record, ensure_ascii=False) for record in records]
+    for text in (
+        "\ufeff" + "\r\n\r\n".join(lines),
+        "\ufeff\n \n" + "\n".join(lines) + "\n\n",
+        json.dumps(records),
+        "[" + ",\n".join(lines) + "]",
+        "\ufeff\r\n" + json.dumps(records, indent=2).replace("\n", "\r\n"),
+        json.dumps(records[0] if len(records) == 1 else records, indent=2),
+    ):
+        log.write_bytes(text.encode())
+        assert list(affect.read_log(log)) == clean
+
+
+@each_foreign
+def test_unknown_records_are_skipped(log, write):
+    clean = list(affect.read_log(save(log, write(LOOP))))
+    others = [{"type": "novelty", "kind": "Novelty"}, 7, None, "text"]
+    assert list(affect.read_log(save(log, [*write(LOOP), *others]))) == clean
+    assert len(list(affect.read_log(save(log, [*others, *write(LOOP)])))) == len(clean)
+
+
+@each_foreign
+@pytest.mark.parametrize("cut", [b'{"type": "mess', b'{"text": "caf\xc3', b'{"type": \r\n\r\n'])
+def test_a_cut_last_line_is_dropped_with_a_notice(log, write, cut, caplog):
+    clean = list(affect.read_log(save(log, write(LOOP))))
+    log.write_bytes(log.read_bytes() + cut)
+    assert list(affect.read_log(log)) == clean
+    assert caplog.text.count("the last line was cut off") == 1
+
+
+def test_a_bad_line_before_the_last_is_an_error(log):
+    first, second, *rest = as_lines(writers.pi(LOOP)).splitlines(keepends=True)
+    log.write_text("".join([first, second[:-9], "\n", *rest]))
+    with pytest.raises(InvalidInput, match=r"^line 2: not valid JSON"):
+        affect.replay(log)
+
+
+@pytest.mark.parametrize(
+    "content", [b"# Notes\n", b'{"name": "app"}', b"[1, 2]", b"\x89PNG\xff", b'{\n"cut": [']
+)
+def test_a_file_of_no_format_gets_the_list_of_formats(log, content):
+    log.write_bytes(content)
+    with pytest.raises(InvalidInput, match=r"formats \(affect, claude-code, pi, .*, atif\)"):
+        affect.replay(log)
+
+
+def test_a_format_can_be_given(log, caplog):
+    save(log, [*[{"type": "novelty"}] * 1000, *writers.pi(LOOP)])
+    with pytest.raises(InvalidInput, match="fits none"):
+        affect.replay(log)
+    assert len(affect.replay(log, format="Pi")) == 7
+    assert list(affect.read_log(log, format="codex")) == []
+    assert "does not look like the format codex" in caplog.text
+    with pytest.raises(InvalidInput, match="format must be one of affect, claude-code"):
+        affect.read_log(log, format="csv")
+
+
+def test_what_was_assumed_of_times_is_said_once(log, caplog):
+    def times(records):
+        caplog.clear()
+        return [event.at for event in affect.read_log(save(log, records))]
+
+    undated = times(writers.openai_chat(LOOP))
+    assert (undated[0].year, undated[6] - undated[0]) == (1970, timedelta(seconds=30))
+    assert caplog.messages == ["there are no times, so events are put 5 s apart, from 1970-01-01"]
+    assert affect.scan(log).logs[0].stretches[0].at is None
+
+    assert times(writers.openhands_sdk(LOOP))[0] == NOON
+    assert caplog.messages == ["times have no zone, and are taken as UTC"]
+
+    lines = list(writers.claude_code(LOOP))
+    some = [line if n == 4 else line | {"timestamp": None} for n, line in enumerate(lines)]
+    assert times(some) == [NOON + timedelta(seconds=2)] * 7
+    assert caplog.messages == ["some events have no time, and are given that of the one before"]
+
+
+def test_events_out_of_order_are_counted(log, caplog):
+    week = [{"at": stamp(-86400 * n), "type": "tool", "name": "a", "ok": False} for n in range(8)]
+    for events in (week, save(log, week)):
+        caplog.clear()
+        affect.replay(events)
+        (notice,) = caplog.messages
+        assert notice.startswith("7 events are out of order, by up to 7 d")
+
+
+@pytest.mark.parametrize("separator", [None, 2])
+def test_a_log_that_must_be_read_whole_has_a_limit(log, monkeypatch, separator):
+    log.write_text(json.dumps(list(writers.pi(LOOP * 50)), indent=separator))
+    monkeypatch.setattr("affect.formats.logs.source.SIZE_LIMIT", 100_000)
+    with pytest.raises(InvalidInput, match=r"at most 100,000 bytes$"):
+        affect.replay(log)
+
+
+@pytest.mark.parametrize("write", [writers.ours, writers.claude_code, writers.pi, writers.codex])
+def test_lines_are_streamed(log, write):
+    save(log, write([[call(command="x" * 10_000, output="y" * 10_000)]] * 200))
+    tracemalloc.start()
+    deque(affect.read_log(log), maxlen=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < log.stat().st_size / 4

@@ -1,0 +1,230 @@
+"""What is particular to each program's logs."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+import affect
+from affect.events import Intervene, Observe
+from tests.formats import writers
+from tests.formats.writers import LOOP, PROMPT, call, save, stamp
+from tests.support import NOON, outside_data, with_value
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The events of these records, and their counts: calls, failed, excused, unknown, errors."""
+
+    def read(records):
+        path = save(tmp_path / "s.jsonl", records)
+        (log,) = affect.scan(path).logs
+        counts = (log.tool_calls, log.failed, log.excused, log.unknown, log.model_errors)
+        return list(affect.read_log(path)), counts
+
+    return read
+
+
+def outcomes(events):
+    return [(event.tool or event.model, event.ok) for event in events if isinstance(event, Observe)]
+
+
+MAKE = Observe(tool="bash", ok=False, arguments={"command": "make"}).call
+
+
+@pytest.mark.parametrize(
+    ("write", "output"),
+    [
+        (writers.claude_code, "The user doesn't want to proceed with this tool use."),
+        (writers.claude_code, "Exit code 137\n[Request interrupted by user for tool use]"),
+        (writers.claude_code, "<tool_use_error>Sibling tool call errored</tool_use_error>"),
+        (writers.pi, "half of the output\n\nCommand aborted"),
+        (writers.pi, "Tool call denied by user: bash"),
+    ],
+)
+def test_a_refused_call_counts_for_nothing(read, write, output):
+    assert read(write([[call(output=output)]])) == ([], (1, 0, 1, 0, 0))
+    assert read(write([[call(output=output, ok=True)]]))[1] == (1, 0, 0, 0, 0)
+    assert read(write([[call(output=f"grep: {output} (twice)")]]))[1] == (1, 1, 0, 0, 0)
+
+
+def test_two_pictures_are_two_results(read):
+    pictures = [[call(output=[{"type": "image", "data": data}], ok=True)] for data in "aab"]
+    first, same, other = (event.result for event in read(writers.claude_code(pictures))[0])
+    assert first == same != other
+
+
+def said(words, **fields):
+    return {"type": "user", "sessionId": "s", "message": {"content": words}} | fields
+
+
+@pytest.mark.parametrize(("status", "ok"), [("failed", False), ("completed", True), ("killed", 0)])
+@pytest.mark.parametrize("way", ["user", "attachment", "stream"])
+def test_claude_codes_background_job_counts_once_when_it_ends(read, status, ok, way):
+    notice = f"<task-notification>\n<task-id>b1</task-id>\n<status>{status}</status>"
+    ending = {
+        "user": said(notice),
+        "attachment": {
+            "type": "attachment",
+            "attachment": {"type": "queued_command", "prompt": notice},
+        },
+        "stream": {"type": "system", "subtype": "task_notification", "task_id": "b1"}
+        | {"status": status},
+    }[way] | {"timestamp": stamp(60)}
+    start = writers.claude_code([[call(output="Command running in background with ID: b1.", ok=1)]])
+    events, counts = read([*start, {"type": "queue-operation", "content": notice}, ending, ending])
+    assert counts == (1, 0, 0, 1, 0)
+    expected = [] if status == "killed" else [(MAKE, ok, NOON + timedelta(minutes=1))]
+    assert [(event.call, event.ok, event.at) for event in events] == expected
+
+
+def test_only_a_person_prompts_claude_code(read):
+    others = [
+        said("<command-name>/clear</command-name>"),
+        said([{"type": "text", "text": "[Request interrupted by user]"}]),
+        said("Caveat", isMeta=True),
+        said("So far", isCompactSummary=True),
+        said("Your task", isSidechain=True),
+        said("Your task", parent_tool_use_id="c1"),
+    ]
+    assert read([*others, said(PROMPT, timestamp=stamp(0))])[0] == [Intervene(session="s", at=NOON)]
+
+
+def test_lines_that_resuming_copied_count_once(read):
+    lines = [line | {"uuid": f"u{n}"} for n, line in enumerate(writers.claude_code(LOOP))]
+    assert read(lines * 2) == read(lines)
+
+
+@pytest.mark.parametrize(
+    ("fields", "session"),
+    [({"isSidechain": True, "agentId": "a"}, "s/a"), ({"parent_tool_use_id": "c9"}, "s/c9")],
+)
+def test_a_subagent_of_claude_code_is_a_session(read, fields, session):
+    assert {event.session for event in read(writers.claude_code(LOOP, **fields))[0]} == {session}
+
+
+def test_inline_subagents_are_told_apart():
+    events = affect.read_log(outside_data("logs/claude-subagents.jsonl"))
+    assert len({event.session for event in events}) == 3
+
+
+def test_a_reply_ends_a_models_failure(read):
+    error = {"type": "system", "subtype": "api_error", "sessionId": "s"}
+    events, counts = read([error, error, *writers.claude_code([[call()], [call()]])])
+    assert outcomes(events) == [("claude", False)] * 2 + [("claude", True)] + [("bash", False)] * 2
+    assert counts == (2, 2, 0, 0, 2)
+
+
+def test_omps_background_jobs_count_when_they_end(read):
+    lines = list(writers.pi([[call(ok=True), call("build", ok=True), call("lint", ok=True)]]))
+    for n in (1, 2, 3):
+        running = {"async": {"state": "running", "jobId": f"bg_{n}"}}
+        lines[1 + n] = with_value(lines[1 + n], ("message", "details"), running)
+    notice = {
+        "type": "custom_message",
+        "customType": "async-result",
+        "content": "<system-notice>\n2 background jobs have completed.\n\n── Job bg_1 (make) ──\n"
+        "no rule\n\nCommand exited with code 2\n── Job bg_2 ──\nbuilt\n</system-notice>",
+        "details": {"jobs": [{"jobId": "bg_1"}, {"jobId": "bg_2"}]},
+    }
+    collected = {"role": "toolResult", "toolName": "hub"}
+    collected["details"] = {"jobs": [{"id": "bg_3", "status": "failed"}]}
+    events, counts = read([*lines, notice, {"type": "message", "message": collected}])
+    assert outcomes(events) == [("bash", False), ("build", True), ("hub", True), ("lint", False)]
+    assert (events[0].call, counts) == (MAKE, (4, 0, 0, 3, 0))
+
+
+@pytest.mark.parametrize(
+    ("output", "counts"),
+    [
+        ("Exit code: 0\nOutput:\nExit code: 1", (1, 0, 0, 0, 0)),
+        ("Wall time: 1 s\nOutput:\nExit code: 1", (1, 0, 0, 1, 0)),
+        ('{"output": "no", "metadata": {"exit_code": 2}}', (1, 1, 0, 0, 0)),
+        ("apply_patch verification failed: no such file", (1, 1, 0, 0, 0)),
+        ("exec command rejected by user", (1, 0, 1, 0, 0)),
+        ("Wall time: 3.1 seconds\naborted by user", (1, 0, 1, 0, 0)),
+        ("Plan updated", (1, 0, 0, 1, 0)),
+    ],
+)
+def test_codex_is_judged_by_the_head_of_an_output(read, output, counts):
+    *lines, last = writers.codex([[call()]])
+    assert read([*lines, with_value(last, ("payload", "output"), output)])[1] == counts
+
+
+def test_codexs_last_poll_stands_for_the_command(read):
+    running = {"head": "Process running with session ID 7"}
+    poll = call("write_stdin") | {"arguments": {"session_id": 7}}
+    (event,), counts = read(writers.codex([[call() | running], *[[poll | running]] * 5, [poll]]))
+    assert (event.tool, event.call, event.ok, counts) == ("bash", MAKE, False, (7, 1, 0, 6, 0))
+
+
+def test_codexs_error_counts_once(read):
+    error, complete = {"type": "error"}, {"type": "task_complete", "error": {"message": "503"}}
+    lines = [{"type": "event_msg", "payload": event} for event in (error, complete, complete)]
+    assert read(lines)[1] == (0, 0, 0, 0, 2)
+
+
+def test_an_id_that_recurs_pairs_with_the_latest_open_call(read):
+    def ask(name):
+        return {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": name}}]}
+
+    answer = {"role": "tool", "tool_call_id": "1", "content": "done"}
+    events, _ = read([ask("a"), ask("b"), answer, answer, answer])
+    assert outcomes(events) == [("b", None), ("a", None)]
+
+
+def test_each_line_of_a_data_set_is_a_session(read):
+    events, _ = read([*writers.anthropic(LOOP), *writers.anthropic(LOOP)])
+    assert [event.session for event in events] == ["s"] * 7 + ["s/line 2"] * 7
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [(writers.openhands_classic, "{}.json"), (writers.openhands_sdk, "event-{:05}-a1-b2.json")],
+)
+def test_openhands_folder_of_events_is_one_log(tmp_path, write, name):
+    events = list(write([*LOOP, *LOOP[1:]]))
+    for n, event in enumerate(events):
+        save(tmp_path / "chat" / "events" / name.format(n), [event])
+    save(tmp_path / "chat" / "event_cache" / "0-25.json", [events])
+    (tmp_path / "chat" / "events" / name.format(99)).write_text('{"id": 9')
+    (log,) = affect.scan(tmp_path).logs
+    assert (log.tool_calls, log.stretches[0].session, len(log.notices)) == (12, "chat", 2)
+    whole = save(tmp_path / "chat.json", [{"instance_id": "chat", "history": events}])
+    assert list(affect.read_log(tmp_path / "chat")) == list(affect.read_log(whole))
+
+
+def test_openhands_verdicts_and_delegates(read):
+    (seen,) = writers.openhands_classic([[call()]])
+    events, counts = read(
+        [
+            seen | {"extras": {"metadata": {"exit_code": -1}}},
+            seen | {"observation": "user_rejected"},
+            seen | {"observation": "error", "extras": {"error_id": "AGENT_ERROR$ERROR_STOPPED"}},
+            {"id": 5, "action": "delegate"},
+            seen | {"extras": {}, "content": "ERROR: no match"},
+            {"observation": "delegate"},
+            seen,
+        ]
+    )
+    assert [(e.session, e.ok) for e in events] == [("s", None), ("s/5", False), ("s", False)]
+    assert counts == (5, 2, 2, 1, 0)
+
+
+def test_atifs_copied_steps_and_subagents(read):
+    (run,), (inner,) = writers.atif([PROMPT, [call()], [call()]]), writers.atif(LOOP[:2])
+    run["steps"][1]["is_copied_context"] = True
+    events, _ = read([run | {"subagent_trajectories": [inner | {"trajectory_id": "a"}]}])
+    assert [(e.action, e.session) for e in events] == [
+        ("intervene", "s"),
+        ("observe", "s/a"),
+        ("observe", "s"),
+    ]
+
+
+def test_tempos_spelling_of_spans(read):
+    exports = list(writers.otel_genai(LOOP))
+    text = json.dumps(exports).replace('"code": 2', '"code": "STATUS_CODE_ERROR"')
+    text = text.replace("resourceSpans", "batches")
+    tempo = json.loads(text.replace("scopeSpans", "instrumentationLibrarySpans"))
+    assert read(tempo) == read(exports)

@@ -1,0 +1,252 @@
+"""One story, written as each program writes its logs.
+
+A story is a list of turns. A turn is `PROMPT`, or the calls of one reply, each as `call` makes it.
+"""
+
+import json
+from datetime import timedelta
+from itertools import count
+
+from tests.support import NOON
+
+PROMPT = "Please fix the build."
+SECRET = "hunter2"
+
+
+def call(tool="bash", command="make", output=f"error: no rule to make {SECRET}", ok=False):
+    return {"tool": tool, "arguments": {"command": command}, "output": output, "ok": ok}
+
+
+LOOP = [PROMPT, *[[call()]] * 6]
+
+
+def stamp(seconds):
+    return (NOON + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
+
+
+def turns(story):
+    """Each turn's number, time and calls, which now have ids. A prompt has no calls."""
+    ids = count()
+    for n, turn in enumerate(story):
+        yield n, stamp(n), [] if turn is PROMPT else [c | {"id": f"c{next(ids)}"} for c in turn]
+
+
+def ours(story):
+    for n, at, calls in turns(story):
+        line = {"version": 4, "at": at, "session": "s"}
+        if not calls:
+            yield line | {"action": "intervene"}
+        for c in calls:
+            details = {key: c[key] for key in ("ok", "arguments", "output")}
+            yield line | {"type": "tool", "name": c["tool"], "batch": n} | details
+
+
+def _anthropic(calls):
+    if not calls:
+        return [{"role": "user", "content": PROMPT}]
+    uses = [
+        {"type": "tool_use", "id": c["id"], "name": c["tool"], "input": c["arguments"]}
+        for c in calls
+    ]
+    results = [
+        {"type": "tool_result", "tool_use_id": c["id"], "content": c["output"]}
+        | ({} if c["ok"] else {"is_error": True})
+        for c in calls
+    ]
+    return [{"role": "assistant", "content": uses}, {"role": "user", "content": results}]
+
+
+def anthropic(story):
+    yield {"messages": [message for _, _, calls in turns(story) for message in _anthropic(calls)]}
+
+
+def claude_code(story, **fields):
+    for n, at, calls in turns(story):
+        for message in _anthropic(calls):
+            line = {"type": message["role"], "sessionId": "s", "timestamp": at} | fields
+            for part in [[block] for block in message["content"]] if calls else [PROMPT]:
+                yield line | {"message": message | {"id": f"m{n}", "content": part}}
+
+
+def pi(story):
+    yield {"type": "session", "id": "s", "cwd": "/project"}
+    for _, at, calls in turns(story):
+        parts = [
+            {"type": "toolCall", "id": c["id"], "name": c["tool"], "arguments": c["arguments"]}
+            for c in calls
+        ]
+        reply = {"role": "assistant", "content": parts, "provider": "p", "model": "m"}
+        messages = [reply if calls else {"role": "user", "content": PROMPT}] + [
+            {"role": "toolResult", "toolCallId": c["id"], "toolName": c["tool"]}
+            | {"content": [{"type": "text", "text": c["output"]}], "isError": not c["ok"]}
+            for c in calls
+        ]
+        yield from ({"type": "message", "timestamp": at, "message": each} for each in messages)
+
+
+def _function(c):
+    return {"name": c["tool"], "arguments": json.dumps(c["arguments"])}
+
+
+def _tool_calls(calls):
+    return [{"id": c["id"], "function": _function(c)} for c in calls]
+
+
+def _items(calls, output):
+    for c in calls:
+        yield {"type": "function_call", "call_id": c["id"], **_function(c)}
+    for c in calls:
+        yield {"type": "function_call_output", "call_id": c["id"], "output": output(c)}
+
+
+def openai_chat(story):
+    for _, _, calls in turns(story):
+        reply = {"role": "assistant", "content": None, "tool_calls": _tool_calls(calls)}
+        yield reply if calls else {"role": "user", "content": PROMPT}
+        yield from (
+            {"role": "tool", "tool_call_id": c["id"], "content": c["output"]} for c in calls
+        )
+
+
+def openai_responses(story):
+    items = []
+    for _, _, calls in turns(story):
+        items += list(_items(calls, lambda c: c["output"])) or [{"role": "user", "content": PROMPT}]
+    yield {"model": "m", "input": items}
+
+
+def codex(story):
+    def output(c):
+        head = c.get("head", f"Process exited with code {int(not c['ok'])}")
+        return f"Chunk ID: {c['id']}\nWall time: 0.1 seconds\n{head}\nOutput:\n{c['output']}"
+
+    yield {"timestamp": stamp(0), "type": "session_meta", "payload": {"id": "s"}}
+    for _, at, calls in turns(story):
+        if not calls:
+            yield {"timestamp": at, "type": "event_msg", "payload": {"type": "user_message"}}
+        for item in _items(calls, output):
+            yield {"timestamp": at, "type": "response_item", "payload": item}
+
+
+def _otel(story, model, tool):
+    def span(id, at, attributes, ok=True):
+        return {
+            "traceId": "t",
+            "spanId": id,
+            "endTimeUnixNano": str(int((NOON.timestamp() + at) * 10**9)),
+            "attributes": [{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()],
+            "status": {} if ok else {"code": 2},
+        }
+
+    spans = []
+    for n, _, calls in turns(story):
+        spans.append(span(f"m{n}", n - 0.5, model("tool" if calls else "user")))
+        spans += [span(c["id"], n + i / 100, tool(c), c["ok"]) for i, c in enumerate(calls)]
+    yield {"resourceSpans": [{"scopeSpans": [{"spans": spans[::-1]}]}]}
+
+
+def otel_genai(story):
+    def named(operation, rest):
+        attributes = {"conversation.id": "s", "operation.name": operation} | rest
+        return {f"gen_ai.{key}": value for key, value in attributes.items()}
+
+    return _otel(
+        story,
+        lambda role: named("chat", {"input.messages": json.dumps([{"role": role, "parts": []}])}),
+        lambda c: named(
+            "execute_tool",
+            {"tool.name": c["tool"], "tool.call.result": c["output"]}
+            | {"tool.call.arguments": json.dumps(c["arguments"])},
+        ),
+    )
+
+
+def otel_openinference(story):
+    def kind(name):
+        return {"session.id": "s", "openinference.span.kind": name}
+
+    return _otel(
+        story,
+        lambda role: kind("LLM") | {"llm.input_messages.0.message.role": role},
+        lambda c: (
+            kind("TOOL")
+            | {"tool.name": c["tool"], "output.value": c["output"]}
+            | {"input.value": repr(c["arguments"])}
+        ),
+    )
+
+
+def openhands_classic(story):
+    for n, at, calls in turns(story):
+        event = {"id": n, "timestamp": at[:-1], "source": "agent" if calls else "user"}
+        if not calls:
+            yield event | {"action": "message", "args": {"content": PROMPT}}
+        response = {"id": f"m{n}", "choices": [{"message": {"tool_calls": _tool_calls(calls)}}]}
+        for c in calls:
+            metadata = {"function_name": c["tool"], "tool_call_id": c["id"]}
+            yield event | {
+                "observation": "run",
+                "content": c["output"],
+                "extras": {"metadata": {"exit_code": int(not c["ok"])}},
+                "tool_call_metadata": metadata | {"model_response": response},
+            }
+
+
+def openhands_sdk(story):
+    for n, at, calls in turns(story):
+        if not calls:
+            yield {"timestamp": at[:-1], "source": "user", "kind": "MessageEvent"}
+        for c in calls:
+            event = {"timestamp": at[:-1], "source": "agent"}
+            event |= {"tool_name": c["tool"], "tool_call_id": c["id"]}
+            yield event | {"kind": "ActionEvent", "action": c["arguments"], "llm_response_id": n}
+            seen = {"content": c["output"], "is_error": False, "exit_code": int(not c["ok"])}
+            yield event | {"kind": "ObservationEvent", "observation": seen}
+
+
+def atif(story):
+    steps = [
+        {
+            "source": "agent" if calls else "user",
+            "timestamp": at,
+            "tool_calls": [
+                {"tool_call_id": c["id"], "function_name": c["tool"], "arguments": c["arguments"]}
+                for c in calls
+            ],
+            "observation": {
+                "results": [
+                    {"source_call_id": c["id"], "content": c["output"]}
+                    | {"extra": {"tool_result_is_error": not c["ok"]}}
+                    for c in calls
+                ]
+            },
+        }
+        for _, at, calls in turns(story)
+    ]
+    yield {"schema_version": "ATIF-v1.7", "session_id": "s", "steps": steps}
+
+
+FORMATS = {
+    ours: "affect",
+    claude_code: "claude-code",
+    pi: "pi",
+    codex: "codex",
+    otel_genai: "otel",
+    otel_openinference: "otel",
+    openai_chat: "openai",
+    openai_responses: "openai",
+    anthropic: "anthropic",
+    openhands_classic: "openhands",
+    openhands_sdk: "openhands",
+    atif: "atif",
+}
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def save(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(as_lines(records))
+    return path

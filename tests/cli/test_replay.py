@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import pty
+import resource
 import subprocess
 import sys
 import time
@@ -13,6 +14,8 @@ import pytest
 
 import affect
 from affect.cli import main
+from tests.formats import writers
+from tests.formats.writers import PROMPT, SECRET, call, save, stamp
 from tests.support import ROOT, python
 
 DEMO = ROOT / "affect" / "cli" / "demo.jsonl"
@@ -107,3 +110,97 @@ def test_progress_shows_on_a_terminal():
         process.communicate(second)
     assert b"\r2 events" in os.read(ours, 1000)
     os.close(ours)
+
+
+def test_the_demo_shows_a_loop_and_a_bond(run):
+    timeline = run("demo").split("After")[0]
+    marks = ['change_approach in "monday-bug"', "no longer stuck", '"ann": friend']
+    assert sorted(marks, key=timeline.index) == marks
+
+
+def test_another_programs_log_is_told_without_its_payloads(run, tmp_path):
+    same = [call("read", output=SECRET, ok=True)]
+    log = save(tmp_path / "log", writers.pi([*[same] * 4, PROMPT]))
+    printed = run("replay", log, "--format", "PI", "--csv", tmp_path / "rows.csv")
+    told = [" ".join(line.split()[1:]) for line in printed.split("\n\n")[0].splitlines()[1:]]
+    assert told == [
+        'tool "read" repeated -> steady; change_approach in "s"',
+        'a person spoke -> steady; no longer stuck in "s"',
+    ]
+    assert SECRET not in printed + (tmp_path / "rows.csv").read_text()
+
+
+def test_the_timeline_and_the_csv_name_each_events_own_episode(run, tmp_path):
+    def feel(cause, name, **more):
+        return {"action": "feel", "cause": cause, "feelings": {name: 0.9}} | more
+
+    events = [
+        feel("an insult", "anger", toward="\x1b"),
+        *(feel(f"joke {n}", "amusement") for n in range(3)),
+        {"action": "resolve", "episode_id": "ep-1"},
+        {"action": "forget", "episode_id": "ep-3"},
+        {"action": "witness", "person": "bob", "fortune": 1, "cause": "a prize"},
+        {"action": "forget_person", "person": "\x1b"},
+    ]
+    log = save(tmp_path / "log", [event | {"version": 4, "at": stamp(0)} for event in events])
+    (character := tmp_path / "forgetful.toml").write_text("episode_limit = 2")
+    printed = run("replay", log, "--character", character, "--csv", tmp_path / "rows.csv")
+    for told in ("ep-1, no longer kept: resolve", "ep-3 forgotten", r'forgot "\u001b"'):
+        assert told in printed
+    with open(tmp_path / "rows.csv", newline="") as file:
+        rows = [(row["action"], row["episode_id"]) for row in csv.DictReader(file)]
+    assert rows[3:6] == [("feel", "ep-4"), ("resolve", "ep-1"), ("forget", "ep-3")]
+
+
+def test_the_character_may_come_from_the_environment(run, tmp_path, monkeypatch):
+    (tmp_path / "patient.toml").write_text("patience = 4")
+    monkeypatch.setenv("AFFECT_CHARACTER", str(tmp_path / "patient.toml"))
+    assert "change_approach" not in run("replay", DEMO)
+    assert "change_approach" in run("demo")
+
+
+@pytest.fixture(params=[("--csv", "old.csv"), ("--plot", "old.svg")], ids=["csv", "plot"])
+def output(request, tmp_path):
+    """An option, and the older file that it names."""
+    option, name = request.param
+    (path := tmp_path / "out" / name).parent.mkdir()
+    path.write_bytes(DEMO.read_bytes())
+    return option, path
+
+
+def test_a_full_disk_leaves_older_output_whole(output):
+    option, path = output
+
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    done = python("-B", "-m", "affect", "demo", option, path, check=False, preexec_fn=fill_up)
+    assert (done.returncode, os.listdir(path.parent)) == (1, [path.name])
+    assert f'{path.name}" was not saved: File too large' in done.stderr
+    assert path.read_bytes() == DEMO.read_bytes()
+
+
+def test_output_is_saved_though_the_reader_has_gone(output):
+    option, path = output
+    path.chmod(0o600)
+    (link := path.with_stem("link")).symlink_to(path)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "affect", "replay", DEMO, option, link]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.stderr, link.is_symlink(), path.stat().st_mode & 0o777) == (b"", True, 0o600)
+    assert path.read_text().rstrip().endswith(("inspect,", "</svg>"))
+
+
+def test_the_log_on_standard_input_is_not_overwritten(output):
+    option, path = output
+    with open(path) as log:
+        done = python("-m", "affect", "replay", "-", option, path, stdin=log, check=False)
+    assert (done.returncode, path.read_bytes()) == (1, DEMO.read_bytes())
+    assert done.stderr.endswith(f'{path.name}" is the log itself\n')
+
+
+def test_the_csv_may_go_to_a_device():
+    printed = python("-m", "affect", "replay", DEMO, "--csv", "/dev/stdout").stdout
+    assert len(list(csv.DictReader(printed[printed.index("at,primary") :].splitlines()))) == 13

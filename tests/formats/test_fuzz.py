@@ -1,10 +1,12 @@
 """Our readers, fed with mutations of good input: nothing but our own errors may escape.
 
-Seeded and short. `AFFECT_FUZZ_SECONDS=180 pytest -s tests/test_fuzz.py` runs each for that long.
+Seeded and short.
+`AFFECT_FUZZ_SECONDS=180 pytest -s tests/formats/test_fuzz.py` runs each for that long.
 """
 
 import io
 import json
+import logging
 import os
 import random
 import time
@@ -16,19 +18,60 @@ import pytest
 import affect
 from affect.formats import letta, logs
 from affect.stores.document import Documents
+from tests.formats import writers
 from tests.formats.test_letta import SAMPLE
+from tests.formats.writers import LOOP, call
 from tests.support import NOON, ROOT, places, with_value
 
-FIXTURES = [ROOT / "tests" / "fixtures" / f"format-{n}.json" for n in ("3", "3-undated")]
-DOCUMENTS = [json.loads(path.read_bytes()) for path in FIXTURES]
-EVENTS = [json.loads(line) for line in (ROOT / "affect/cli/demo.jsonl").read_text().splitlines()]
+FIXTURES = ROOT / "tests" / "fixtures"
+DOCUMENTS = [
+    json.loads((FIXTURES / f"format-{n}.json").read_bytes())
+    for n in ("3", "3-undated", "4", "4-undated")
+]
+LOGS = [ROOT / "affect/cli/demo.jsonl", FIXTURES / "format-4-log.jsonl"]
+EVENTS = [json.loads(line) for path in LOGS for line in path.read_text().splitlines()]
 CALLS = [
     {"action": "resolve", "episodeId": "ep-1", "reason": "done"},
     {**EVENTS[0], "appraisal": {"control": 0.5, "certainty": 1}},
-    *(event for event in EVENTS if event.get("action") not in (None, "expect")),
+    {"action": "regulate", "strategy": "ground", "reason": "reread the test"},
+    *(event for event in EVENTS if "version" not in event),
 ]
 CALLS = [with_value(call | {"at": 0}, ["at"], ...) for call in CALLS]
 STATE = affect.from_dict(DOCUMENTS[0])
+
+CHARACTERS = [
+    {"preset": "warm", "lifelike": True, "patience": 2, "aliases": {"miffed": "irritation"}},
+    {"big_five": {"openness": 0.8}, "pace": 2, "contrast": 0.5, "bias": -0.2},
+    {"baseline": {"valence": 0.1}, "prototypes": [{"name": "grief", "half_life": 720}]},
+]
+
+# Records that a story has no use for, but that readers look into.
+RARE = {
+    "claude-code": [
+        *writers.claude_code([[call(output="Command running in background with ID: b", ok=True)]]),
+        {"type": "system", "subtype": "api_error", "uuid": "u", "isSidechain": True},
+        {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "Go on"}},
+        {"type": "system", "subtype": "task_notification", "task_id": "b", "status": "failed"},
+    ],
+    "pi": [
+        {
+            "type": "message",
+            "message": {
+                "role": "toolResult",
+                "details": {"async": {"state": "running", "jobId": "b"}, "jobs": [{"id": "b"}]},
+            },
+        },
+        {
+            "type": "custom_message",
+            "customType": "async-result",
+            "content": "\n── Job b ──\nCommand exited with code 1",
+            "details": {"jobs": [{"jobId": "b"}]},
+        },
+    ],
+    "codex": [{"type": "event_msg", "payload": {"type": "task_complete", "error": "503"}}],
+    "openhands": [{"id": 1, "action": "delegate"}, {"kind": "AgentErrorEvent", "error": "no"}],
+    "atif": [{"subagent_trajectories": list(writers.atif(LOOP[:2]))}],
+}
 
 ODDITIES = [
     *(..., None, True, False, [], {}, [[]], [None], [{}], {"": {}}),
@@ -51,7 +94,7 @@ ODDITIES = [
 ]
 
 
-def mutations(dice, samples):
+def mutations(dice, samples, write=json.dumps):
     pool = [value for sample in samples for _, value in places(sample)]
     while True:
         data = dice.choice(samples)
@@ -59,7 +102,7 @@ def mutations(dice, samples):
             if spots := list(places(data)):
                 value = dice.choice(dice.choice([ODDITIES, pool]))
                 data = with_value(data, dice.choice(spots)[0], value)
-        text = bytearray(json.dumps(data).encode())
+        text = bytearray(write(data).encode())
         while dice.random() < 0.2:
             at = dice.randrange(len(text) + 1)
             text[at : at + dice.randrange(4)] = dice.choices(
@@ -95,6 +138,15 @@ def read_line(data):
     return [STATE, *(s.after for s in logs.play(logs.Log(io.BytesIO(data), "log"), STATE))][-1]
 
 
+def as_toml(value, *, top=True):
+    if isinstance(value, dict):
+        pairs = [f"{json.dumps(k)} = {as_toml(v, top=False)}" for k, v in value.items()]
+        return "\n".join(pairs) if top else f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(as_toml(item, top=False) for item in value)}]"
+    return repr(value) if isinstance(value, float) else json.dumps(value)
+
+
 @pytest.mark.parametrize(
     ("read", "samples"),
     [
@@ -106,9 +158,38 @@ def read_line(data):
     ids=["document", "call", "line", "letta"],
 )
 def test_only_our_errors_escape(read, samples):
+    fuzz(read, samples)
+
+
+def test_only_our_errors_escape_from_a_character_file(tmp_path):
+    def read(data):
+        (tmp_path / "character.toml").write_bytes(data)
+        state = affect.State(temperament=affect.read_character(tmp_path / "character.toml"))
+        return affect.feel(affect.decay(state, NOON), {"grief": 0.9, "miffed": 0.5}, cause="c")
+
+    fuzz(read, CHARACTERS, as_toml, tries=500)
+
+
+@pytest.mark.parametrize("write", writers.FORMATS, ids=lambda write: write.__name__)
+def test_only_our_errors_escape_from_a_log(write, tmp_path):
+    def read(data):
+        (path := tmp_path / "log").write_bytes(data)
+        found = affect.scan(path)
+        assert all(each.isprintable() for each in found.errors.values())
+        return [STATE, *affect.replay(path, STATE)][-1]
+
+    records = [*write([*LOOP[:2], [call(ok=True)]]), *RARE.get(writers.FORMATS[write], [])]
+    logging.disable()  # or pytest keeps every notice
+    try:
+        fuzz(read, [records], writers.as_lines, tries=150, most_accepted=0.99)
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def fuzz(read, samples, write=json.dumps, tries=1500, most_accepted=0.9):
     seconds = float(os.environ.get("AFFECT_FUZZ_SECONDS", 0))
     dice, deadline, accepted = random.Random(None if seconds else 0), time.monotonic() + seconds, 0
-    for tried, data in zip(count(1), mutations(dice, samples), strict=False):
+    for tried, data in zip(count(1), mutations(dice, samples, write), strict=False):
         try:
             use(read(data))
             accepted += 1
@@ -118,7 +199,7 @@ def test_only_our_errors_escape(read, samples):
         except Exception as error:
             error.add_note(repr(data))
             raise
-        if tried >= 1500 and time.monotonic() >= deadline:
+        if tried >= tries and time.monotonic() >= deadline:
             break
     print(f"{tried:,} inputs, {accepted:,} accepted")
-    assert 0.1 < accepted / tried < 0.9
+    assert 0.1 < accepted / tried < most_accepted

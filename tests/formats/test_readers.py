@@ -175,7 +175,7 @@ def test_an_id_that_recurs_pairs_with_the_latest_open_call(read):
 
 def test_each_line_of_a_data_set_is_a_session(read):
     events, _ = read([*writers.anthropic(LOOP), *writers.anthropic(LOOP)])
-    assert [event.session for event in events] == ["s"] * 7 + ["s/line 2"] * 7
+    assert [event.session for event in events] == ["s"] * 7 + ["s/2"] * 7
 
 
 @pytest.mark.parametrize(

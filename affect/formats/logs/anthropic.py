@@ -18,10 +18,10 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
     calls: Recent[Call] = Recent()
-    for place, session, message in conversations.messages(records, name):
+    for number, (place, session, message) in enumerate(conversations.messages(records, name)):
         content = message.get("content")
         if message.get("role") == "assistant":
-            calls.update(uses(content, session, batch=place))
+            calls.update(uses(content, session, batch=number))
         elif message.get("role") == "user":
             for id, failed, output in results(content):
                 if call := calls.pop(id, None):

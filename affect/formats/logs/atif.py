@@ -14,7 +14,7 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
     for number, (place, record) in enumerate(records):
-        session = dig(record, "session_id") or (f"{name}/{place}" if number else name)
+        session = dig(record, "session_id") or (f"{name}/{number + 1}" if number else name)
         within = f"{place}, " if number else ""
         runs = [_steps(record, session, within, has_user=True)]
         nested = objects(dig(record, "subagent_trajectories"))

@@ -11,7 +11,7 @@ def messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, str, d
     """Each message, after its place and its session. A record is a message, or a conversation."""
     for number, (place, record) in enumerate(records):
         if (listed := _listed(record)) is not None:
-            session, within = (f"{name}/{place}", f"{place}, ") if number else (name, "")
+            session, within = (f"{name}/{number + 1}", f"{place}, ") if number else (name, "")
             for index, message in enumerate(objects(listed), 1):
                 yield f"{within}message {index}", session, message
         elif isinstance(record, dict):

@@ -36,10 +36,10 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
     loose = _Conversation(name)
-    for place, record in records:
+    for index, (place, record) in enumerate(records, 1):
         match record:
             case {"history": list(history)}:
-                run = _Conversation(record.get("instance_id") or f"{name}/{place}")
+                run = _Conversation(record.get("instance_id") or f"{name}/{index}")
                 for number, event in enumerate(objects(history), 1):
                     for found in run.read(event):
                         yield f"{place}, event {number}", event.get("timestamp"), found

@@ -48,10 +48,10 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
             case {"type": "session", "id": str(id)}:
                 session = _Session(id)
             case {"type": "message", "message": dict(message)}:
-                for found in session.read(message, place):
+                for found in session.read(message):
                     yield place, line.get("timestamp"), found
             case {"type": "custom_message"}:
-                for found in session.read(line | {"role": "custom"}, place):
+                for found in session.read(line | {"role": "custom"}):
                     yield place, line.get("timestamp"), found
 
 
@@ -68,18 +68,19 @@ def _arguments(call: dict[str, Any]) -> object:
 
 class _Session:
     def __init__(self, id: str) -> None:
-        self._id = id
+        self._id, self._batch = id, 0
         self._calls: Recent[Call] = Recent()
         self._jobs: Recent[Call] = Recent()
 
-    def read(self, message: dict[str, Any], place: str) -> Iterator[Found]:
+    def read(self, message: dict[str, Any]) -> Iterator[Found]:
         match message.get("role"):
             case "user" if message.get("attribution", "user") == "user":
                 yield Prompt(self._id)
             case "assistant":
+                self._batch += 1
                 for part in objects(message.get("content")):
                     if part.get("type") == "toolCall":
-                        call = Call(part.get("name"), _arguments(part), self._id, place)
+                        call = Call(part.get("name"), _arguments(part), self._id, self._batch)
                         self._calls[str(part.get("id"))] = call
                 if (reason := message.get("stopReason")) != "aborted":
                     model = f"{message.get('provider')}/{message.get('model')}"

@@ -9,6 +9,7 @@ from functools import partial
 import attrs
 
 from affect.analysis import stages
+from affect.analysis.search import File, find, reason
 from affect.core import checks
 from affect.core.circles import Stage
 from affect.core.errors import InvalidInput
@@ -16,13 +17,12 @@ from affect.core.events import Observe
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.formats import logs
-from affect.formats.logs.source import TooLarge, event_files
+from affect.formats.logs.source import TooLarge
 from affect.views.text import plain
 
 _VERDICTS = ("succeeded", "failed", "excused", "unknown")
 _JSON_NAMES = (".json", ".jsonl", ".ndjson")
 _WORTH_A_PROCESS = 2_000_000  # bytes
-_FILE_COST = 4000  # bytes that take as long as opening a file does
 
 
 @attrs.frozen(kw_only=True)
@@ -36,8 +36,8 @@ class Stretch:
         calls: How many calls left the session stuck.
         place: Where the first of them stands, such as "line 40".
         at: When it ended. None if the log has no times.
-        end_place: The same of the last.
-        end_at: The same of the last.
+        end_place: Where the last stands.
+        end_at: When the last ended.
     """
 
     session: str | None
@@ -117,8 +117,9 @@ def scan(
     read = partial(_read, format=logs.format_named(format), start=start)
     workers = _cores() if workers is None else checks.count("workers", workers, 1, 1024)
     errors: dict[str, str] = {}
-    is_one = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
-    files = _files([paths] if is_one else paths, errors)  # type: ignore[arg-type]
+    if isinstance(paths, str | bytes) or not isinstance(paths, Iterable):
+        paths = [paths]
+    files = find(paths, errors)
     total, done = sum(file.size for file in files), 0
     workers = min(workers, len(files), 1 + total // _WORTH_A_PROCESS)
 
@@ -139,69 +140,16 @@ def severity(stretch: Stretch) -> tuple[bool, int]:
     return stretch.stage != "stop_and_report", -stretch.calls
 
 
-@attrs.frozen
-class _File:
-    path: str
-    size: int
-    is_named: bool
+_Outcome = tuple[File, ScannedLog | None, str | None]  # with neither, it is no log
 
 
-_Outcome = tuple[_File, ScannedLog | None, str | None]
-
-
-def _files(paths: Iterable[object], errors: dict[str, str]) -> list[_File]:
-    """Each once, however many ways lead to it. Named ones first, and then the largest."""
-    files: dict[object, _File] = {}
-    for given in map(logs.located, paths):
-        is_named = not os.path.isdir(given)
-        for path in [given] if is_named else _below(given, errors):
-            try:
-                status = os.stat(path)
-            except OSError as error:
-                if is_named:
-                    raise
-                errors[path] = _reason(error)
-                continue
-            identity = (status.st_dev, status.st_ino or path)
-            if is_named or identity not in files:
-                files[identity] = _File(path, status.st_size + _FILE_COST, is_named)
-    return sorted(files.values(), key=lambda file: (not file.is_named, -file.size))
-
-
-def _below(top: str, errors: dict[str, str]) -> Iterator[str]:
-    def note(error: OSError) -> None:
-        errors[error.filename] = _reason(error)
-
-    for folder, folders, names in os.walk(top, onerror=note):
-        if _holds_events(folder):
-            yield folder
-            continue
-        if "events" in folders and "event_cache" in folders:
-            folders.remove("event_cache")  # OpenHands' copy of the same events
-        folders.sort()
-        paths = (os.path.join(folder, name) for name in sorted(names))
-        yield from filter(os.path.isfile, paths)  # opening a pipe would wait for ever
-
-
-def _holds_events(folder: str) -> bool:
-    try:
-        if event_files(folder):
-            with logs.opened(folder, "openhands", notify=lambda _: None) as log:
-                return log.fits
-    except (InvalidInput, OSError):
-        pass  # its files are then read one by one, and the broken one is named
-    return False
-
-
-def _each(
-    read: Callable[[_File], _Outcome], files: list[_File], workers: int
-) -> Iterator[_Outcome]:
+def _each(read: Callable[[File], _Outcome], files: list[File], workers: int) -> Iterator[_Outcome]:
     # A pipe, such as /dev/stdin, may be open in this process alone.
     here = [f for f in files if workers < 2 or (f.is_named and not os.path.isfile(f.path))]
     yield from map(read, here)
     if len(here) == len(files):
         return
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     rest = [file for file in files if file not in here]
     # Dealt out like cards, so that each hand has large files and small ones.
@@ -212,15 +160,17 @@ def _each(
     try:
         for outcomes in pool.map(partial(_all, read), hands):
             yield from outcomes
+    except BrokenExecutor:
+        raise ChildProcessError("a process of the scan was killed, perhaps for memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _all(read: Callable[[_File], _Outcome], files: list[_File]) -> list[_Outcome]:
+def _all(read: Callable[[File], _Outcome], files: list[File]) -> list[_Outcome]:
     return [read(file) for file in files]
 
 
-def _read(file: _File, *, format: str | None, start: State) -> _Outcome:
+def _read(file: File, *, format: str | None, start: State) -> _Outcome:
     log, failure = None, None
     notices: list[str] = []
     stretches: list[Stretch] = []
@@ -231,7 +181,7 @@ def _read(file: _File, *, format: str | None, start: State) -> _Outcome:
                 raise logs.NotALog("this is empty")
             _follow(log, start, stretches)
     except (InvalidInput, OSError) as error:
-        failure = _reason(error)
+        failure = reason(error)
         if log is None:
             if file.is_named:
                 raise InvalidInput(f"{plain(file.path)}: {failure}") from None
@@ -260,20 +210,27 @@ def _follow(log: logs.Log, start: State, stretches: list[Stretch]) -> None:
             going.pop(who, None)
         elif isinstance(event, Observe) and event.tool:
             at = event.at if log.has_times else None
-            if (index := going.setdefault(who, len(stretches))) == len(stretches):
-                first = {"session": event.session, "tool": event.tool, "place": place, "at": at}
-                stretch = Stretch(**first, stage=stage, calls=1, end_place=place, end_at=at)  # type: ignore[arg-type]
-                stretches.append(stretch)
-            else:
-                old = stretches[index]
-                furthest = stage if stage == "stop_and_report" else old.stage
-                stretches[index] = attrs.evolve(
-                    old, stage=furthest, calls=old.calls + 1, end_place=place, end_at=at
-                )
+            if who not in going:
+                going[who] = len(stretches)
+                stretches.append(_begun(event.session, event.tool, place, at))
+            old = stretches[going[who]]
+            furthest = stage if stage == "stop_and_report" else old.stage
+            stretches[going[who]] = attrs.evolve(
+                old, stage=furthest, calls=old.calls + 1, end_place=place, end_at=at
+            )
 
 
-def _reason(error: Exception) -> str:
-    return error.strerror or str(error) if isinstance(error, OSError) else str(error)
+def _begun(session: str | None, tool: str, place: str, at: datetime | None) -> Stretch:
+    return Stretch(
+        session=session,
+        tool=tool,
+        stage="change_approach",
+        calls=0,
+        place=place,
+        at=at,
+        end_place=place,
+        end_at=at,
+    )
 
 
 def _cores() -> int:

@@ -192,3 +192,9 @@ def test_lines_are_streamed(log, write):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < log.stat().st_size / 4
+
+
+def test_our_own_lines_may_have_the_keys_of_any_other_format(log):
+    (body,) = writers.anthropic(LOOP)
+    line = {"at": stamp(0), "action": "reset", "source": "app", "args": {}} | body
+    assert [event.action for event in affect.read_log(save(log, [line]))] == ["reset"]

@@ -35,7 +35,7 @@ Path = str | os.PathLike[str]
 
 OURS = "affect"
 FORMATS: dict[str, ModuleType] = {
-    OURS: own,
+    OURS: own,  # asked first, since its lines may have any other keys
     "claude-code": claude_code,
     "pi": pi,
     "codex": codex,
@@ -181,8 +181,7 @@ def format_named(format: object) -> str | None:
 
 def _recognise(records: Iterator[Record], ahead: list[Record], given: str | None) -> str | None:
     """The format of the first record that has one. Those that were read go into `ahead`."""
-    # Ours is asked last, since it is the least strict.
-    names = [given] if given else sorted(FORMATS, key=lambda name: name == OURS)
+    names = [given] if given else list(FORMATS)
     try:
         for place, record in records:
             ahead.append((place, record))

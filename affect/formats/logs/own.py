@@ -22,7 +22,7 @@ _edit_outcome = _editor(Observe)
 def fits(record: dict[str, Any]) -> bool:
     """Loosely, so that a slip in the first line gets an error that names it."""
     kind, action = (str(record.get(key)).strip().lower() for key in ("type", "action"))
-    is_outcome = kind in ("tool", "model") or "tool" in record or "model" in record
+    is_outcome = kind in ("tool", "model")
     if "at" in record:
         return is_outcome or "action" in record or "ok" in record
     return action in BY_ACTION or (is_outcome and "ok" in record)

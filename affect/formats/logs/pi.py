@@ -28,7 +28,7 @@ _ENDINGS: dict[str, Verdict] = {
 }
 # omp's notice of jobs that have ended gives no status, and says "completed" of a failure too.
 _JOB_FAILED = re.compile(r"^\[?Command (?:exited with code|timed out)", re.MULTILINE)
-_JOB_HEADING = re.compile(r"^── Job (\S+).* ──$", re.MULTILINE)
+_JOB_HEADING = re.compile(r"^── Job (\S++).* ──$", re.MULTILINE)
 # Not the tool's own output: our note, omp's count of repeats, and its number for a long output.
 _ADDED = re.compile(r"\n\[(?:emotions\] |You have received this identical output ).*")
 _ARTIFACT = re.compile(r"artifact://\d+")

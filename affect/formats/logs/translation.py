@@ -70,15 +70,15 @@ class Translation:
 
     def _time(self, value: Any) -> datetime | None:
         try:
-            value = datetime.fromisoformat(value)
+            at = datetime.fromisoformat(value)
         except (TypeError, ValueError):
             pass
         else:
-            if value.tzinfo is None:
+            if at.tzinfo is None:
                 self._notify("times have no zone, and are taken as UTC")
-                value = value.replace(tzinfo=UTC)
-            if value.tzinfo is UTC:
-                return value
+                return at.replace(tzinfo=UTC)
+            if at.tzinfo is UTC:
+                return at
         try:
             return None if value is None else parse_time("time", value)
         except InvalidInput:

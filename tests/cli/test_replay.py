@@ -13,26 +13,11 @@ from xml.etree import ElementTree
 import pytest
 
 import affect
-from affect.cli import main
 from tests.formats import writers
 from tests.formats.writers import PROMPT, SECRET, call, save, stamp
 from tests.support import ROOT, python
 
 DEMO = ROOT / "affect" / "cli" / "demo.jsonl"
-
-
-@pytest.fixture
-def run(capsys):
-    """Runs a command, and gives what it printed, or with `fails` its one line of error."""
-
-    def run(*arguments, fails=False):
-        status = main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert status == fails, printed
-        assert printed.err.count("\n") == fails
-        return printed.err if fails else printed.out
-
-    return run
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from tests.support import blocks, python
 def scan(capsys, monkeypatch, tmp_path):
     """Runs the command beside a folder `logs`, and gives its status, output and errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("AFFECT_CHARACTER", raising=False)
     save(tmp_path / "logs/monday.jsonl", writers.claude_code(LOOP))
     save(tmp_path / "logs/tuesday.jsonl", writers.pi(LOOP[:4]))
     save(tmp_path / "logs/calm/wednesday.jsonl", writers.pi([[call(ok=True)]]))

@@ -110,16 +110,18 @@ def our_worker(url, ready, seconds):
     """How many changes to each agent were acknowledged, and how many raised an error."""
     made, failed = Counter(), Counter()
     with PostgresStore(url) as store:
-        store.load(FLEET[0])
+
+        def agent(name):
+            return affect.Emotions(name, store=store, context=STATE.context, clock=lambda: STATE.at)
+
+        # A process's first change connects, and imports much of the library.
+        agent(random.choice(FLEET)).feel({"hope": 0.5}, cause=STATE.episodes[-1].cause)
         ready.wait(PATIENCE)
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             name = random.choice(FLEET)
-            emotions = affect.Emotions(
-                name, store=store, context=STATE.context, clock=lambda: STATE.at
-            )
             try:
-                emotions.observe(tool="bash", ok=False)
+                agent(name).observe(tool="bash", ok=False)
                 made[name] += 1
             except affect.StoreError:
                 failed[name] += 1

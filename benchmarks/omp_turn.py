@@ -20,6 +20,7 @@ PROMPTS = {
     "a prompt with no tool call": [],
     "a prompt with 5 tool calls that succeed": ["true"] * 5,
     "a prompt with 4 that fail, then 1 that succeeds": ["false"] * 4 + ["true"],
+    "a prompt with 5 that print 10 kB each": [f"seq {n}001 {n + 2}000" for n in range(1, 6)],
 }
 
 

@@ -14,7 +14,7 @@ import { aside, deliver, PLUGIN } from "./prompt.ts";
 import { findPython } from "./python.ts";
 
 const FOOTER_INTERVAL = 10_000;
-/** An answer this quick is no fault, so a long prompt cannot run out of patience by volume. */
+/** An answer this quick is always waited for, so a long prompt goes on hearing of its loops. */
 const PROMPT_ANSWER = 200;
 
 /** What all the agents of one omp process share. */
@@ -101,7 +101,8 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   /** Hold up the prompt for a reply. All such waits of one prompt share its patience. */
   async function wait<T>(reply: Promise<T>): Promise<T | undefined> {
     const start = performance.now();
-    const result = await bridge.wait(reply, patience).catch((fault): undefined => {
+    const limit = Math.max(patience, PROMPT_ANSWER);
+    const result = await bridge.wait(reply, limit).catch((fault): undefined => {
       // After one fault, running out of patience is no news.
       if (!troubled) tellOnce(fault);
       troubled = true;
@@ -256,6 +257,7 @@ function setting(name: string): string | undefined {
 }
 
 function complaint(fault: Error): string {
-  const cure = fault.cause === "CorruptState" ? ". /emotion-reset backs it up and starts anew." : "";
+  const isCorrupt = fault.cause === "CorruptState";
+  const cure = isCorrupt ? ". /emotion-reset backs it up and starts anew." : "";
   return `${PLUGIN}: ${fault.message.replace(/[\p{Cc}\p{Cf}]/gu, " ")}${cure}`;
 }

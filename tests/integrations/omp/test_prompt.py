@@ -100,7 +100,7 @@ def test_a_model_bound_to_its_prefix_keeps_the_first_block_and_hears_news(omp):
     with omp.rpc(*bound) as session:
         requests = session.prompt("One.")
         emotions.feel({"curiosity": 0.6}, cause="a puzzle")
-        requests += session.prompt("Two.") + session.prompt("Three. " * 100, say("More. " * 500))
+        requests += session.prompt("Two.") + session.prompt("Three. " * 100)
     emotions.feel({"pride": 0.9}, cause="solved")
     with omp.rpc(*bound, "--continue") as session:
         requests += session.prompt("Four.")

@@ -22,6 +22,7 @@ _MODULES = {
     "agents": ("feel", "reset", "forget", "delete", "mcp"),
     "transfer": ("import", "copy"),
     "omp": ("omp",),
+    "claude": ("claude",),
 }
 
 

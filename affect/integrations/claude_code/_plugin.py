@@ -30,7 +30,7 @@ def hook(text: bytes, marks: str) -> dict[str, Any]:
         if name == "UserPromptSubmit" and (command := re.fullmatch(_COMMAND, event["prompt"])):
             return _shown(_command(event, *command.groups()))
         output = _hooks(marks, faults).answer(event)
-    except InvalidInput as fault:  # a setting
+    except (InvalidInput, OSError) as fault:  # a setting, or the character file
         output, faults = {}, [fault]
     if faults and name == "SessionStart":  # once is enough
         output["systemMessage"] = _notice(faults[0])
@@ -101,7 +101,7 @@ def _command(event: Event, name: str, reason: str | None) -> str:
         if name == "feelings":
             return emotions.report()
         emotions.reset(reason=reason)
-    except AffectError as fault:
+    except (AffectError, OSError) as fault:
         return _notice(fault)
     return "Feelings and mood are back at the baseline. Episodes are kept."
 

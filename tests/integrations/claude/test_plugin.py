@@ -53,8 +53,8 @@ def test_the_commands_reach_no_model(claude):
     assert "a private matter" not in json.dumps(request.body)
 
 
-def test_refusals_count_for_nothing(claude):
-    """Neither as failures, nor as the successes that would end a real one."""
+def refusals(claude):
+    """Calls that a rule, a hook or the lack of approval will refuse."""
     refuse = "grep -q forbidden && { echo 'Not in my house.' >&2; exit 2; } || true"
     settings = {
         "permissions": {"deny": ["Bash(rm:*)", "Read(./secret.txt)"]},
@@ -62,13 +62,17 @@ def test_refusals_count_for_nothing(claude):
     }
     (claude.config / "settings.json").write_text(json.dumps(settings))
     (claude.project / "secret.txt").write_text("hush")
-    refused = [
+    return [
         bash("rm secret.txt"),
         bash("echo forbidden"),
         call("Read", file_path=str(claude.project / "secret.txt")),
         call("Write", file_path=str(claude.project / "new.txt"), content="not approved"),
     ]
-    requests = claude.run(*failures(1), *refused, allowed=["Bash"])
+
+
+def test_refusals_count_for_nothing(claude):
+    """Neither as failures, nor as the successes that would end a real one."""
+    requests = claude.run(*failures(1), *refusals(claude), allowed=["Bash"])
     assert [path.name for path in claude.project.iterdir()] == ["secret.txt"]
     assert "Not in my house." in requests[-1].text and "hush" not in requests[-1].text
     assert outcomes(claude.emotions()) == [("tool", "Bash", 1, True)]

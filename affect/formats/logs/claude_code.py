@@ -26,7 +26,11 @@ _EXCUSED = re.compile(
     r"|Claude requested permissions|Permission (?:to use|denied by user|prompt was aborted)"
     r"|This command requires approval|This Bash command contains multiple operations"
     r"|Output redirection to|Answer questions\?|<tool_use_error>Sibling tool call errored"
+    r"|<tool_use_error>[^\n]{0,200}denied by your permission settings"
 )
+# What differs each time that the same command runs, and that the live hooks leave out too.
+_INCIDENTAL = ("description", "timeout", "run_in_background")
+_SAVED_AS = re.compile(r"\A(<persisted-output>\n.{0,200}) Full output saved to: .*")
 _BACKGROUND = re.compile(r"Command (?:running in background|did not complete)[^\n]*?ID: ([\w-]+)")
 _NOTICE = "<task-notification>"
 _NOTICE_FIELD = re.compile(r"<(task-id|status|summary)>([^\n]{0,2000}?)</\1>")
@@ -53,6 +57,13 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
                 yield place, line.get("timestamp"), found
 
 
+def _essential(call: Call) -> Call:
+    if call.tool != "Bash" or not isinstance(call.arguments, dict):
+        return call
+    kept = {name: value for name, value in call.arguments.items() if name not in _INCIDENTAL}
+    return call._replace(arguments=kept)
+
+
 class _Transcript:
     def __init__(self, name: str) -> None:
         self._name = name
@@ -70,7 +81,7 @@ class _Transcript:
                 message = line.get("message")
                 content, batch = dig(message, "content"), dig(message, "id")
                 for id, call in anthropic.uses(content, session, batch):
-                    self._calls[id] = call
+                    self._calls[id] = _essential(call)
                 if not (line.get("isApiErrorMessage") or line.get("error")):
                     yield Reply(_MODEL, ok=True)
                 elif self._is_new(line.get("uuid")):
@@ -79,7 +90,8 @@ class _Transcript:
                 content = dig(line, "message", "content")
                 for id, flagged, output in anthropic.results(content):
                     if (made := self._calls.pop(id, None)) and self._is_new(id):
-                        yield Result(made, self._verdict(line, made, flagged, output), output)
+                        verdict = self._verdict(line, made, flagged, output)
+                        yield Result(made, verdict, _SAVED_AS.sub(r"\1", output))
                 yield from self._heard(line, anthropic.said(content), None if subagent else main)
             case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
                 words = text(line["attachment"].get("prompt")).strip()
@@ -102,7 +114,7 @@ class _Transcript:
 
     def _verdict(self, line: dict[str, Any], call: Call, flagged: bool, output: str) -> Verdict:
         if flagged:
-            return "excused" if _EXCUSED.match(output) else "failed"
+            return "excused" if line.get("toolDenialKind") or _EXCUSED.match(output) else "failed"
         job = dig(line.get("toolUseResult") or line.get("tool_use_result"), "backgroundTaskId")
         if job := job or ((match := _BACKGROUND.match(output)) and match[1]):
             self._jobs[str(job)] = call

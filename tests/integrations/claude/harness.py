@@ -50,6 +50,7 @@ class Claude:
             "HTTPS_PROXY": self.model.url,  # which refuses, so nothing can leave this machine
             "NO_PROXY": "127.0.0.1",
             "CLAUDE_CODE_MAX_RETRIES": "0",
+            "MCP_CONNECT_TIMEOUT_MS": str(1000 * PATIENCE),  # or a busy machine starts without it
             "OMP_EMOTIONS_DIR": str(self.store),
         }
         self.plugin = None

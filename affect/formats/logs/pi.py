@@ -86,16 +86,16 @@ class _Session:
                     model = f"{message.get('provider')}/{message.get('model')}"
                     yield Reply(model, ok=reason != "error")
             case "toolResult":
-                yield from self._result(message, place)
+                yield from self._result(message)
             case "custom" if message.get("customType") == "async-result":
                 yield from self._notice(message)
 
-    def _result(self, message: dict[str, Any], place: str) -> Iterator[Found]:
+    def _result(self, message: dict[str, Any]) -> Iterator[Found]:
         unasked = Call(message.get("toolName"), None, self._id)
         call = self._calls.pop(str(message.get("toolCallId")), unasked)
         output = _output(message.get("content"))
         if "prunedAt" in message:  # omp has put a stock phrase in its place, which is no repeat
-            output = f"lost at {place}"
+            output = f"lost in batch {call.batch}"
         verdict: Verdict = "succeeded"
         if message.get("isError") is True:
             is_excused = output.startswith(_EXCUSED) or output.rstrip().endswith("Command aborted")

@@ -64,6 +64,13 @@ def test_a_python_that_fails_blocks_nothing(claude):
     assert claude.hook("UserPromptSubmit", prompt="x" * 10**6) == {}
 
 
+def test_claude_code_goes_on_past_a_python_that_hangs(claude):
+    claude.python_script(
+        '[ "$4" = hook ] && mkdir "$HOME/once" && exec sleep 600; exec "$python" "$@"'
+    )
+    assert claude.run()[0].blocks and claude.answer == "Done."
+
+
 def test_a_hook_gives_up_on_a_store_that_stays_busy(claude):
     """Each of these calls would wait a second for the lock, and so outlast the harness."""
     (lock,) = state_file(claude).parent.glob("*.lock")

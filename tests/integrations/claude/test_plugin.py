@@ -133,9 +133,11 @@ def test_mode_exempt_context_and_character(claude):
 
 
 def test_mode_off_sends_no_block_and_the_rest_goes_on(claude):
-    claude.env["OMP_EMOTIONS_MODE"] = "off"
-    request = claude.run(*failures(3))[-1]
-    assert request.blocks == [] and TOOL in request.tools
+    """And settings in Claude Code's own file reach both the hooks and the tool."""
+    env = {"OMP_EMOTIONS_MODE": "off", "OMP_EMOTIONS_DIR": claude.env.pop("OMP_EMOTIONS_DIR")}
+    (claude.config / "settings.json").write_text(json.dumps({"env": env}))
+    assert claude.run(*failures(3), FEEL)[-1].blocks == []
+    assert "joy" in claude.emotions().inspect().feelings
     assert claude.emotions().inspect().stuck == CHANGE
 
 

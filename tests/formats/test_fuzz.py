@@ -13,6 +13,7 @@ import time
 from datetime import timedelta
 from itertools import count
 
+import attrs
 import pytest
 
 import affect
@@ -176,6 +177,7 @@ def test_only_our_errors_escape_from_a_log(write, tmp_path):
         (path := tmp_path / "log").write_bytes(data)
         found = affect.scan(path)
         assert all(each.isprintable() for each in found.errors.values())
+        assert all(attrs.evolve(event) == event for event in affect.read_log(path))  # its checks
         return [STATE, *affect.replay(path, STATE)][-1]
 
     records = [*write([*LOOP[:2], [call(ok=True)]]), *RARE.get(writers.FORMATS[write], [])]

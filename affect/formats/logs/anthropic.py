@@ -32,21 +32,20 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
 
 def uses(content: object, session: object, batch: object) -> Iterator[tuple[str, Call]]:
     for block in objects(content):
-        match block:
-            case {"type": "tool_use", "id": str(id)}:
-                yield id, Call(block.get("name"), block.get("input"), session, batch)
+        if block.get("type") == "tool_use" and isinstance(id := block.get("id"), str):
+            yield id, Call(block.get("name"), block.get("input"), session, batch)
 
 
 def results(content: object) -> Iterator[tuple[str, bool, str]]:
     """Each result's id, whether it is flagged as an error, and its output."""
     for block in objects(content):
-        match block:
-            case {"type": "tool_result", "tool_use_id": str(id)}:
-                yield id, block.get("is_error") is True, text(block.get("content"))
+        if block.get("type") == "tool_result" and isinstance(id := block.get("tool_use_id"), str):
+            yield id, block.get("is_error") is True, text(block.get("content"))
 
 
 def said(content: object) -> str:
     """The words of a user's message. Text beside a tool's result is the harness's own."""
-    if any(block.get("type") == "tool_result" for block in objects(content)):
-        return ""
+    for block in objects(content):
+        if block.get("type") == "tool_result":
+            return ""
     return text(content).strip()

@@ -92,7 +92,8 @@ class _Transcript:
                     if (made := self._calls.pop(id, None)) and self._is_new(id):
                         verdict = self._verdict(line, made, flagged, output)
                         yield Result(made, verdict, _SAVED_AS.sub(r"\1", output))
-                yield from self._heard(line, anthropic.said(content), None if subagent else main)
+                if words := anthropic.said(content):
+                    yield from self._heard(line, words, None if subagent else main)
             case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
                 words = text(line["attachment"].get("prompt")).strip()
                 yield from self._heard(line, words, None if subagent else main)

@@ -16,7 +16,7 @@ LINE_LIMIT = 8 * 1024 * 1024  # bytes: room for a log that also carries the tool
 Placed = tuple[str, Event]  # an event, after where it stands, such as "line 3"
 
 _PLAIN = {"at", "type", "name", "ok"}
-_edit_outcome = _editor(Observe)
+edit_outcome: Callable[..., Observe] = _editor(Observe)
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -42,7 +42,7 @@ def read(records: Iterable[Record], notify: Callable[[str], None]) -> Iterator[P
                 kind, name, ok = record["type"], record["name"], record["ok"]
                 if type(kind) is type(name) is str and type(ok) is bool:
                     at = parse_time("at", record["at"])
-                    yield place, _edit_outcome(outcome(kind, name, ok), at=at)
+                    yield place, edit_outcome(outcome(kind, name, ok), at=at)
                     continue
             yield place, reader.event(record, dated=True)
         except InvalidInput as error:

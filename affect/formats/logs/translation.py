@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from affect.core import checks, digests
+from affect.core import checks, digests, outcomes
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Intervene, Observe
 from affect.formats import tool
 from affect.formats.logs.entries import Entry, Found, Prompt, Recent, Reply, Result
-from affect.formats.logs.own import Placed
+from affect.formats.logs.own import Placed, edit_outcome
 from affect.formats.times import parse_time
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,6 +20,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PACE = timedelta(seconds=5)  # of a log without times: too quick to pass for polling
 _LOOKAHEAD = 100  # entries, for a first time
 _OK = {"succeeded": True, "failed": False, "unknown": None}
+_OUTCOME = Observe(tool="-", ok=True)
 
 # As Claude Code and Codex name a server's tool, and as omp does.
 _OUR_TOOL = re.compile(rf"(?:mcp__.+__|mcp__[^_]+_)?{tool.NAME}")
@@ -91,11 +92,15 @@ def _event(found: Found, at: datetime) -> Event:
     if isinstance(found, Reply):
         return Observe(model=_name(found.model), ok=found.ok, at=at)
     call, ok = found.call, _OK[found.verdict]
-    return Observe(
-        tool=_name(call.tool),
+    name, output = _name(call.tool), (found.output or "") if ok is None else found.output
+    made, result, errors = outcomes.digested("tool", name, ok, call.arguments, output)
+    return edit_outcome(  # every field is fit already, and checking again is a tenth of a scan
+        _OUTCOME,
+        tool=name,
         ok=ok,
-        arguments=call.arguments,
-        output=(found.output or "") if ok is None else found.output,
+        call=made,
+        result=result,
+        errors=errors,
         batch=None if call.batch is None else _name(call.batch),
         session=_name(call.session),
         at=at,

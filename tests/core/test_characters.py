@@ -301,3 +301,30 @@ def test_a_face_changes_smoothly_as_feelings_are_dropped():
     faces = [affect.expression(affect.decay(state, HOUR * n / 30)) for n in range(1000)]
     assert max(abs(a[face] - b[face]) for a, b in pairwise(faces) for face in FACES) < 0.004
     assert not any(faces[-1].values())
+
+
+def test_a_face_is_scaled_down_to_a_blend():
+    weights = affect.expression(felt({"joy": 1, "grief": 1}))
+    assert (weights["happy"], weights["sad"]) == approx((0.5, 0.5))
+
+
+def test_the_edges_of_the_dynamics():
+    mixed = [{"joy": 0.5}, {"joy": 0.5, "awe": 0.5}]  # the fresher label counts
+    assert felt(*mixed, habituation=1).mood == felt(*mixed).mood
+    same = affect.feel(felt({"joy": 0.8}, contrast=1), {"grief": 0.5}, cause="cause 0")
+    assert feelings(same) == {"grief": 0.5, "joy": 0.4}
+    assert feelings(felt({"joy": 0.5}, bias=1)) == {"joy": 0.75}
+    assert feelings(felt({"joy": 0.5}, bias=-1)) == {"joy": 0.25}
+
+
+def test_failures_and_faint_feelings_weigh_little_in_a_mood():
+    state = felt({"frustration": 0.9, "anger": 0.1}, {"frustration": 0.5})
+    for _ in range(8):
+        state = affect.observe(state, tool="t", ok=False)
+    assert [each.id for each in affect.explain(state).mood_episodes] == ["ep-1", "ep-2", "ep-3"]
+
+
+def test_only_what_rose_moves_ahead_of_its_equals():
+    state = felt({"hope": 0.5}, {"joy": 0.5, "awe": 0.5, "calm": 0.2})
+    state = affect.feel(state, {"pride": 0.2}, cause="cause 1")
+    assert [f.name for f in state.affects[0].feelings] == ["hope", "joy", "awe", "pride", "calm"]

@@ -313,3 +313,33 @@ def test_on_real_runs():
 def test_on_pairs_of_outputs():
     lines = outside_data("loops/digest-pairs.jsonl").read_text().splitlines()
     assert len(lines) - len(loops.misjudged(map(json.loads, lines))) >= 42
+
+
+@pytest.mark.parametrize(
+    ("between", "again", "recovers"),
+    [
+        (("look", "text"), ("a", "x", False), False),
+        (("look", "text", True, "read"), ("a", "x", False), True),
+        (("look", "text"), ("b", "y", False), True),
+        (("look", "text"), ("b", "x", False), False),
+    ],
+)
+def test_which_successes_have_proved_nothing(run, between, again, recovers):
+    *_, level = levels(run, [("a", "x", False), between, again, ("another look", "text")])
+    assert (level == 0, "relief" in run.feelings) == (recovers, recovers)
+
+
+@pytest.mark.parametrize(("command", "has_returned"), [("a", True), ("b", False)])
+def test_only_a_failure_that_returns_ends_the_relief(run, command, has_returned):
+    levels(run, [("a", "", False), ("look", "text"), (command, "", False)])
+    assert ("relief" not in run.feelings) == has_returned
+
+
+def test_a_wait_counts_only_since_the_last_such_call(run):
+    run.call("b", "text")
+    run.wait(minutes=1)
+    assert levels(run, [("a", "text"), ("a", "text")]) == approx([0, 0.2])
+    run.switch("known")
+    levels(run, [("a", "x"), ("b", "y"), ("a", "z")])
+    run.wait(minutes=1)
+    assert levels(run, [("b", "w"), ("a", "z")]) == [0, 0]

@@ -164,3 +164,22 @@ def test_a_refusal_holds_no_payload(fields):
     with pytest.raises(InvalidInput) as caught:
         Observe(tool="bash", ok=False, **fields)
     assert "MARK" not in str(caught.value)
+
+
+def test_values_that_json_lacks_are_read_by_their_content():
+    assert of(ValueError("no")).result == of("ValueError: no").result
+    assert of(arguments=numpy.float32(0.5)).call == of(arguments=0.5).call
+    assert of(arguments={0, 8}).call == of(arguments={8, 0}).call != of(arguments={0, 9}).call
+
+
+def test_the_middle_counts_up_to_the_limits():
+    def middle(size, character):
+        return "x" * (size // 2) + character + "x" * (size // 2)
+
+    assert of(middle(63_000, "y")).result != of(middle(63_000, "z")).result
+    assert of(middle(66_000, "y")).result == of(middle(66_000, "z")).result
+    assert of(arguments=middle(990_000, "y")).call != of(arguments=middle(990_000, "z")).call
+    assert (
+        of(arguments=["x" * 900_000, middle(200_000, "y")]).call
+        == of(arguments=["x" * 900_000, middle(200_000, "z")]).call
+    )

@@ -306,3 +306,38 @@ def test_forgetting_a_person():
 def test_a_bad_name_never_makes_its_bearer_the_owner(name):
     with pytest.raises(InvalidInput, match="audience"):
         affect.switch_audience(State(), name)
+
+
+@pytest.mark.parametrize(
+    ("event", "gains", "losses"),
+    [
+        ({"concern": 1}, 1, 0),
+        ({"affection": 1}, 1, 0),
+        ({"doubt": 1}, 0, 1),
+        ({"amusement": 1, "doubt": 1}, 1, 1),
+    ],
+)
+def test_which_count_an_event_adds_to(event, gains, losses):
+    (tie,) = lived([event]).ties
+    assert (tie.gains, tie.losses) == (gains, losses)
+
+
+def test_the_limits_of_one_event_and_the_pace_of_the_counts():
+    assert ann(lived([{"affection": 1, "tenderness": 1}])).liking == 0.08
+    assert ann(lived([{"concern": 1}] * 2, timedelta())).familiarity == approx(0.04 + 0.96 * 0.01)
+    quick = lived([INSULT] * 2, MINUTE, State(temperament=Temperament(pace=360)))
+    assert quick.ties[0].losses == approx(1.5)
+    assert Bond("ann", -0.09).stage == "stranger"
+
+
+def test_trust_counts_in_which_bond_goes(monkeypatch):
+    monkeypatch.setattr("affect.core.bonds.TIE_LIMIT", 4)
+    state = affect.introduce(affect.introduce(State(), "a", trust=-0.3), "b", familiarity=0.3)
+    state = affect.introduce(affect.introduce(state, "c", liking=0.2), "d", liking=-0.3)
+    assert [tie.person for tie in affect.introduce(state, "e").ties] == ["a", "b", "d", "e"]
+
+
+def test_a_listener_sees_whom_a_feeling_is_toward_only_in_their_own_talk():
+    state = affect.feel(State(), {"anger": 0.5}, cause="a", toward="bob")
+    state = affect.feel(affect.switch_audience(state, "bob"), {"joy": 0.4}, cause="b", toward="bob")
+    assert [reason.episode.toward for reason in affect.explain(state)] == [None, "bob"]

@@ -3,15 +3,18 @@
 from datetime import timedelta
 
 import attrs
+import numpy
 import pytest
 from pytest import approx
 
 import affect
 from affect import Appraisal, Bond, InvalidInput, State, Temperament, events
+from affect.core.temperament import TRAITS
 from tests.support import NOON
 
 HOUR = timedelta(hours=1)
 JOY = {"joy": 0.5}
+COUNTS = ("gains", "losses")
 
 
 def feelings(state):
@@ -131,3 +134,147 @@ def test_appraise_is_naive_bayes():
     """Near its mean a narrow profile wins, and far from all a wide one."""
     assert affect.appraise(Appraisal(novelty=0.58), among=["surprise", "relief"])[0] == "relief"
     assert affect.appraise(Appraisal(novelty=0.64), among=["surprise", "relief"])[0] == "surprise"
+
+
+def busy():
+    state = affect.introduce(affect.expect(upset(), "g", likelihood=0.9), "ann")
+    return affect.observe(affect.switch_session(state, "s"), tool="t", ok=False)
+
+
+def twice(record, field):
+    return {field: getattr(record, field)[:1] * 2}
+
+
+PARTS = {
+    "state": busy,
+    "affect": lambda: busy().affects[0],
+    "feeling": lambda: busy().affects[0].feelings[0],
+    "episode": lambda: busy().episodes[0],
+    "goal": lambda: busy().episodes[1],
+    "session": lambda: busy().sessions[0],
+    "tie": lambda: busy().ties[0],
+    "mood": lambda: busy().mood,
+    "appraisal": Appraisal,
+    "point": lambda: busy().mood.dimensions,
+    "temperament": Temperament,
+}
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_every_field_is_checked(part):
+    record = PARTS[part]()
+    for field in attrs.fields(type(record)):
+        for wrong in (object(), -1.1, 1e16) if field.init else ():
+            with pytest.raises(InvalidInput):
+                attrs.evolve(record, **{field.name: wrong})
+        value = getattr(record, field.name)
+        if (
+            part != "temperament"
+            and field.type in (float, float | None)
+            and field.name not in COUNTS
+        ):
+            with pytest.raises(InvalidInput):
+                attrs.evolve(record, **{field.name: 1.1})
+        if isinstance(value, tuple) and value and field.name != "calls":
+            with pytest.raises(InvalidInput, match="distinct"):
+                attrs.evolve(record, **twice(record, field.name))
+
+
+@pytest.mark.parametrize(
+    ("part", "fields"),
+    [
+        ("state", {"elapsed": -HOUR}),
+        ("state", {"episodes_opened": 2}),
+        ("session", {"batched": 2}),
+        ("session", {"calls": [["e3b0c442"]]}),
+        ("session", {"calls": busy().sessions[0].calls * 49}),
+        ("episode", {"source": "dream"}),
+        ("episode", {"likelihood": 0.5}),
+    ],
+)
+def test_fields_that_do_not_fit_together(part, fields):
+    with pytest.raises(InvalidInput):
+        attrs.evolve(PARTS[part](), **fields)
+
+
+def test_what_a_record_may_just_hold():
+    assert attrs.evolve(PARTS["goal"](), likelihood=0, importance=0, trend=-1, tint=-1)
+    assert attrs.evolve(PARTS["session"](), batched=0)
+    rebuilt = attrs.evolve(busy(), episodes=[attrs.evolve(PARTS["episode"]())])
+    assert affect.feel(rebuilt, JOY, cause="C").episodes[-1].id == "ep-1"
+    with pytest.raises(InvalidInput, match="only an undated state"):
+        State(at=NOON, elapsed=HOUR)
+    with pytest.raises(InvalidInput, match="at most 16"):
+        State(affects=[attrs.evolve(PARTS["affect"](), context=str(n)) for n in range(17)])
+
+
+def test_how_a_mood_is_measured():
+    def mood(*offsets):
+        rest = attrs.astuple(Temperament().baseline)
+        point = affect.Dimensions(*(b + x for b, x in zip(rest, offsets, strict=True)))
+        return affect.inspect(State(mood=affect.Mood(point))).mood
+
+    for axis, weight in enumerate((1.35, 1, 0.9, 0.75, 0.8)):
+        assert mood(*(-0.3 * (n == axis) for n in range(5))).intensity == approx(0.21 * weight**0.5)
+    assert mood(0, 0.11, 0, 0, 0) == affect.Feeling("steady", 0)
+    assert mood(-1.16, 0.68, -1.35, -0.62, -0.72).intensity == 1
+
+
+def test_a_reading_has_eight_feelings_and_relief_its_least():
+    state = State()
+    for label in "abcdefghi":
+        state = affect.feel(state, {label: 0.5}, cause=label)
+    assert len(feelings(state)) == 8
+    faded = affect.decay(affect.observe(State(), tool="t", ok=False), 7 * HOUR)
+    assert feelings(affect.observe(faded, tool="t", ok=True)) == approx({"relief": 0.08})
+
+
+def test_a_returning_failure_leaves_another_tools_relief():
+    state = affect.observe(affect.observe(State(), tool="u", ok=False), tool="u", ok=True)
+    for _ in range(2):
+        state = affect.observe(state, tool="t", ok=False, output="no")
+    assert "relief" in feelings(state)
+
+
+def test_grounding_lifts_agency_above_a_helpless_mood():
+    low = affect.Mood(attrs.evolve(Temperament().baseline, agency=-0.75, valence=-1))
+    grounded = affect.inspect(affect.regulate(State(mood=low), "ground")).dimensions
+    assert grounded.agency == approx(-0.75 + 0.25 * (0.25 + 0.75))
+    assert affect.inspect(affect.regulate(State(mood=low), "rest")).dimensions.valence == -1
+
+
+@pytest.mark.parametrize(
+    ("trait", "shifts", "reactivity", "doublings", "dynamics"),
+    [
+        ("openness", (0, 0.075, 0.25, 0, 0.25), 0, 0, (0, 0.2, 0, 0)),
+        ("conscientiousness", (0, 0, 0.17, 0, 0), 0, -0.2, (0, 0, -0.1, 0)),
+        ("extraversion", (0.21, 0, 0.6, 0.05, 0), 0.1, 0, (0.2, 0, 0, 0.2)),
+        ("agreeableness", (0.59, 0.15, -0.32, 0.25, 0), 0, 0, (0, 0, 0, 0.1)),
+        ("neuroticism", (-0.19, 0.285, 0, 0, 0), 0.4, 0.8, (-0.2, -0.2, 0.3, -0.5)),
+    ],
+)
+def test_each_trait_is_as_the_manual_has_it(trait, shifts, reactivity, doublings, dynamics):
+    def numbers(each):
+        four = (each.contrast, each.habituation, each.congruence, each.bias)
+        return numpy.array([*attrs.astuple(each.baseline), each.reactivity, *four])
+
+    usual, made = (Temperament.from_big_five(**{trait: x}, lifelike=True) for x in (0, 1))
+    assert numbers(made) - numbers(usual) == approx([*shifts, reactivity, *dynamics])
+    assert (made.persistence, made.mood_half_lives.valence / 36) == approx((2**doublings,) * 2)
+    assert made.affect_half_lives.valence / 3 == approx(2**doublings)
+
+
+@pytest.mark.parametrize(
+    ("name", "traits"),
+    [
+        ("careful", (-0.2, 0.8, -0.3, 0, 0.2)),
+        ("curious", (0.9, 0, 0.2, 0, 0)),
+        ("resilient", (0, 0.4, 0.1, 0, -0.7)),
+        ("sensitive", (0.2, 0, -0.2, 0.1, 0.7)),
+        ("warm", (0, 0, 0.2, 0.5, -0.2)),
+    ],
+)
+def test_presets_are_as_released(name, traits):
+    assert Temperament.preset(name) == Temperament.from_big_five(
+        **dict(zip(TRAITS, traits, strict=True))
+    )

@@ -1,4 +1,4 @@
-"""`python -m affect.integrations.claude_code serve | hook MARKS`, for `run.sh` alone."""
+"""What `run.sh` starts, with the arguments `serve`, or `hook` and the directory of marks."""
 
 import faulthandler
 import json

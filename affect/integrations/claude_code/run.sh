@@ -40,7 +40,8 @@ SessionStart | UserPromptSubmit) # an interrupted batch leaves its marks
     ;;
 esac
 
-if output=$("$python" -P -m "$module" hook "$marks"); then
+# Not -m, for the collector would run during the imports, in a process too brief to need it.
+if output=$("$python" -P -c "import gc; gc.disable(); import $module.__main__" hook "$marks"); then
     printf '%s\n' "$output"
 elif [ "$1" = SessionStart ]; then
     echo '{"systemMessage": "affect: its Python is missing, lacks affect or did not answer, so it is off. Run `affect claude install` again, or mend OMP_EMOTIONS_PYTHON."}'

@@ -37,7 +37,8 @@ def witness(state: State, person: str, *, fortune: float, cause: str) -> State:
 def forget_person(state: State, person: str) -> State:
     """Remove a person's bond, and every episode and feeling toward them or from their talks.
 
-    Their sessions go too. The mood and the dimensions stay, and so does the audience.
+    Their sessions go too. The mood and the dimensions stay, and so does the audience. The
+    name must match exactly, and a text that only mentions the person is not found.
     """
     checks.instance("state", state, State)
     person = checks.name("person", person)

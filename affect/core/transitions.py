@@ -109,7 +109,7 @@ def resolve(
 
 
 def forget(state: State, episode_id: str) -> State:
-    """Remove an episode, its texts and its active feelings. The dimensions stay.
+    """Remove an episode, its texts and its active feelings. The dimensions and bonds stay.
 
     Feelings outlive an evicted episode, so any id that the state has ever given out is accepted.
     """

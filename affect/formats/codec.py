@@ -39,6 +39,8 @@ def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
     if kind not in (State, Episode):
         raise InvalidInput(f"kind must be State or Episode, got {checks.shown(kind)}")
     fields = dict(checks.instance("a state" if kind is State else "an episode", data, dict))
+    if "action" in fields or "ok" in fields:
+        raise InvalidInput("this is an event's log line, which `step` and `replay` take as it is")
     # Format 3 archived its episodes without a version.
     version = fields.pop("version", None if kind is State else OLDEST)
     if type(version) is not int or not OLDEST <= version <= VERSION:

@@ -159,7 +159,11 @@ class Emotions:
     # Reads
 
     def state(self) -> State:
-        """The stored state, decayed to now, in this context and session, for this audience."""
+        """The stored state, decayed to now, with this context, session and audience selected.
+
+        Its readings respect the audience, but the record itself holds every person's texts: never
+        send it, or one that a change returns, to a listener.
+        """
         stored, now = self._store.load(self._key), self._now()
         return self._selected(switch_context(decay(self._found(stored, now), now), self._context))
 
@@ -366,8 +370,9 @@ class Emotions:
     def restore(self, state: State) -> State:
         """Store an earlier state in place of the present one, as for a regenerated reply.
 
-        This also undoes what other writers did since. Time goes on from the state's own, and
-        no episode id is used twice. Returns the state as of now.
+        It replaces the whole, whatever the audience: this also undoes what other writers and other
+        people did since, and brings back anyone forgotten since. Time goes on from the state's
+        own, and no episode id is used twice. Returns the state as of now.
         """
         restored = events.select(checks.instance("state", state, State), None, None)
         before: State

@@ -18,6 +18,7 @@ from affect.cli.progress import Progress
 from affect.cli.timeline import Timeline
 from affect.core.extras import needs
 from affect.formats import logs
+from affect.formats.logs.source import event_files
 from affect.integrations._settings import character
 from affect.views.rows import row
 from affect.views.text import plain, quote
@@ -63,6 +64,8 @@ def _replay(args: Namespace) -> None:
     if args.log == "-":
         _check_outputs(args, _status(sys.stdin))
         _play(logs.Log(sys.stdin.buffer, "stdin", args.format), start, args)
+    elif os.path.isdir(folder := logs.located(args.log)) and not event_files(folder):
+        raise InvalidInput(f"{quote(args.log)} is a folder; `affect scan` finds the logs in it")
     else:
         _check_outputs(args, os.stat(logs.located(args.log)))
         with logs.opened(args.log, args.format) as log:

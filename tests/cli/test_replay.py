@@ -189,3 +189,7 @@ def test_the_log_on_standard_input_is_not_overwritten(output):
 def test_the_csv_may_go_to_a_device():
     printed = python("-m", "affect", "replay", DEMO, "--csv", "/dev/stdout").stdout
     assert len(list(csv.DictReader(printed[printed.index("at,primary") :].splitlines()))) == 13
+
+
+def test_a_folder_of_logs_is_for_scan(run, tmp_path):
+    assert "`affect scan` finds the logs in it" in run("replay", tmp_path, fails=True)

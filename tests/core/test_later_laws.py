@@ -1,7 +1,9 @@
 """Laws 11 to 16 of docs/model.md, and the earlier ones under any dynamics and for any audience."""
 
 import json
+import lzma
 from datetime import timedelta
+from itertools import count
 
 import attrs
 from hypothesis import given, settings
@@ -13,6 +15,7 @@ from affect.core import checks
 from affect.core.records import KINDS
 from affect.core.temperament import label_for, prototype_of
 from affect.stores import MemoryStore
+from affect.stores.document import SIZE_LIMIT, Documents
 from affect.testing import ManualClock, assert_close
 from affect.testing.strategies import (
     _appraisals,
@@ -28,6 +31,7 @@ from affect.testing.strategies import (
 )
 from tests.core.test_laws import check_block, check_bounds, check_round_trip
 from tests.core.test_people import everything_shown
+from tests.support import ROOT
 
 any_states = states(max_steps=12, dynamics=True)
 some = settings(max_examples=settings().max_examples // 2)
@@ -78,6 +82,48 @@ def test_7(temperament, calls):
         assert max(reading.feelings.values(), default=0) <= 0.8
         named = {reading.primary.name, reading.mood.name, *reading.feelings}
         assert not named & {"fear", "anxiety", "overwhelm", "helplessness"}
+
+
+def test_8_the_largest_state_with_people_and_sessions_fits_in_a_file():
+    serials = count()
+
+    def heavy(length):
+        return "\x01" * (length // 2) + chr(0x20000 + next(serials)) * (length // 2)
+
+    def people():
+        return {"audience": heavy(200), "toward": heavy(200)}
+
+    with lzma.open(ROOT / "tests" / "fixtures" / "format-3-largest.json.xz") as file:
+        state = affect.from_dict(json.load(file))
+    felt = [each for each in state.episodes if each.source == "felt"]
+    numbers = dict.fromkeys(("likelihood", "importance", "trend", "tint"), 1 / 3e100)
+    goals = [
+        attrs.evolve(e, id=f"ep-{1000 + n}", source="goal", **numbers) for n, e in enumerate(felt)
+    ]
+    call = ("e3b0c442",) * 4 + (False, 1 / 3e100, False)
+    session = affect.observe(State(at=state.at), tool="t", ok=False, output="").sessions[0]
+    aliases = {heavy(48): state.temperament.prototypes[0].name for _ in range(1000)}
+    state = attrs.evolve(
+        state,
+        temperament=attrs.evolve(state.temperament, aliases=aliases),
+        episodes=[attrs.evolve(each, **people()) for each in (*state.episodes, *goals)],
+        episodes_opened=2000,
+        affects=[
+            attrs.evolve(each, feelings=[attrs.evolve(f, **people()) for f in each.feelings])
+            for each in state.affects
+        ],
+        sessions=[
+            attrs.evolve(
+                session, name=heavy(200), context=heavy(200), audience=heavy(200), calls=[call] * 48
+            )
+            for _ in range(64)
+        ],
+    )
+    for _ in range(1000):
+        state = affect.introduce(state, heavy(200), liking=-1 / 3e100, trust=-1 / 3e100)
+    assert len(state.episodes) == 400
+    assert 9_000_000 < len(Documents().write(heavy(1200), state)) < 12_000_000 < SIZE_LIMIT
+    check_round_trip(state)
 
 
 @given(temperaments(dynamics=True), st.data())

@@ -151,7 +151,10 @@ def test_new_keys_count_only_with_the_version_and_the_reader_says_so_once(caplog
         (lambda: events.Witness("ann", fortune=-2, cause="c"), "fortune must be"),
         (lambda: events.Introduce("ann", familiarity=-0.1), "from 0 to 1"),
         (lambda: events.Observe(tool="t", ok=None), "ok must be true or false"),
-        (lambda: affect.from_dict(affect.to_dict(events.Reset())), "which `step` and `replay` take"),
+        (
+            lambda: affect.from_dict(affect.to_dict(events.Reset())),
+            "which `step` and `replay` take",
+        ),
         (lambda: affect.step(State(), "feel"), "must be an object"),
         (
             lambda: affect.step(

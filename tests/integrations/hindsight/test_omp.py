@@ -24,7 +24,7 @@ def test_an_episode_felt_as_omp_exits_is_recalled_by_the_next(url, tmp_path):
         omp.emotions().delete()  # which the archive does not hear of
 
         def recalled():
-            recall = call("emotions", action="recall", query="a schema change went wrong")
+            recall = call("emotions", action="recall", query="a migration dropped a table")
             first, last = session.prompt("Has this happened before?", recall)
             assert "recall" in first.tools["emotions"]["parameters"]["properties"]["action"]["enum"]
             return CAUSE in last.tool_results[-1]

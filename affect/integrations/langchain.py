@@ -1,45 +1,69 @@
 """Affect for an agent made by LangChain's `create_agent`."""
 
-import asyncio
-import hashlib
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from itertools import takewhile
+from typing import Annotated, Any, NotRequired, cast
+from uuid import uuid4
 
-from affect import Emotions, ToolResult
+from affect import Emotions, InvalidInput, State, Temperament, ToolResult, to_dict
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import TOOL_NAME, Mode, Options, Placement, note, tool_parts
+from affect.integrations._adapter import (
+    TOOL_NAME,
+    Mode,
+    Options,
+    Placement,
+    Recent,
+    digest,
+    is_subagent,
+    running_a_tool,
+)
+from affect.integrations._checkpoint import KEY, Saved, Thread, merged
 
 with needs("langchain"):
     from langchain.agents.middleware import (
         AgentMiddleware,
         AgentState,
+        ExtendedModelResponse,
         ModelRequest,
         ModelResponse,
         ToolCallRequest,
     )
+    from langchain.agents.middleware.types import PrivateStateAttr
     from langchain.agents.structured_output import StructuredOutputError
-    from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
     from langchain_core.tools import BaseTool, ToolException
     from langgraph.errors import GraphBubbleUp
     from langgraph.runtime import Runtime, get_runtime
-    from langgraph.types import Command
+    from langgraph.types import Command, StateSnapshot
     from langgraph.typing import ContextT
+
+    from affect.integrations._langchain_requests import marked, with_block, with_fitting_schema
 
 __all__ = ["EmotionsMiddleware"]
 
 _ToolAnswer = ToolMessage | Command[Any]
+_ModelAnswer = ModelResponse[Any] | ExtendedModelResponse[Any]
 
 # A model whose output is malformed did answer.
 _NOT_FAILURES = (GraphBubbleUp, StructuredOutputError)
 
-# A note is kept in the metadata of the answer that followed it, and put back in each request.
-# As a message in the graph's state it would be streamed to the user, and routers and tool
-# selectors would take it for the user's latest words.
-_MARK = "affect"
+
+@dataclass
+class _Run:
+    """One invocation of one agent."""
+
+    id: str = field(default_factory=lambda: uuid4().hex)
+    has_begun: bool = False
+    unanswered: Thread | None = None  # of a model call that raised, and may be tried again
 
 
+# It adds no node to the graph, as `before_agent` would: a stream of updates would get empty ones.
 class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
     """Gives an agent the `emotions` tool, the block, and appraisal of tool and model outcomes.
 
@@ -51,6 +75,10 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         placement: "history" adds a note when the block changes, and keeps a cached prompt prefix.
             "system" puts the current block in the system message.
         exempt: Names of tools whose outcomes are not appraised.
+        details: False judges a tool's outcome by its name alone, and in no session.
+        audience: A function from the run's `Runtime` to the listener's name.
+        people: Lets the model say that a feeling is toward the listener.
+        tool: False leaves the `emotions` tool out. The block and appraisal remain.
     """
 
     def __init__(
@@ -60,59 +88,119 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         mode: Mode = "full",
         placement: Placement = "history",
         exempt: Iterable[str] = (),
+        details: bool = True,
+        audience: Callable[[Runtime[ContextT]], str] | None = None,
+        people: bool = False,
+        tool: bool = True,
     ) -> None:
-        self._options = Options(emotions, mode, placement, exempt)
-        description, schema = tool_parts()
-        self.tools = [_Tool(description=description, args_schema=schema, host=self._host)]
+        self._options = Options(emotions, mode, placement, exempt, details, audience, people, tool)
+        self._runs: Recent[_Run] = Recent()
+        description, schema = self._options.tool()
+        ours = _Tool(description=description, args_schema=schema, host=self._host)
+        self.tools = [ours] if tool else []
+
+    @staticmethod
+    def checkpointed(
+        *,
+        temperament: Temperament | None = None,
+        clock: Callable[[], datetime] | None = None,
+        mode: Mode = "full",
+        placement: Placement = "history",
+        exempt: Iterable[str] = (),
+        details: bool = True,
+        audience: Callable[[Runtime[Any]], str] | None = None,
+        people: bool = False,
+        tool: bool = True,
+    ) -> "EmotionsMiddleware[Any]":
+        """The middleware without a store: each thread has affect of its own, in its checkpoints.
+
+        The other options are the class's own.
+
+        Args:
+            temperament: That of a new thread.
+            clock: Returns an aware datetime. Defaults to the system's.
+        """
+        return _Checkpointed(
+            temperament,
+            clock,
+            mode=mode,
+            placement=placement,
+            exempt=exempt,
+            details=details,
+            audience=audience,
+            people=people,
+            tool=tool,
+        )
+
+    @staticmethod
+    def state_of(snapshot: StateSnapshot) -> State:
+        """The state that `checkpointed` keeps in a snapshot, as of its last change.
+
+        Snapshots come from the graph's `get_state` and `get_state_history`.
+        """
+        if not isinstance(snapshot, StateSnapshot):
+            raise InvalidInput(
+                f"snapshot must come from the graph's get_state, got {type(snapshot).__name__}"
+            )
+        return Thread(_saved(snapshot.values)).load()
 
     def wrap_model_call(
         self,
         request: ModelRequest[ContextT],
         handler: Callable[[ModelRequest[ContextT]], ModelResponse[Any]],
-    ) -> ModelResponse[Any]:
+    ) -> _ModelAnswer:
         host = self._host()
-        request, mark = self._shown(request, host.emotions.key, host.block())
+        if self._is_new_prompt(request):
+            host.intervene()
+        model = host.guard(partial(_model_name, request))
+        request = with_fitting_schema(request, self._options, self.tools)
+        request, mark = with_block(request, self._options, host, model, host.block())
         try:
             response = handler(request)
-        except _NOT_FAILURES:
+        except Exception as error:
+            if model and not isinstance(error, _NOT_FAILURES):
+                host.observe(model=model, ok=False)
             raise
-        except Exception:
-            _observe_model(host, request, ok=False)
-            raise
-        _observe_model(host, request, ok=True)
-        return _marked(response, mark)
+        if model:
+            host.observe(model=model, ok=True)
+        return marked(response, mark)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[ContextT],
         handler: Callable[[ModelRequest[ContextT]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any]:
+    ) -> _ModelAnswer:
         host = self._host()
-        request, mark = self._shown(request, host.emotions.key, await host.ablock())
+        if self._is_new_prompt(request):
+            await host.aintervene()
+        model = host.guard(partial(_model_name, request))
+        request = with_fitting_schema(request, self._options, self.tools)
+        request, mark = with_block(request, self._options, host, model, await host.ablock())
         try:
             response = await handler(request)
-        except _NOT_FAILURES:
+        except Exception as error:
+            if model and not isinstance(error, _NOT_FAILURES):
+                await host.aobserve(model=model, ok=False)
             raise
-        except Exception:
-            await asyncio.to_thread(_observe_model, host, request, ok=False)
-            raise
-        await asyncio.to_thread(_observe_model, host, request, ok=True)
-        return _marked(response, mark)
+        if model:
+            await host.aobserve(model=model, ok=True)
+        return marked(response, mark)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolAnswer]
     ) -> _ToolAnswer:
         if request.tool is None:  # the model made the name up
             return handler(request)
-        host = self._host()
+        host, call = self._host(), _call(request.tool, request)
         try:
-            answer = handler(request)
+            with running_a_tool():
+                answer = handler(request)
         except _NOT_FAILURES:
             raise
-        except Exception:
-            host.observe(tool=request.tool.name, ok=False)
+        except Exception as error:
+            host.observe(**call, ok=False, output=error)
             raise
-        host.observe(tool=request.tool.name, ok=_succeeded(answer, request))
+        host.observe(**call, **_outcome(answer, request))
         return answer
 
     async def awrap_tool_call(
@@ -120,44 +208,33 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
     ) -> _ToolAnswer:
         if request.tool is None:
             return await handler(request)
-        host = self._host()
+        host, call = self._host(), _call(request.tool, request)
         try:
-            answer = await handler(request)
+            with running_a_tool():
+                answer = await handler(request)
         except _NOT_FAILURES:
             raise
-        except Exception:
-            await host.aobserve(tool=request.tool.name, ok=False)
+        except Exception as error:
+            await host.aobserve(**call, ok=False, output=error)
             raise
-        await host.aobserve(tool=request.tool.name, ok=_succeeded(answer, request))
+        await host.aobserve(**call, **_outcome(answer, request))
         return answer
 
     def _host(self) -> Host:
-        return self._options.host(get_runtime())
+        thread, parents = _where()
+        # A graph inside another has the same thread, but is a subagent.
+        nested = thread and parents and digest(f"{thread} {parents}")
+        return self._options.host(get_runtime(), nested or thread or self._run().id)
 
-    def _shown(
-        self, request: ModelRequest[ContextT], key: str, block: str | None
-    ) -> tuple[ModelRequest[ContextT], dict[str, str] | None]:
-        """The request with the block in it, and the mark for its answer if a note is new."""
-        if not self._options.in_history:
-            if block is not None:
-                request = request.override(system_message=_extended(request.system_message, block))
-            return request, None
+    def _run(self) -> _Run:
+        # A run has no id unless it is given one, but each has a `RunControl` of its own.
+        key = get_runtime().control, _where()
+        return self._runs.get(key) or self._runs.put(key, _Run())
 
-        # Agents in one graph share its messages, so a mark says whose it is.
-        owner = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:16]
-        messages: list[AnyMessage] = []
-        latest = None
-        for message in request.messages:
-            # Other middleware may add messages as plain dicts.
-            match getattr(message, "response_metadata", {}).get(_MARK):
-                case {"owner": str(theirs), "block": str(earlier)} if theirs == owner:
-                    messages.append(_message(earlier))
-                    latest = earlier
-            messages.append(message)
-        if block is None or block == latest:
-            return request.override(messages=messages), None
-        messages.append(_message(block))
-        return request.override(messages=messages), {"owner": owner, "block": block}
+    def _is_new_prompt(self, request: ModelRequest[ContextT]) -> bool:
+        run, last = self._run(), request.state["messages"][-1:]
+        is_first, run.has_begun = not run.has_begun, True
+        return is_first and not is_subagent() and any(isinstance(m, HumanMessage) for m in last)
 
 
 class _Tool(BaseTool):
@@ -178,45 +255,163 @@ def _text(result: ToolResult) -> str:
     return result.text
 
 
-def _message(block: str) -> HumanMessage:
-    # Some providers refuse a system message that is not the first.
-    return HumanMessage(note(block), name=TOOL_NAME)
+def _where() -> tuple[str | None, str]:
+    """The thread, and the tasks of the graphs that this one runs inside."""
+    info = get_runtime().execution_info
+    if info is None:
+        return None, ""
+    thread = None if info.thread_id is None else str(info.thread_id)
+    return thread, info.checkpoint_ns.rpartition("|")[0]
 
 
-def _extended(system: SystemMessage | None, block: str) -> SystemMessage:
-    if system is None:
-        return SystemMessage(block)
-    if isinstance(system.content, str):
-        return system.model_copy(update={"content": f"{system.content}\n\n{block}"})
-    content = [*system.content, {"type": "text", "text": block}]
-    return system.model_copy(update={"content": content})
+def _last_answer(state: Any) -> AIMessage:
+    answers = (message for message in reversed(state["messages"]) if isinstance(message, AIMessage))
+    return next(answers, None) or AIMessage("")
 
 
-def _marked(response: ModelResponse[Any], mark: dict[str, str] | None) -> ModelResponse[Any]:
-    if mark is None or not response.result:
-        return response
-    answer, *rest = response.result
-    metadata = {**answer.response_metadata, _MARK: mark}
-    return replace(
-        response, result=[answer.model_copy(update={"response_metadata": metadata}), *rest]
-    )
+def _call(tool: BaseTool, request: ToolCallRequest) -> dict[str, Any]:
+    turn = _last_answer(request.state).id
+    return {
+        "tool": tool.name,
+        "arguments": request.tool_call["args"],
+        "batch": turn and digest(turn),
+    }
 
 
-def _succeeded(answer: _ToolAnswer | list[_ToolAnswer], request: ToolCallRequest) -> bool:
-    if isinstance(answer, list):
-        return all(_succeeded(each, request) for each in answer)
-    if isinstance(answer, Command):
-        messages = answer.update.get("messages") if isinstance(answer.update, dict) else None
-        return _succeeded(messages or [], request)
-    return not (
-        isinstance(answer, ToolMessage)
-        and answer.tool_call_id == request.tool_call["id"]
-        and answer.status == "error"
-    )
+def _outcome(answer: _ToolAnswer, request: ToolCallRequest) -> dict[str, Any]:
+    for message in _messages(answer):
+        if message.tool_call_id == request.tool_call["id"]:
+            # LangChain has turned the result into text, and so None into "null".
+            output = "" if message.content == "null" else message.content
+            return {"ok": message.status != "error", "output": output}
+    return {"ok": True, "output": ""}
 
 
-def _observe_model(host: Host, request: ModelRequest[Any], *, ok: bool) -> None:
+def _messages(answer: object) -> Iterator[ToolMessage]:
+    if isinstance(answer, ToolMessage):
+        yield answer
+    elif isinstance(answer, Command) and isinstance(answer.update, dict):
+        yield from _messages(answer.update.get("messages"))
+    elif isinstance(answer, list):
+        for each in answer:
+            yield from _messages(each)
+
+
+def _model_name(request: ModelRequest[Any]) -> str:
     # LangChain has no public way to ask a model's name; its own middleware asks this way.
-    if names := host.guard(lambda: request.model._get_ls_params()):
-        provider, model = names.get("ls_provider"), names.get("ls_model_name")
-        host.observe(model=f"{provider}/{model or 'unknown'}", ok=ok)
+    names = request.model._get_ls_params()
+    return f"{names.get('ls_provider')}/{names.get('ls_model_name') or 'unknown'}"
+
+
+# Without a store
+
+_emotions: ContextVar[Emotions] = ContextVar("affect_emotions")
+
+
+class _GraphState(AgentState[Any]):
+    affect: NotRequired[Annotated[Saved, PrivateStateAttr, merged]]  # a reducer must come last
+
+
+class _Checkpointed(EmotionsMiddleware[Any]):
+    """Runs each step against the checkpoint's state, and returns the changes as an update."""
+
+    state_schema = _GraphState
+
+    def __init__(
+        self,
+        temperament: Temperament | None,
+        clock: Callable[[], datetime] | None,
+        **options: Any,
+    ) -> None:
+        super().__init__(lambda _: _emotions.get(), **options)
+        Emotions("unused", temperament=temperament, clock=clock)  # for its checks
+        self._temperament, self._clock = temperament, clock
+        # A step that raises can update nothing. So a tool's events also wait here, with their
+        # run's id, and the next model step saves those that the checkpoint lacks.
+        self._calls: Recent[tuple[str, list[dict[str, Any]]]] = Recent()
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> _ModelAnswer:
+        with self._asking(request) as update:
+            return _updating(super().wrap_model_call(request, handler), update())
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> _ModelAnswer:
+        with self._asking(request) as update:
+            return _updating(await super().awrap_model_call(request, handler), update())
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolAnswer]
+    ) -> _ToolAnswer:
+        with self._calling(request) as update:
+            return _commanding(super().wrap_tool_call(request, handler), update)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolAnswer]]
+    ) -> _ToolAnswer:
+        with self._calling(request) as update:
+            return _commanding(await super().awrap_tool_call(request, handler), update)
+
+    @contextmanager
+    def _asking(self, request: ModelRequest[Any]) -> Iterator[Callable[[], Saved | None]]:
+        run, turn = self._run(), _last_answer(request.state)
+        if run.unanswered is None:
+            ids = (str(call["id"]) for call in turn.tool_calls)
+            waiting = {i: kept[1] for i in ids if (kept := self._calls.get((_where(), turn.id, i)))}
+            saved = _saved(request.state)
+            calls = waiting | saved.get("calls", {})
+            run.unanswered = Thread(saved | {"calls": calls}, self._temperament)
+        with self._using(run.unanswered):
+            yield run.unanswered.folded
+        run.unanswered = None
+
+    @contextmanager
+    def _calling(self, request: ToolCallRequest) -> Iterator[Saved]:
+        run, turn, own = self._run(), _last_answer(request.state), str(request.tool_call["id"])
+        key = _where(), turn.id, own
+        kept = self._calls.get(key)
+        events = kept[1] if kept and kept[0] == run.id else []  # a retry adds, a replay starts anew
+        self._calls.put(key, (run.id, events))
+        with self._using(Thread(_saved(request.state), self._temperament)) as emotions:
+            if request.tool_call["name"] == TOOL_NAME:
+                # Parallel calls see one checkpoint, so each would take the same episode id.
+                for call in takewhile(lambda call: call["id"] != own, turn.tool_calls):
+                    if call["name"] == TOOL_NAME:
+                        self._host().call(call["args"])
+            emotions.subscribe(
+                lambda made: made.event and events.append(to_dict(made.event)), every=True
+            )
+            yield {"calls": {own: events}}
+
+    @contextmanager
+    def _using(self, thread: Thread) -> Iterator[Emotions]:
+        emotions = thread.emotions(self._clock)
+        token = _emotions.set(emotions)
+        try:
+            yield emotions
+        finally:
+            _emotions.reset(token)
+
+
+def _saved(state: Any) -> Saved:
+    return cast(Saved, state.get(KEY) or {})
+
+
+def _updating(response: _ModelAnswer, saved: Saved | None) -> _ModelAnswer:
+    if saved is None or not isinstance(response, ModelResponse):
+        return response
+    return ExtendedModelResponse(response, Command(update={KEY: saved}))
+
+
+def _commanding(answer: _ToolAnswer, saved: Saved) -> _ToolAnswer:
+    if not any(saved["calls"].values()):
+        return answer
+    if isinstance(answer, ToolMessage):
+        return Command(update={"messages": [answer], KEY: saved})
+    if isinstance(answer, Command) and answer.graph is None and isinstance(answer.update, dict):
+        return replace(answer, update={**answer.update, KEY: saved})
+    return answer

@@ -9,7 +9,18 @@ from typing import Any
 from affect import Emotions
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import TOOL_NAME, Mode, Options, Placement, note, tool_parts
+from affect.integrations._adapter import (
+    TOOL_NAME,
+    Mode,
+    Options,
+    Placement,
+    digest,
+    is_subagent,
+    parsed,
+    returned,
+    running_a_tool,
+)
+from affect.integrations._notes import Notebook, binds_reasoning
 
 with needs("pydantic-ai"):
     from pydantic import ValidationError
@@ -31,14 +42,7 @@ with needs("pydantic-ai"):
         ToolFailed,
         UsageLimitExceeded,
     )
-    from pydantic_ai.messages import (
-        InstructionCapabilityPart,
-        ModelResponse,
-        OperatorSource,
-        OperatorText,
-        ToolCallPart,
-        post_compaction_window,
-    )
+    from pydantic_ai.messages import ModelResponse, ToolCallPart, UserPromptPart
     from pydantic_ai.models import ModelRequestContext, StreamedResponse
     from pydantic_ai.tools import AgentDepsT
     from pydantic_ai.toolsets import (
@@ -48,6 +52,8 @@ with needs("pydantic-ai"):
         ToolsetTool,
         WrapperToolset,
     )
+
+    from affect.integrations._pydantic_notes import Conversation
 
 __all__ = ["EmotionsCapability"]
 
@@ -60,13 +66,6 @@ _NOT_FAILURES = (
 )
 
 
-# Not an instruction with on_change="append": that puts the first block in the system prompt,
-# rewrites it after trimming, and sends later blocks as diffs.
-@dataclass(kw_only=True, repr=False)
-class _Note(InstructionCapabilityPart, namespace="affect", name="emotions"):
-    pass
-
-
 @dataclass(init=False)
 class EmotionsCapability(AbstractCapability[AgentDepsT]):
     """Gives an agent the `emotions` tool, the block, and appraisal of tool and model outcomes.
@@ -77,11 +76,18 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         placement: "history" adds a note when the block changes, and keeps a cached prompt prefix.
             "system" puts the current block in the instructions.
         exempt: Names of tools whose outcomes are not appraised.
+        details: False judges a tool's outcome by its name alone, and in no session.
+        audience: A function from the run's `RunContext` to the listener's name.
+        people: Lets the model say that a feeling is toward the listener.
+        tool: False leaves the `emotions` tool out. The block and appraisal remain.
     """
 
     _options: Options[RunContext[AgentDepsT]] = field(repr=False)
-    # These two belong to the copy that serves one run.
+    _notebook: Notebook = field(repr=False, compare=False)
+    # These belong to the copy that serves one run.
     _host: Host = field(repr=False, compare=False)
+    _conversation: Conversation = field(repr=False, compare=False)
+    _block: str | None = field(default=None, repr=False, compare=False)
     _asked: str | None = field(default=None, repr=False, compare=False)
 
     def __init__(
@@ -91,9 +97,14 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         mode: Mode = "full",
         placement: Placement = "history",
         exempt: Iterable[str] = (),
+        details: bool = True,
+        audience: Callable[[RunContext[AgentDepsT]], str] | None = None,
+        people: bool = False,
+        tool: bool = True,
     ) -> None:
         self.id = TOOL_NAME
-        self._options = Options(emotions, mode, placement, exempt)
+        self._options = Options(emotions, mode, placement, exempt, details, audience, people, tool)
+        self._notebook = Notebook()
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -107,29 +118,35 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
 
     async def for_run(self, ctx: RunContext[AgentDepsT]) -> AbstractCapability[AgentDepsT]:
         run = copy.copy(self)
-        run._host = self._options.host(ctx)
+        run._host = self._options.host(ctx, ctx.conversation_id or ctx.run_id)
+        run._conversation = Conversation(run._host, self._notebook)
         return run
+
+    async def before_run(self, ctx: RunContext[AgentDepsT]) -> None:
+        # The adapters for user interfaces give the prompt as the end of the history.
+        last = ctx.messages[-1].parts if ctx.messages else ()
+        is_prompted = ctx.prompt is not None or any(isinstance(p, UserPromptPart) for p in last)
+        if is_prompted and not is_subagent():
+            await self._host.aintervene()
 
     # The block
 
     def get_instructions(self) -> Callable[[], Any] | None:
         async def block() -> str | None:
-            return await self._host.ablock()
+            self._block = await self._host.ablock()
+            return self._block
 
         return block if self._options.in_system else None
 
     async def before_model_request(
         self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        if self._options.in_history and (block := await self._host.ablock()):
-            notes = [
-                part.content
-                for message in post_compaction_window(request_context.messages)
-                for part in message.parts
-                if isinstance(part, _Note)
-            ]
-            if notes[-1:] != [note(block)]:
-                ctx.enqueue(_Note(content=OperatorText(note(block)), source=OperatorSource()))
+        if self._options.in_system:
+            if binds_reasoning(request_context.model.model_name):
+                await self._conversation.show(ctx, request_context, self._block, pin=True)
+        elif self._options.has_block:
+            block = await self._host.ablock()
+            await self._conversation.show(ctx, request_context, block, pin=False)
         return request_context
 
     # Tools
@@ -144,8 +161,11 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
                 raise ToolFailed(result.text)  # ModelRetry would end the run at the second one
             return result.text
 
-        tool = Tool[AgentDepsT].from_schema(call, TOOL_NAME, *tool_parts())
-        return CombinedToolset([_Observed(toolset, self._host), FunctionToolset([tool])])
+        observed = _Observed(toolset, self._host)
+        if not self._options.has_tool:
+            return observed
+        tool = Tool[AgentDepsT].from_schema(call, TOOL_NAME, *self._options.tool())
+        return CombinedToolset([observed, FunctionToolset([tool])])
 
     async def wrap_tool_validate(
         self,
@@ -156,14 +176,15 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         args: RawToolArgs,
         handler: WrapToolValidateHandler,
     ) -> ValidatedToolArgs:
+        is_ours = self._options.has_tool and tool_def.name == TOOL_NAME
         try:
             validated = await handler(args)
-        except (ValidationError, ModelRetry, ToolFailed):
-            if tool_def.name != TOOL_NAME:
-                await self._host.aobserve(tool=tool_def.name, ok=False)
+        except (ValidationError, ModelRetry, ToolFailed) as error:
+            if not is_ours:
+                await _observe(self._host, ctx, tool_def.name, parsed(args), error, ok=False)
                 raise
         else:
-            if tool_def.name != TOOL_NAME or isinstance(validated, dict):
+            if not is_ours or isinstance(validated, dict):
                 return validated
         raise ToolFailed('The arguments must be one JSON object, such as {"action": "inspect"}.')
 
@@ -188,6 +209,7 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         request_context: ModelRequestContext,
         response: ModelResponse,
     ) -> ModelResponse:
+        await self._conversation.answered(response)
         await self._settle(True if response.state == "complete" else None)
         return response
 
@@ -222,11 +244,19 @@ class _Observed(WrapperToolset[AgentDepsT]):
         tool: ToolsetTool[AgentDepsT],
     ) -> Any:
         try:
-            result = await super().call_tool(name, tool_args, ctx, tool)
+            with running_a_tool():
+                result = await super().call_tool(name, tool_args, ctx, tool)
         except _NOT_FAILURES:
             raise
-        except Exception:
-            await self.host.aobserve(tool=name, ok=False)
+        except Exception as error:
+            await _observe(self.host, ctx, name, tool_args, error, ok=False)
             raise
-        await self.host.aobserve(tool=name, ok=True)
+        await _observe(self.host, ctx, name, tool_args, returned(result), ok=True)
         return result
+
+
+async def _observe(
+    host: Host, ctx: RunContext[Any], tool: str, arguments: object, output: object, *, ok: bool
+) -> None:
+    turn = digest(f"{ctx.run_id} {ctx.run_step}")
+    await host.aobserve(tool=tool, ok=ok, arguments=arguments, output=output, batch=turn)

@@ -22,7 +22,7 @@ from langchain.agents.middleware import (
 from langchain_core import messages as lc
 from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from pydantic_ai import messages as pai
@@ -32,6 +32,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from affect.integrations.langchain import EmotionsMiddleware
 from affect.integrations.openai_agents import with_emotions
 from affect.integrations.pydantic_ai import EmotionsCapability
+from affect.stores import MemoryStore
 
 SYSTEM = "You build things."
 _ids = itertools.count()
@@ -85,7 +86,10 @@ class Driver:
         self.agent = self.build(emotions, tools, options)
 
     def run(self, *script, **arguments):
-        """Run to the end or to a pause. `history` continues an earlier run's, through JSON."""
+        """Run to the end or to a pause. `history` continues an earlier run's, through JSON.
+
+        `thread` is the framework's id of the conversation.
+        """
         if self.style == "sync":
             return self.run_sync(*self._prepared(script, **arguments))
         return asyncio.run(self.arun(*script, **arguments))
@@ -96,10 +100,10 @@ class Driver:
         run = self.run_async if self.style == "async" else self.run_stream
         return await run(*self._prepared(script, **arguments))
 
-    def _prepared(self, script, user=None, history=None):
+    def _prepared(self, script, user=None, history=None, thread=None):
         prompt = f"Task for {user}."
         self.scripts[prompt] = list(script)
-        return prompt, user, json.loads(history) if history else []
+        return prompt, user, json.loads(history) if history else [], thread
 
     def step(self, request):
         self.requests.append(request)
@@ -176,10 +180,11 @@ class PydanticAI(Driver):
             {tool.name: tool.parameters_json_schema for tool in info.function_tools},
         )
 
-    def arguments(self, prompt, user, history):
+    def arguments(self, prompt, user, history, thread):
         return {
             "user_prompt": prompt,
             "deps": user,
+            "conversation_id": thread,
             "message_history": pai.ModelMessagesTypeAdapter.validate_python(history),
             "usage_limits": pydantic_ai.UsageLimits(request_limit=100),
         }
@@ -216,7 +221,7 @@ class ChatScripted(BaseChatModel):
     _llm_type = property(lambda self: "scripted")
 
     def bind_tools(self, tools, **_):
-        return self.bind(tools={tool.name: tool.args for tool in tools})
+        return self.bind(tools={each.name: each.args for each in tools})
 
     def _generate(self, messages, stop=None, run_manager=None, tools=None, **_):
         return ChatResult(generations=[ChatGeneration(message=self._reply(messages, tools))])
@@ -229,7 +234,7 @@ class ChatScripted(BaseChatModel):
     def _reply(self, messages, tools):
         system = messages[0].text if messages[0].type == "system" else None
         pairs = [
-            ("user" if m.type == "human" else m.type, m.text or str(m.tool_calls))
+            ("user" if m.type == "human" else m.type, m.text or str(getattr(m, "tool_calls", "")))
             for m in messages[system is not None :]
         ]
         step = self.step(Request(system, pairs, tools))
@@ -258,23 +263,26 @@ class LangChain(Driver):
         self.model = ChatScripted(step=self.step)
         return create_agent(
             self.model,
-            [StructuredTool.from_function(f, description=f.__name__) for f in tools],
+            [tool(f, description=f.__name__) for f in tools],
             system_prompt=SYSTEM,
             middleware=[
                 *([Trim()] if self.keep else []),
                 *([HumanInTheLoopMiddleware({self.gated: True})] if self.gated else []),
                 *([] if self.fatal else [ToolErrorMiddleware(lambda e, _: f"failed: {e}")]),
-                EmotionsMiddleware(emotions, **options),
+                self.middleware(emotions, options),
             ],
             checkpointer=InMemorySaver(),
         )
+
+    def middleware(self, emotions, options):
+        return EmotionsMiddleware(emotions, **options)
 
     @staticmethod
     def user(runtime):
         return runtime.context
 
-    def arguments(self, prompt, user, history):
-        self.config = {"configurable": {"thread_id": str(next(_ids))}}
+    def arguments(self, prompt, user, history, thread):
+        self.config = {"configurable": {"thread_id": thread or str(next(_ids))}}
         messages = [*lc.messages_from_dict(history), lc.HumanMessage(prompt)]
         return {"input": {"messages": messages}, "config": self.config, "context": user}
 
@@ -349,7 +357,7 @@ class OpenAIAgents(Driver):
             {tool.name: tool.params_json_schema for tool in call.tools},
         )
 
-    def arguments(self, prompt, user, history):
+    def arguments(self, prompt, user, history, thread):
         def trim(data):
             kept = self.trimmed(data.model_data.input, lambda i: i.get("type") == "function_call")
             return agents.run_config.ModelInputData(kept, data.model_data.instructions)
@@ -359,7 +367,9 @@ class OpenAIAgents(Driver):
             "input": [*history, {"role": "user", "content": prompt}],
             "context": user,
             "max_turns": 100,
-            "run_config": agents.RunConfig(call_model_input_filter=trim if self.keep else None),
+            "run_config": agents.RunConfig(
+                call_model_input_filter=trim if self.keep else None, group_id=thread
+            ),
         }
 
     def finished(self, result):
@@ -389,6 +399,15 @@ class OpenAIAgents(Driver):
             return await agents.Runner.run(self.agent, state)
 
         return self.finished(asyncio.run(resumed()))
+
+
+class FourMethods:
+    """A user's own store, which keeps no notes."""
+
+    def __init__(self):
+        inner = MemoryStore()
+        self.load, self.update = inner.load, inner.update
+        self.agents, self.delete = inner.agents, inner.delete
 
 
 def flaky(failures, error=None):

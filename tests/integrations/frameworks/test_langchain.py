@@ -70,8 +70,12 @@ def test_an_agent_is_not_shown_the_notes_of_another_in_the_same_messages(emotion
 def test_the_block_outlives_a_summary(emotions):
     summariser = ChatScripted(step=lambda request: "So far, so good.")
     summary = SummarizationMiddleware(summariser, trigger=("messages", 5), keep=("messages", 2))
-    driver = custom(emotions, summary, tools=[flaky(0)])
-    driver.run(*(Call("build") for _ in range(5)), "done")
+
+    def build(target: int) -> str:
+        return "built"
+
+    driver = custom(emotions, summary, tools=[build])
+    driver.run(*(Call("build", {"target": n}) for n in range(5)), "done")
     assert "So far" in driver.requests[-1].messages[0][1]
     assert all(request.blocks == [emotions.prompt_block()] for request in driver.requests)
 

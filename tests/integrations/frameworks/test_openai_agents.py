@@ -33,9 +33,9 @@ from openai.types.responses import ResponseErrorEvent
 from pydantic import BaseModel
 
 from affect import Emotions, InvalidInput
-from affect.integrations import openai_agents
+from affect.integrations import _adapter
 from affect.integrations.openai_agents import with_emotions
-from tests.integrations.frameworks.drivers import Call, OpenAIAgents, feel, flaky
+from tests.integrations.frameworks.drivers import Call, FourMethods, OpenAIAgents, feel, flaky
 from tests.support import outcomes
 
 
@@ -83,6 +83,8 @@ def test_the_original_agent_and_its_tools_are_unchanged(emotions):
 def test_bad_agents_are_refused(emotions):
     with pytest.raises(InvalidInput, match="already has a tool called emotions"):
         with_emotions(with_emotions(Agent("twice"), emotions), emotions)
+    with pytest.raises(InvalidInput, match="already has emotions"):
+        with_emotions(with_emotions(Agent("twice"), emotions, tool=False), emotions)
     with pytest.raises(InvalidInput, match="agent must be an Agent, got Emotions"):
         with_emotions(emotions, Agent("swapped"))
 
@@ -251,8 +253,9 @@ def test_a_session_keeps_the_prefix_and_holds_no_notes(emotions):
     session.close()
 
 
-def test_a_conversation_that_is_no_longer_remembered_gets_the_current_block(emotions, monkeypatch):
-    monkeypatch.setattr(openai_agents, "_REMEMBERED", 2)
+def test_a_conversation_that_is_no_longer_remembered_gets_the_current_block(monkeypatch):
+    monkeypatch.setattr(_adapter, "_REMEMBERED", 2)
+    emotions = Emotions("tester", store=FourMethods())
     driver = custom(emotions)
     driver.run(feel(), "done")
     history = driver.history

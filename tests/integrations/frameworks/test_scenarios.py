@@ -29,11 +29,6 @@ from tests.support import outcomes, python
 MARKER = "sk-MARKER-1234"
 
 
-@pytest.fixture(params=[PydanticAI, LangChain, OpenAIAgents])
-def framework(request):
-    return request.param
-
-
 @pytest.fixture(params=["sync", "async", "stream"])
 def make(request, framework):
     return functools.partial(framework, request.param)
@@ -138,7 +133,7 @@ def test_parallel_calls_are_each_recorded(make, emotions):
     ]
     # Providers refuse a message between a call and its result.
     assert [role for role, _ in agent.requests[-1].messages[-6:-1]] == ["tool"] * 5
-    assert "change_approach" in agent.requests[-1].messages[-1][1]
+    assert "joy" in agent.requests[-1].messages[-1][1]
 
 
 def test_an_exempt_tool_is_not_appraised(make, emotions):
@@ -251,7 +246,7 @@ def test_a_block_that_returns_to_an_earlier_value_is_sent_again(make, emotions):
 
 
 def test_a_history_carried_to_the_next_run_keeps_its_prefix(make, emotions):
-    agent = make(emotions, [flaky(3)])
+    agent = make(emotions, [flaky(3)], details=False)  # or the next prompt would change the block
     agent.run(*builds(3), "stuck")
     sent = len(agent.requests[-1].blocks)
     agent.run("still stuck", history=agent.history)
@@ -270,7 +265,7 @@ def test_a_new_conversation_gets_the_current_block_alone(make, emotions):
 
 
 def test_a_block_that_was_trimmed_away_comes_back(make, emotions):
-    agent = make(emotions, [flaky(0)], keep=2)
+    agent = make(emotions, [flaky(0)], keep=2, exempt=["build"])
     agent.run(feel(), *builds(7), "done")
     assert len(agent.requests[-1].results) == 2
     assert {request.blocks[-1] for request in agent.requests[1:]} == {emotions.prompt_block()}
@@ -308,6 +303,21 @@ def test_with_the_block_off_the_rest_goes_on(make, emotions, placement):
     agent.run(feel(), Call("build"), "done")
     assert (agent.requests[-1].system, agent.requests[-1].blocks) == (SYSTEM, [])
     assert len(outcomes(emotions)) == 2
+
+
+def test_without_the_tool_the_rest_goes_on_and_its_name_is_free(make, emotions):
+    agent = make(emotions, [flaky(3)], tool=False)
+    agent.run(*builds(3), "done")
+    assert list(agent.requests[-1].tools) == ["build"]
+    assert "change_approach" in agent.requests[-1].blocks[-1]
+
+    def theirs() -> str:
+        return "theirs"
+
+    theirs.__name__ = "emotions"
+    agent = make(emotions, [theirs], tool=False)
+    agent.run(Call("emotions"), "done")
+    assert agent.requests[-1].results == ["theirs"]
 
 
 # Many users
@@ -375,10 +385,19 @@ def test_a_passing_fault_keeps_the_prefix(make, emotions):
     def put(data):
         return lambda: path.write_bytes(data) and None
 
-    agent = make(emotions, [flaky(0)])
+    agent = make(emotions, [flaky(0)], details=False)  # a write would set the damaged file aside
     agent.run(put(b"{"), Call("build"), put(good), Call("build"), "done")
     assert_each_extends_the_last(agent.requests)
     assert agent.requests[-1].blocks == [emotions.prompt_block()]
+
+
+def test_a_damaged_file_in_mid_run_keeps_the_prefix(make, emotions):
+    def damage():
+        emotions.store.path(emotions.key).write_bytes(b"{")
+
+    agent = make(emotions, [flaky(0)])
+    assert agent.run(feel(), damage, Call("build"), "done") == "done"
+    assert_each_extends_the_last(agent.requests)
 
 
 @pytest.mark.parametrize("placement", ["history", "system"])
@@ -394,10 +413,16 @@ def test_the_store_is_never_used_on_the_event_loop(make_async, placement):
             threads.add(threading.current_thread())
             return super().update(agent, change)
 
+        def keep_notes(self, agent, notes):
+            threads.add(threading.current_thread())
+            super().keep_notes(agent, notes)
+
     agent = make_async(Emotions("tester", store=Watched()), [flaky(1)], placement=placement)
     with pytest.raises(ConnectionError):
         agent.run(feel(), *builds(2), ConnectionError())
     assert threads and threading.current_thread() not in threads
+    # Nor on its default executor, which calls that wait for one agent's lock would fill.
+    assert {thread.name for thread in threads} == {"affect_0"}
 
 
 # Options
@@ -410,11 +435,25 @@ def test_the_adapters_take_the_same_options():
             "mode": "full",
             "placement": "history",
             "exempt": (),
+            "details": True,
+            "audience": None,
+            "people": False,
+            "tool": True,
         }
 
 
 @pytest.mark.parametrize(
-    "options", [{"mode": "loud"}, {"placement": "user"}, {"exempt": "build"}, {"emotions": "ann"}]
+    "options",
+    [
+        {"mode": "loud"},
+        {"placement": "user"},
+        {"exempt": "build"},
+        {"emotions": "ann"},
+        {"details": "no"},
+        {"people": 1},
+        {"audience": "ann"},
+        {"tool": None},
+    ],
 )
 def test_a_bad_option_is_refused_at_once(framework, emotions, options):
     with pytest.raises(InvalidInput, match=f"^{next(iter(options))} must"):

@@ -1,0 +1,302 @@
+"""The providers' real SDKs, under each framework, against a server that enforces their rules."""
+
+import asyncio
+import json
+import re
+from contextlib import closing
+
+import agents
+import anthropic
+import openai
+import pydantic_ai
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import dynamic_prompt
+from langchain.agents.structured_output import ProviderStrategy
+from langchain_anthropic import ChatAnthropic
+from langchain_core.messages import messages_from_dict, messages_to_dict
+from langchain_google_genai import ChatGoogleGenerativeAI
+from langchain_openai import ChatOpenAI
+from pydantic import BaseModel
+from pydantic_ai.capabilities import WebSearch
+from pydantic_ai.messages import ModelMessagesTypeAdapter, sanitize_messages
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.google import GoogleProvider
+from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.ui.ag_ui import AGUIAdapter
+from pydantic_ai.ui.vercel_ai import VercelAIAdapter
+
+from affect import Emotions
+from affect.integrations.langchain import EmotionsMiddleware
+from affect.integrations.openai_agents import with_emotions
+from affect.integrations.pydantic_ai import EmotionsCapability
+from affect.stores import FileStore
+from tests.integrations.frameworks.drivers import SYSTEM, Call, FourMethods, feel
+from tests.integrations.frameworks.providers import BOUND, Provider, Search
+from tests.support import ROOT, outcomes, python
+
+PLACEMENTS = pytest.mark.parametrize("placement", ["history", "system"])
+
+
+class Verdict(BaseModel):
+    passed: bool
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    monkeypatch.setattr(pydantic_ai.models, "ALLOW_MODEL_REQUESTS", True)
+    with closing(Provider()) as server:
+        yield server
+
+
+def build() -> str:
+    """Build the project."""
+    return "built"
+
+
+def client(kind, url):
+    return kind(api_key="none", base_url=url, max_retries=0)
+
+
+# Each of these makes a new agent, as a new process would, and returns the history as JSON.
+
+
+def pydantic_turn(url, emotions, history=None, *, model=None, through=None, **options):
+    claude = AnthropicProvider(anthropic_client=client(anthropic.AsyncAnthropic, url))
+    agent = pydantic_ai.Agent(
+        model or AnthropicModel(BOUND, provider=claude),
+        instructions=SYSTEM,
+        tools=[build],
+        model_settings={"max_tokens": 1000},
+        capabilities=[EmotionsCapability(emotions, **options), *([] if model else [WebSearch()])],
+    )
+    messages = ModelMessagesTypeAdapter.validate_json(history or "[]")
+    if through:
+        messages = sanitize_messages(through.load_messages(through.dump_messages(messages)))
+    return agent.run_sync("Go on.", message_history=messages).all_messages_json()
+
+
+def langchain_turn(url, emotions, history=None, *, model=None, prompt="Go on.", own=(), **options):
+    model = model or ChatAnthropic(model=BOUND, api_key="none", base_url=url, max_tokens=1000)
+    agent = create_agent(
+        model,
+        [build],
+        system_prompt=SYSTEM,
+        response_format=options.pop("response_format", None),
+        middleware=[*own, EmotionsMiddleware(emotions, **options)],
+    )
+    messages = [*messages_from_dict(json.loads(history or "[]")), *filter(None, [prompt])]
+    return json.dumps(messages_to_dict(agent.invoke({"messages": messages})["messages"]))
+
+
+def agents_turn(url, emotions, history=None, *, model=None, agent=None, run=None, **options):
+    model = model or agents.OpenAIResponsesModel(BOUND, client(openai.AsyncOpenAI, url))
+    tools = [agents.function_tool(build)]
+    plain = agents.Agent("builder", instructions=SYSTEM, model=model, tools=tools, **agent or {})
+    items = [*json.loads(history or "[]"), {"role": "user", "content": "Go on."}]
+    running = agents.Runner.run(with_emotions(plain, emotions, **options), items, **run or {})
+    return json.dumps(asyncio.run(running).to_input_list())
+
+
+def blocks(provider):
+    """The blocks that the model last read."""
+    found = re.findall(r"<emotions>.*?</emotions>", provider.seen[-1])
+    return [json.loads(f'"{block}"') for block in found]
+
+
+def converse(provider, emotions, turn, **options):
+    """Three runs, with the block changing within one and between two. Nothing may be refused."""
+    history, shown = None, [emotions.prompt_block()]
+
+    def look():
+        shown.append(emotions.prompt_block())
+
+    provider.script = [feel(), look, Call("build"), "one"]
+    history = turn(provider.url, emotions, history, **options)
+    emotions.feel({"fear": 1}, cause="a bad deploy")
+    provider.script = [look, "two"]
+    history = turn(provider.url, emotions, history, **options)
+    provider.script = [feel("a rude review", "anger", 1), look, "three"]
+    turn(provider.url, emotions, history, **options)
+    assert provider.refusals == []
+    assert len(set(shown)) == 4 and blocks(provider) == shown
+    return shown
+
+
+# The prefix
+
+
+def test_the_server_does_refuse_an_edited_prefix(provider, emotions):
+    counting = dynamic_prompt(lambda request: f"Turn {len(request.messages)}.")
+    provider.script = [Call("build"), "done"]
+    with pytest.raises(anthropic.BadRequestError, match="bound to a different conversation"):
+        langchain_turn(provider.url, emotions, own=[counting])
+
+
+@PLACEMENTS
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn, agents_turn])
+def test_claude_keeps_its_reasoning_while_the_block_changes(provider, emotions, turn, placement):
+    converse(provider, emotions, turn, placement=placement)
+    last = provider.requests[-1]
+    system = json.dumps(last.get("system") or last["instructions"])
+    assert system.count("<emotions>") == (placement == "system")
+
+
+@PLACEMENTS
+@pytest.mark.parametrize("through", [VercelAIAdapter, AGUIAdapter])
+def test_a_history_may_pass_through_a_browser(provider, emotions, through, placement):
+    converse(provider, emotions, pydantic_turn, through=through, placement=placement)
+
+
+def test_answers_without_ids_or_reasoning_get_their_notes_back_too(provider, emotions):
+    def turn(url, *arguments):
+        gpt = OpenAIProvider(openai_client=client(openai.AsyncOpenAI, url))
+        model = OpenAIChatModel("local", provider=gpt)
+        return pydantic_turn(url, *arguments, model=model, through=VercelAIAdapter)
+
+    converse(provider, emotions, turn)
+
+
+def test_reasoning_may_lose_its_ids(provider, emotions):
+    def turn(url, *arguments):
+        config = agents.RunConfig(reasoning_item_id_policy="omit")
+        return agents_turn(url, *arguments, run={"run_config": config})
+
+    converse(provider, emotions, turn)
+    thoughts = [item for item in provider.requests[-1]["input"] if item.get("type") == "reasoning"]
+    assert thoughts and not any("id" in item for item in thoughts)
+
+
+ELSEWHERE = """
+import asyncio, sys, agents, openai, affect
+from affect.integrations.openai_agents import with_emotions
+
+agents.set_tracing_disabled(True)
+url, name, session, store = sys.argv[1:]
+model = agents.OpenAIResponsesModel(name, openai.AsyncOpenAI(api_key="none", base_url=url))
+emotions = affect.Emotions("tester", store=affect.stores.FileStore(store))
+agent = with_emotions(agents.Agent("builder", model=model), emotions)
+asyncio.run(agents.Runner.run(agent, "Go on.", session=agents.SQLiteSession("one", session)))
+"""
+
+
+def test_another_process_carries_a_session_on(provider, tmp_path):
+    provider.script = [feel(), "one", "two"]
+    for _ in range(2):
+        python("-c", ELSEWHERE, provider.url, BOUND, tmp_path / "db", tmp_path / "store", cwd=ROOT)
+    assert provider.refusals == []
+    assert len(blocks(provider)) == 2
+
+    store = FileStore(tmp_path / "store")
+    assert store.notes("tester") and "Go on" not in str(store.notes("tester"))
+    Emotions("tester", store=store).delete()
+    assert store.notes("tester") == {}
+
+
+def test_a_store_of_four_methods_has_its_notes_kept_in_the_process(provider):
+    emotions = Emotions("tester", store=FourMethods())
+    model = agents.OpenAIResponsesModel(BOUND, client(openai.AsyncOpenAI, provider.url))
+    agent = with_emotions(agents.Agent("builder", model=model), emotions)
+
+    async def talk():
+        with closing(agents.SQLiteSession("one")) as session:
+            for _ in range(2):
+                await agents.Runner.run(agent, "Go on.", session=session)
+
+    provider.script = [feel(), "one", "two"]
+    asyncio.run(talk())
+    assert provider.refusals == [] and len(blocks(provider)) == 2
+
+
+@PLACEMENTS
+def test_claude_given_by_name_gets_notes(provider, emotions, placement):
+    def turn(url, *arguments):
+        gateway = agents.OpenAIProvider(openai_client=client(openai.AsyncOpenAI, url))
+        run = {"run_config": agents.RunConfig(model_provider=gateway)}
+        return agents_turn(url, *arguments, model=BOUND, run=run, placement=placement)
+
+    converse(provider, emotions, turn)
+
+
+@PLACEMENTS
+def test_a_history_that_the_server_keeps_gets_the_news(provider, emotions, placement):
+    options = {"api_key": "none", "base_url": provider.url, "use_previous_response_id": True}
+    model = ChatOpenAI(model="gpt-5", **options)
+    converse(provider, emotions, langchain_turn, model=model, placement=placement)
+    assert provider.requests[-1]["previous_response_id"]
+
+
+# Tools
+
+
+@PLACEMENTS
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn])
+def test_a_note_waits_for_a_server_tools_result(provider, emotions, turn, placement):
+    provider.script = [[Search(), feel()], Call("build"), "done"]
+    turn(provider.url, emotions, placement=placement)
+    assert provider.refusals == []
+    assert ["server_tool_use" in seen for seen in provider.seen] == [False, True, True]
+    assert [seen.count("<emotions>") for seen in provider.seen] == [1, 1, 2]
+
+
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn])
+def test_a_paused_turn_goes_on_without_a_note(provider, emotions, turn):
+    def news():
+        emotions.feel({"joy": 0.9}, cause="merged")
+
+    provider.script = [news, Search(), Call("build"), "done"]
+    history = turn(provider.url, emotions)
+    if turn is langchain_turn:  # which leaves it to its caller to go on
+        turn(provider.url, emotions, history, prompt=None)
+    assert provider.refusals == []
+    assert [seen.count("<emotions>") for seen in provider.seen] == [1, 1, 2]
+
+
+def test_our_tool_does_not_use_up_a_required_choice(provider, emotions):
+    provider.script = [feel(), feel(), [feel(), Call("build")], feel(), "done"]
+    settings = agents.ModelSettings(tool_choice="required")
+    agents_turn(provider.url, emotions, agent={"model_settings": settings})
+    choices = [request.get("tool_choice") for request in provider.requests]
+    assert choices == ["required"] * 3 + [None] * 2
+
+
+@pytest.mark.parametrize("how", ["provider strategy", "bare schema", "agents", "pydantic"])
+def test_optional_arguments_stay_optional_on_chat_completions(provider, emotions, how):
+    provider.script = [feel(), '{"passed": true}']
+    gpt = client(openai.AsyncOpenAI, provider.url)
+    if how == "agents":
+        model = agents.OpenAIChatCompletionsModel("gpt-4.1", gpt)
+        agents_turn(provider.url, emotions, model=model, agent={"output_type": Verdict})
+    elif how == "pydantic":
+        model = OpenAIChatModel("gpt-4.1", provider=OpenAIProvider(openai_client=gpt))
+        pydantic_turn(provider.url, emotions, model=model)
+    else:
+        model = ChatOpenAI(model="gpt-4.1", api_key="none", base_url=provider.url)
+        wanted = Verdict if how == "bare schema" else ProviderStrategy(Verdict)
+        langchain_turn(provider.url, emotions, model=model, response_format=wanted)
+        assert all(tool["function"]["strict"] for tool in provider.requests[0]["tools"])
+    assert outcomes(emotions) == [("felt", "a clean diff", 1, True)]
+
+
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn])
+def test_gemini_may_judge_on_one_scale_alone(provider, emotions, turn):
+    options = {"api_key": "none", "base_url": provider.url}
+    if turn is langchain_turn:
+        model = ChatGoogleGenerativeAI(model="gemini-2.5-pro", vertexai=False, **options)
+    else:
+        model = GoogleModel("gemini-2.5-pro", provider=GoogleProvider(**options))
+    call = Call("emotions", feel().arguments | {"appraisal": {"control": 0.5}})
+    provider.script = [call, "done"]
+    turn(provider.url, emotions, model=model)
+    assert emotions.state().episodes[0].appraisal.control == 0.5
+
+
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn, agents_turn])
+def test_the_tool_can_be_left_out(provider, emotions, turn):
+    provider.script = ["done"]
+    turn(provider.url, emotions, tool=False)
+    assert [tool["name"] for tool in provider.requests[0]["tools"]] == ["build"]
+    assert blocks(provider) == [emotions.prompt_block()]

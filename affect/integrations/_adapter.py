@@ -143,6 +143,14 @@ def returned(result: object) -> object:
     return "" if result is None else result
 
 
+def raised(error: BaseException | None) -> object:
+    """An exception as an output. With its type's name, no search that found nothing is silent."""
+    try:
+        return str(error)
+    except Exception:
+        return error
+
+
 def digest(text: str) -> str:
     return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 

@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Annotated, Any, NotRequired, cast
 from uuid import uuid4
 
-from affect import Emotions, InvalidInput, State, Temperament, ToolResult, to_dict
+from affect import Change, Emotions, InvalidInput, State, Temperament, ToolResult, to_dict
 from affect.core.extras import needs
 from affect.integrations import Host
 from affect.integrations._adapter import (
@@ -21,6 +21,7 @@ from affect.integrations._adapter import (
     Recent,
     digest,
     is_subagent,
+    raised,
     running_a_tool,
 )
 from affect.integrations._checkpoint import KEY, Saved, Thread, merged
@@ -198,7 +199,7 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         except _NOT_FAILURES:
             raise
         except Exception as error:
-            host.observe(**call, ok=False, output=error)
+            host.observe(**call, ok=False, output=raised(error))
             raise
         host.observe(**call, **_outcome(answer, request))
         return answer
@@ -215,7 +216,7 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         except _NOT_FAILURES:
             raise
         except Exception as error:
-            await host.aobserve(**call, ok=False, output=error)
+            await host.aobserve(**call, ok=False, output=raised(error))
             raise
         await host.aobserve(**call, **_outcome(answer, request))
         return answer
@@ -382,9 +383,12 @@ class _Checkpointed(EmotionsMiddleware[Any]):
                 for call in takewhile(lambda call: call["id"] != own, turn.tool_calls):
                     if call["name"] == TOOL_NAME:
                         self._host().call(call["args"])
-            emotions.subscribe(
-                lambda made: made.event and events.append(to_dict(made.event)), every=True
-            )
+
+            def record(change: Change) -> None:
+                if change.event is not None:
+                    events.append(to_dict(change.event))
+
+            emotions.subscribe(record, every=True)
             yield {"calls": {own: events}}
 
     @contextmanager

@@ -24,6 +24,7 @@ from affect.integrations._adapter import (
     Recent,
     is_subagent,
     parsed,
+    raised,
     returned,
     running_a_tool,
 )
@@ -299,7 +300,7 @@ class _Hooks(AgentHooks[Any]):
                 await host.aobserve(tool=tool.qualified_name, ok=ok, **details)
 
             async with _noticing(
-                functools.partial(observe, False), call.started, tool.timeout_seconds
+                lambda error: observe(False, raised(error)), call.started, tool.timeout_seconds
             ):
                 with running_a_tool():
                     result = await invoke(context, arguments)

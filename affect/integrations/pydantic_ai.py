@@ -17,6 +17,7 @@ from affect.integrations._adapter import (
     digest,
     is_subagent,
     parsed,
+    raised,
     returned,
     running_a_tool,
 )
@@ -181,7 +182,9 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
             validated = await handler(args)
         except (ValidationError, ModelRetry, ToolFailed) as error:
             if not is_ours:
-                await _observe(self._host, ctx, tool_def.name, parsed(args), error, ok=False)
+                await _observe(
+                    self._host, ctx, tool_def.name, parsed(args), raised(error), ok=False
+                )
                 raise
         else:
             if not is_ours or isinstance(validated, dict):
@@ -249,7 +252,7 @@ class _Observed(WrapperToolset[AgentDepsT]):
         except _NOT_FAILURES:
             raise
         except Exception as error:
-            await _observe(self.host, ctx, name, tool_args, error, ok=False)
+            await _observe(self.host, ctx, name, tool_args, raised(error), ok=False)
             raise
         await _observe(self.host, ctx, name, tool_args, returned(result), ok=True)
         return result

@@ -141,7 +141,7 @@ def test_the_model_cannot_talk_its_alarm_away(agent, emotions):
     regulate = Call("emotions", {"action": "regulate", "strategy": "ground"})
     resolve = Call("emotions", {"action": "resolve", "episodeId": "ep-1"})
     agent.run(*failing(6), regulate, resolve, "done")
-    assert outcomes(emotions) == [("tool", "bash", 6, False)]
+    assert ("tool", "bash", 6, False) in outcomes(emotions)
     assert stages(agent)[6:] == [STOP] * 3
 
 

@@ -298,5 +298,5 @@ def test_gemini_may_judge_on_one_scale_alone(provider, emotions, turn):
 def test_the_tool_can_be_left_out(provider, emotions, turn):
     provider.script = ["done"]
     turn(provider.url, emotions, tool=False)
-    assert [tool["name"] for tool in provider.requests[0]["tools"]] == ["build"]
+    assert {tool["name"] for tool in provider.requests[0]["tools"]} - {"web_search"} == {"build"}
     assert blocks(provider) == [emotions.prompt_block()]

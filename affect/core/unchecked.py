@@ -17,7 +17,7 @@ from affect.core.ties import Tie
 R = TypeVar("R", bound=attrs.AttrsInstance)
 
 
-def _editor(cls: type[R]) -> Callable[..., R]:
+def editor(cls: type[R]) -> Callable[..., R]:
     """`edit(record, field=value, ...)`, compiled for one class as attrs compiles `__init__`.
 
     It fills in a thawed subclass by plain assignment, and then makes that the frozen class.
@@ -40,14 +40,14 @@ def _editor(cls: type[R]) -> Callable[..., R]:
     return edit
 
 
-edit_affect = _editor(Affect)
-edit_episode = _editor(Episode)
-edit_feeling = _editor(Feeling)
-edit_mood = _editor(Mood)
-edit_session = _editor(Session)
-edit_tie = _editor(Tie)
-edit_state = _editor(State)
-_edit_point = _editor(Dimensions)
+edit_affect = editor(Affect)
+edit_episode = editor(Episode)
+edit_feeling = editor(Feeling)
+edit_mood = editor(Mood)
+edit_session = editor(Session)
+edit_tie = editor(Tie)
+edit_state = editor(State)
+_edit_point = editor(Dimensions)
 
 
 def point(v: float, a: float, g: float, w: float, c: float) -> Dimensions:

@@ -78,7 +78,8 @@ class Reader:
         if isinstance(line, Event):
             return line
         if not isinstance(line, dict | Mapping):
-            raise InvalidInput(f"an event must be an object, got {checks.shown(line)}")
+            # Only its type: a stray line may be a tool's output.
+            raise InvalidInput(f"an event must be an object, got a {type(line).__name__}")
         if not is_current(line) and not _ADDED.isdisjoint(line):
             self._warn([key for key in line if key in _ADDED])
             line = {key: value for key, value in line.items() if key not in _ADDED}

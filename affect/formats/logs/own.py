@@ -6,7 +6,7 @@ from typing import Any
 
 from affect.core.errors import InvalidInput
 from affect.core.events import BY_ACTION, Event, Observe
-from affect.core.unchecked import _editor
+from affect.core.unchecked import editor
 from affect.formats.lines import Reader, is_current
 from affect.formats.logs.source import Record
 from affect.formats.times import parse_time
@@ -16,7 +16,7 @@ LINE_LIMIT = 8 * 1024 * 1024  # bytes: room for a log that also carries the tool
 Placed = tuple[str, Event]  # an event, after where it stands, such as "line 3"
 
 _PLAIN = {"at", "type", "name", "ok"}
-edit_outcome: Callable[..., Observe] = _editor(Observe)
+edit_outcome: Callable[..., Observe] = editor(Observe)
 
 
 def fits(record: dict[str, Any]) -> bool:

@@ -167,7 +167,9 @@ class _Reducer:
 
     def _stand_in(self, value: Any) -> object:
         if isinstance(value, BaseException):
-            return f"{type(value).__name__}: {value}"
+            text = self._ends(str(value))
+            # One that says nothing is as silent as a search that finds nothing.
+            return "" if _of_result(text) == EMPTY else f"{type(value).__name__}: {text}"
         if isinstance(value, set | frozenset):
             return sorted(map(repr, islice(value, max(self._left, 0) // _ITEM_COST)))
         if isinstance(value, bytes | bytearray):

@@ -104,6 +104,8 @@ def test_progress_counts(a, b):
         " \n",
         [],
         "Exit code 1",
+        TimeoutError(),
+        RuntimeError("exit status 1"),
         "Exit code: 2\nWall time: 0.1 seconds\nOutput:\n",
         "\n[The command completed with exit code 1.]",
     ],

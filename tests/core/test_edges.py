@@ -1,5 +1,6 @@
 """Exact numbers and limits, each at its edge, that the laws alone would let drift."""
 
+import json
 from datetime import timedelta
 
 import attrs
@@ -9,7 +10,9 @@ from pytest import approx
 
 import affect
 from affect import Appraisal, Bond, InvalidInput, State, Temperament, events
+from affect.core.records import DIMENSION_RANGES
 from affect.core.temperament import TRAITS
+from affect.core.unchecked import point
 from tests.support import NOON
 
 HOUR = timedelta(hours=1)
@@ -278,3 +281,92 @@ def test_presets_are_as_released(name, traits):
     assert Temperament.preset(name) == Temperament.from_big_five(
         **dict(zip(TRAITS, traits, strict=True))
     )
+
+
+@pytest.mark.parametrize(
+    ("field", "low", "high"),
+    [
+        ("persistence", 0.01, 100),
+        ("reactivity", 0, 2),
+        ("pace", 0.001, 1e6),
+        ("patience", 0.25, 4),
+        ("contrast", 0, 1),
+        ("habituation", 0, 1),
+        ("congruence", 0, 1),
+        ("bias", -1, 1),
+    ],
+)
+def test_a_temperaments_ranges(field, low, high):
+    assert Temperament(**{field: low}) != Temperament(**{field: high})
+    for wrong in (low - 1e-6, high + 1e-6):
+        with pytest.raises(InvalidInput, match=field):
+            Temperament(**{field: wrong})
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda: affect.witness(State(), "ann", fortune=1.1, cause="c"),
+        lambda: affect.witness(State(), "ann", fortune=-1.1, cause="c"),
+        lambda: affect.feel(State(), JOY, cause="c", toward=""),
+        lambda: affect.reappraise(upset(), "ep-1", interpretation="i", appraisal={}),
+        lambda: affect.switch_context(None, "c"),
+        lambda: Temperament.from_big_five(openness=-1.1),
+        lambda: affect.HalfLives(0.0009, 1, 1, 1, 1),
+        lambda: affect.Prototype("p", Temperament().baseline, half_life=0.0009),
+    ],
+)
+def test_more_that_is_refused(attempt):
+    with pytest.raises(InvalidInput):
+        attempt()
+
+
+def test_a_full_state_with_a_nameless_session_in_each_context_is_valid():
+    state = State(temperament=Temperament(episode_limit=numpy.int8(1)))
+    for context in "ab":
+        state = affect.observe(affect.switch_context(state, context), tool="t", ok=False, output="")
+    assert affect.from_dict(json.loads(json.dumps(affect.to_dict(state)))) == state
+
+
+def test_a_forgotten_failure_leaves_its_session_stuck_under_no_id():
+    state = affect.switch_session(State(), "s")
+    for _ in range(3):
+        state = affect.observe(state, tool="t", ok=False)
+    reading = affect.inspect(affect.forget(state, "ep-1"))
+    assert (reading.stuck, reading.streaks) == ("change_approach", {})
+
+
+def test_a_first_call_of_another_tool_is_no_recovery():
+    state = State()
+    for tool in "aaaab":
+        state = affect.observe(state, tool=tool, ok=True, output="text")
+    assert affect.inspect(state).stuck == "change_approach"
+
+
+def test_an_appraisal_moves_only_its_own_dimension():
+    state = affect.feel(State(), {"zork": 1}, cause="c", appraisal=Appraisal(connection=0))
+    assert attrs.astuple(affect.inspect(state).dimensions) == approx(
+        (0.16, 0.32, 0.35, 0.62 * 0.42, 0.72)
+    )
+
+
+@pytest.mark.parametrize(("later", "order"), [(0.45, ["ep-1", "ep-2"]), (0.55, ["ep-2", "ep-1"])])
+def test_a_push_on_the_mood_halves_with_it(later, order):
+    state = affect.feel(State(temperament=Temperament(pace=36)), {"grief": 1}, cause="a")
+    state = affect.feel(affect.decay(state, HOUR), {"grief": later}, cause="b")
+    assert [each.id for each in affect.explain(state).mood_episodes] == order
+
+
+def test_a_gloomy_characters_mood_bears_the_name_of_what_made_it():
+    baseline = attrs.evolve(Temperament().baseline, valence=-0.9)
+    state = State(temperament=Temperament(baseline=baseline))
+    for number in range(20):
+        state = affect.feel(state, {"concern": 1}, cause=str(number))
+    assert affect.inspect(state).mood.name == "concern"
+
+
+@pytest.mark.parametrize("axis", range(5))
+def test_rounding_cannot_carry_a_point_out_of_range(axis):
+    _, low, high = DIMENSION_RANGES[axis]
+    for end, past in ((low, low - 1e-9), (high, high + 1e-9)):
+        assert attrs.astuple(point(*(past if n == axis else 0.5 for n in range(5))))[axis] == end

@@ -5,7 +5,7 @@ To add a transition, write its function, and a record here with the same argumen
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import attrs
@@ -28,6 +28,7 @@ from affect.core.records import Appraisal, judged, settle
 from affect.core.sessions import optional_digest
 from affect.core.state import State
 from affect.core.ties import BOND_RANGES
+from affect.core.unchecked import editor
 
 
 def _appraisal(field: str, value: object) -> Appraisal | None:
@@ -333,6 +334,24 @@ def step(state: State, event: Event) -> Step:
     if episode_id is None and is_filed:
         episode_id = after.episodes[-1].id
     return Step(before=state, event=event, after=after, episode_id=episode_id)
+
+
+def placed(
+    event: Event, at: datetime, context: str, session: str | None, audience: str | None
+) -> Event:
+    """The event with whichever of these it leaves out. They have been checked, and so has it."""
+    return _editor_of(event.action)(
+        event,
+        at=event.at or at,
+        context=event.context or context,
+        session=event.session or session,
+        audience=event.audience or audience,
+    )
+
+
+@cache
+def _editor_of(action: str) -> Callable[..., Event]:
+    return editor(BY_ACTION[action])
 
 
 def is_plain(event: Event, session: str | None) -> bool:

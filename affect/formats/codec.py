@@ -5,10 +5,9 @@ version, with its line in `core/lineage.py`, or an older release would take it f
 Scalars go to the records as they are, and meet the same strict checks as a caller's arguments.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache, partial
-from operator import attrgetter
 from typing import Any, TypeVar, get_args, get_origin, overload
 
 import attrs
@@ -51,15 +50,8 @@ def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
     return _read_record(kind, fields, version, "$")
 
 
-def unstructure(record: Any, without: Iterable[str] = ()) -> dict[str, Any]:
-    names, values, writers = _writing(record.__class__)
-    data = dict(zip(names, values(record), strict=False))
-    for name in without:
-        del data[name]
-    for name, write in writers:
-        if (value := data.get(name)) is not None:
-            data[name] = write(value)
-    return data
+def unstructure(record: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:
+    return _writer(record.__class__, without)(record)
 
 
 def _stored(kind: type) -> dict[str, Any]:
@@ -76,22 +68,22 @@ def _is_time(annotation: Any) -> bool:
 
 
 @cache
-def _writing(kind: type) -> tuple[tuple[str, ...], Callable[[Any], Any], list[tuple[str, Any]]]:
-    fields = _stored(kind)
-    writers: list[tuple[str, Any]] = []
-    for name, annotation in fields.items():
+def _writer(kind: type, without: tuple[str, ...]) -> Callable[[Any], dict[str, Any]]:
+    """Compiled to one dict display, as attrs compiles methods: a loop takes thrice as long."""
+    entries = []
+    scope: dict[str, Any] = {"times": _write_time, "lists": _write_lists}
+    for name, annotation in _stored(kind).items():
+        value, part = f"record.{name}", _record_in(annotation)
+        if part:
+            scope[name] = _writer(part, ())
         if get_origin(annotation) is tuple:
-            writers.append((name, _write_records if _record_in(annotation) else _write_lists))
-        elif _record_in(annotation):
-            writers.append((name, unstructure))
-        elif _is_time(annotation):
-            writers.append((name, _write_time))
-    # With one name alone, attrgetter would give no tuple.
-    return tuple(fields), attrgetter(*fields, "__class__"), writers
-
-
-def _write_records(records: tuple[Any, ...]) -> list[dict[str, Any]]:
-    return list(map(unstructure, records))
+            value = f"[*map({name}, {value})]" if part else f"lists({value})"
+        elif part or _is_time(annotation):
+            value = f"None if {value} is None else {name if part else 'times'}({value})"
+        if name not in without:
+            entries.append(f"{name!r}: {value}")
+    write: Callable[[Any], dict[str, Any]] = eval(f"lambda record: {{{', '.join(entries)}}}", scope)
+    return write
 
 
 def _write_lists(items: tuple[Any, ...]) -> list[Any]:

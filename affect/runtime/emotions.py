@@ -442,13 +442,7 @@ class Emotions:
         now = self._now()
         state = self._found(stored, now, insist=isinstance(event, events.Reset))
         at = event.at or max(now, state.at or now)
-        event = attrs.evolve(
-            event,
-            at=at,
-            context=event.context or self._context,
-            session=event.session or self._session,
-            audience=event.audience or self._audience,
-        )
+        event = events.placed(event, at, self._context, self._session, self._audience)
         if is_final and self._temperament not in (None, state.temperament):
             assert self._temperament is not None
             # The time so far has passed under the old temperament.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -71,19 +72,25 @@ class Documents:
     def write(self, agent: str, state: State) -> bytes:
         last = self._last.get(agent)
         known = last.texts if last else {}
-        texts: dict[str, _Texts] = {field: {} for field in _PARTS}
-        rest = {"version": VERSION, "agent": agent} | unstructure(state, without=_PARTS)
-        members = [_encode(rest)[1:-1]]
-        for field, name_of in _PARTS.items():
-            old, new, items = known.get(field, {}), texts[field], []
-            for record in getattr(state, field):
+        texts: dict[str, _Texts] = {}
+
+        def encoded(field: str, records: Iterable[Any], name_of: Callable[[Any], object]) -> str:
+            old, new, items = known.get(field, {}), texts.setdefault(field, {}), []
+            for record in records:
                 pair = old.get(name := name_of(record))
                 # A text is reused only beside the very record, frozen, that it was made from.
                 if pair is None or pair[0] is not record:
                     pair = (record, _encode(unstructure(record)))
                 new[name] = pair
                 items.append(pair[1])
-            members.append(f'"{field}":[{",".join(items)}]')
+            return ",".join(items)
+
+        rest = {"version": VERSION, "agent": agent} | unstructure(state, ("temperament", *_PARTS))
+        members = [
+            _encode(rest)[1:-1],
+            f'"temperament":{encoded("temperament", [state.temperament], type)}',
+            *(f'"{f}":[{encoded(f, getattr(state, f), name_of)}]' for f, name_of in _PARTS.items()),
+        ]
         data = f"{{{','.join(members)}}}\n".encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")

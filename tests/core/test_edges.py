@@ -13,6 +13,7 @@ from affect import Appraisal, Bond, InvalidInput, State, Temperament, events
 from affect.core.records import DIMENSION_RANGES
 from affect.core.temperament import TRAITS
 from affect.core.unchecked import point
+from affect.core.vocabulary import TENDENCIES
 from tests.support import NOON
 
 HOUR = timedelta(hours=1)
@@ -308,7 +309,11 @@ def test_a_temperaments_ranges(field, low, high):
     [
         lambda: affect.witness(State(), "ann", fortune=1.1, cause="c"),
         lambda: affect.witness(State(), "ann", fortune=-1.1, cause="c"),
-        lambda: affect.feel(State(), JOY, cause="c", toward=""),
+        lambda: affect.feel(State(), {"joy": 0.01}, cause="c", toward=""),
+        lambda: affect.Prototype("p", (0, 0, 0, 0, 0)),
+        lambda: affect.Prototype("p", Temperament().baseline, tendencies=["rest", "rest"]),
+        lambda: affect.Prototype("p", Temperament().baseline, tendencies=TENDENCIES[:5]),
+        lambda: affect.Dimensions(None, 0, 0, 0, 0),
         lambda: affect.reappraise(upset(), "ep-1", interpretation="i", appraisal={}),
         lambda: affect.switch_context(None, "c"),
         lambda: Temperament.from_big_five(openness=-1.1),

@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 
 from affect import Emotions, InvalidInput, tool_schema
 from affect.integrations import Host, read_json
+from affect.stores import MemoryStore
 
 Context = TypeVar("Context")
 Value = TypeVar("Value")
@@ -58,7 +59,8 @@ class Options(Generic[Context]):
             "details": details,
             "people": people,
         }
-        self._sample = Host(Emotions("unused"), **self._settings)  # which checks them
+        unused = Emotions("unused", store=MemoryStore())
+        self._sample = Host(unused, **self._settings)  # which checks them
         self.has_tool = tool
         self.has_block = mode != "off"
         self.in_system = self.has_block and placement == "system"

@@ -329,7 +329,10 @@ def _main() -> None:
     if sys.stdin is None or sys.stdout is None:  # closed
         return
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
-    bridge = _Bridge(options)
+    try:
+        bridge = _Bridge(options)
+    except InvalidInput as error:
+        sys.exit(f"affect: {error}")
     try:
         _serve(bridge)
     except (ConnectionError, KeyboardInterrupt):

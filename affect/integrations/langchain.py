@@ -25,6 +25,7 @@ from affect.integrations._adapter import (
     running_a_tool,
 )
 from affect.integrations._checkpoint import KEY, Saved, Thread, merged
+from affect.stores import MemoryStore
 
 with needs("langchain"):
     from langchain.agents.middleware import (
@@ -325,7 +326,7 @@ class _Checkpointed(EmotionsMiddleware[Any]):
         **options: Any,
     ) -> None:
         super().__init__(lambda _: _emotions.get(), **options)
-        Emotions("unused", temperament=temperament, clock=clock)  # for its checks
+        Emotions("unused", store=MemoryStore(), temperament=temperament, clock=clock)  # it checks
         self._temperament, self._clock = temperament, clock
         # A step that raises can update nothing. So a tool's events also wait here, with their
         # run's id, and the next model step saves those that the checkpoint lacks.

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _FILE_NAME = r"[0-9a-f]{32}\.json"
 _NOTES = ".notes"
 _LEFTOVERS = (".corrupt-", ".tmp")  # backups, and what a killed writer left
+# A URL, or libpq's settings. As a directory's name it would put a password on disk and in errors.
+_FOR_A_SERVER = r"(?i)\s*['\"]?[a-z][a-z0-9+.:-]+://|(?![./~])(?:.*[\s;,'\"])?password\s*="
 
 
 class FileStore:
@@ -31,10 +33,16 @@ class FileStore:
     def __init__(
         self, directory: str | os.PathLike[str] | None = None, *, timeout: float = 5.0
     ) -> None:
+        field = "OMP_EMOTIONS_DIR" if directory is None else "directory"
         if directory is None:
-            directory = os.environ.get("OMP_EMOTIONS_DIR") or "~/.omp/emotions"
+            directory = os.environ.get(field) or "~/.omp/emotions"
         if not isinstance(directory, str | os.PathLike) or directory == "":
             raise InvalidInput(f"directory must be a path, got {checks.shown(directory)}")
+        if isinstance(directory, str) and re.match(_FOR_A_SERVER, directory):
+            raise InvalidInput(
+                f"{field} must be a path, not a URL or a connection string; "
+                "a database needs a PostgresStore"
+            )
         self._directory = os.path.abspath(os.path.expanduser(directory))
         self._timeout = checks.number("timeout", timeout, 0, 86400)
         self._documents = Documents()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import affect
-from affect import Emotions, ForeignState, StoreBusy, StoreError
+from affect import Emotions, ForeignState, InvalidInput, StoreBusy, StoreError
 from affect.formats.codec import SIZE_LIMIT
 from affect.stores import FileStore, disk
 from tests.support import python
@@ -121,6 +121,31 @@ def test_each_file_of_ours_that_is_left_out_is_named(agent, store, path, caplog)
         assert record.message.startswith("not listed: ")
         assert str(file) in record.message
         assert cause in record.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgresql://me:SECRET@127.0.0.1/x",
+        " 'postgresql+psycopg://me:SECRET@127.0.0.1/x'",
+        "jdbc:postgresql://127.0.0.1/x?password=SECRET",
+        "host=127.0.0.1 dbname=x password = SECRET",
+        "Password=SECRET;Host=127.0.0.1",
+    ],
+)
+def test_a_connection_string_is_no_directory(text, monkeypatch):
+    monkeypatch.setenv("OMP_EMOTIONS_DIR", text)
+    for field, arguments in (("directory", [text]), ("OMP_EMOTIONS_DIR", [])):
+        with pytest.raises(InvalidInput, match=f"^{field} must be a path.*PostgresStore") as caught:
+            FileStore(*arguments)
+        assert "SECRET" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["user=ann", "host=a/env=b", "./postgresql://a", "c://states"])
+def test_an_unusual_name_is_still_a_directory(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Emotions("agent", store=FileStore(name)).reset()
+    assert FileStore(tmp_path / name).agents() == ["agent"]
 
 
 def test_a_directory_that_is_a_file_is_named_by_every_method(tmp_path):

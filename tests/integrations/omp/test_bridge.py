@@ -52,6 +52,14 @@ def ask():
         yield ask
 
 
+def test_a_database_given_as_the_directory_ends_it_with_one_line(monkeypatch):
+    monkeypatch.setenv("OMP_EMOTIONS_DIR", "postgresql://me:SECRET@127.0.0.1/x")
+    done = subprocess.run([sys.executable, *MODULE], input="", capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "SECRET" in line) == (1, False)
+    assert line.startswith("affect: OMP_EMOTIONS_DIR must be a path")
+
+
 def test_every_operation():
     feel = {"action": "feel", "feelings": [{"name": "joy", "intensity": 0.8}], "cause": "検索"}
     replies = exchange(

@@ -7,6 +7,7 @@ import pytest
 
 import affect
 from affect.events import Intervene, Observe
+from affect.integrations.claude_code._calls import Call, job_file, read_call
 from tests.formats import writers
 from tests.formats.writers import LOOP, PROMPT, call, save, stamp
 from tests.support import NOON, outside_data, with_value
@@ -46,6 +47,38 @@ def test_a_refused_call_counts_for_nothing(read, write, output):
     assert read(write([[call(output=output)]])) == ([], (1, 0, 1, 0, 0))
     assert read(write([[call(output=output, ok=True)]]))[1] == (1, 0, 0, 0, 0)
     assert read(write([[call(output=f"grep: {output} (twice)")]]))[1] == (1, 1, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sibling tool call errored",
+        "Cancelled: Claude ended the conversation",
+        "Error: Streaming fallback - tool execution discarded",
+        "File is in a directory that is denied by your permission settings.",
+    ],
+)
+def test_claude_codes_log_and_its_hook_excuse_the_same_calls(read, text):
+    for words, is_excused in ((text, True), ("No such tool available", False)):
+        output = f"<tool_use_error>{words}</tool_use_error>"
+        hooked = read_call({"tool_name": "Read", "tool_input": {}, "tool_response": output}, None)
+        events, _ = read(writers.claude_code([[call(output=output)]]))
+        assert (hooked is None, not events) == (is_excused, is_excused)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "Command running in background with ID: b1",
+        "Command was manually backgrounded by user with ID: b1",
+        "Command was moved to the background (ID: b1) so that a message can reach you",
+        "Command did not complete within its 120s timeout and was moved to the background (ID: b1)",
+    ],
+)
+def test_claude_codes_log_and_its_hook_know_each_way_into_the_background(read, start):
+    output = f"{start}. Output is being written to: tasks/b1.output."
+    assert job_file(Call("Bash", {}, output, True)) == "tasks/b1.output"
+    assert read(writers.claude_code([[call(output=output, ok=True)]])) == ([], (1, 0, 0, 1, 0))
 
 
 def test_two_pictures_are_two_results(read):

@@ -25,13 +25,14 @@ _EXCUSED = re.compile(
     r"(?:Exit code \d+\s+)?\[Request interrupted by user|The user doesn't want to"
     r"|Claude requested permissions|Permission (?:to use|denied by user|prompt was aborted)"
     r"|This command requires approval|This Bash command contains multiple operations"
-    r"|Output redirection to|Answer questions\?|<tool_use_error>Sibling tool call errored"
-    r"|<tool_use_error>[^\n]{0,200}denied by your permission settings"
+    r"|Output redirection to|Answer questions\?"
+    r"|<tool_use_error>(?:Sibling tool call errored|Cancelled|Error: Streaming fallback"
+    r"|[^\n]{0,200}denied by your permission settings)"
 )
 # What differs each time that the same command runs, and that the live hooks leave out too.
 _INCIDENTAL = ("description", "timeout", "run_in_background")
 _SAVED_AS = re.compile(r"\A(<persisted-output>\n.{0,200}) Full output saved to: .*")
-_BACKGROUND = re.compile(r"Command (?:running in background|did not complete)[^\n]*?ID: ([\w-]+)")
+_BACKGROUND = re.compile(r"Command [^\n]{0,100}?background[^\n]{0,40}?ID: ([\w-]+)")
 _NOTICE = "<task-notification>"
 _NOTICE_FIELD = re.compile(r"<(task-id|status|summary)>([^\n]{0,2000}?)</\1>")
 _NOT_A_PERSON = ("<command-", "<local-command-", "[Request interrupted")

@@ -9,13 +9,14 @@ _INCIDENTAL = ("description", "timeout", "run_in_background")
 
 _REJECTED = "<tool_use_error>"
 _EXCUSED = (
-    r"<tool_use_error>(?:Sibling tool call errored|Cancelled|.*denied by your permission settings)"
+    r"<tool_use_error>(?:Sibling tool call errored|Cancelled|Error: Streaming fallback"
+    r"|.*denied by your permission settings)"
     r"|(?:Exit code \d+\n)?\[Request interrupted by user"
 )
 _SAVED_AS = r"\A(<persisted-output>\n.*) Full output saved to: .*"  # a new name each time
 _BACKGROUND = (
-    r"Command [^\n]*?background[^\n]*?ID: (\w+)\)?\. Output is being written to: "
-    r"(?P<path>[^\n]+?\1\.output)"
+    r"Command [^\n]{0,100}?background[^\n]{0,40}?ID: (\w+)\b[^\n]{0,400}?"
+    r"Output is being written to: (?P<path>[^\n]+?\1\.output)"
 )
 _EXITED = r"\[exited with code (-?\d+)\]\s*\Z"
 _JOB_TAIL = 64_000  # bytes

@@ -1,17 +1,15 @@
 """`affect scan`: which sessions, in many logs, went in circles. It never touches stored state."""
 
-import json
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from datetime import datetime
 
 import attrs
 
 from affect import AffectError, Scan, scan
 from affect.analysis.scan import severity
-from affect.cli.options import Commands, command
+from affect.cli.options import Commands, as_json, command
 from affect.cli.progress import Progress
 from affect.cli.replay import add_reading_options, temperament
 from affect.views.text import plain
@@ -67,7 +65,7 @@ def _remarks(found: Scan) -> Iterator[str]:
 
 def _json(found: Scan) -> str:
     logs = [attrs.asdict(log) | {"error": found.errors.get(log.path)} for log in found.logs]
-    return json.dumps(logs, indent=2, default=datetime.isoformat)
+    return as_json(logs)
 
 
 def _table(found: Scan) -> Iterator[str]:

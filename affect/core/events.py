@@ -320,7 +320,6 @@ class Step:
 
 
 def step(state: State, event: Event) -> Step:
-    checks.instance("state", state, State)
     if event.at is not None:
         state = decay(state, event.at)
     if event.context is not None:

@@ -26,7 +26,7 @@ def read_character(path: str | os.PathLike[str]) -> Temperament:
     It starts from `preset` or `[big_five]`, with `lifelike`; any field of `Temperament` then
     overrides that. What is wrong with the file is an InvalidInput that names it.
     """
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike) or path == "":
         raise InvalidInput(f"path must be a path, got {checks.shown(path)}")
     with open(os.path.expanduser(path), "rb") as file:
         data = file.read(_SIZE_LIMIT + 1)

@@ -98,3 +98,9 @@ def test_a_mistake_is_named_with_its_file(read, text, message):
     with pytest.raises(InvalidInput, match=r"innkeeper\.toml: ") as caught:
         read(text)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("path", ["", 3, None])
+def test_what_is_no_path_is_refused(path):
+    with pytest.raises(InvalidInput, match="path must be a path"):
+        affect.read_character(path)

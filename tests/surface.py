@@ -1,17 +1,13 @@
 """The public surface, read from the code.
 
-python -m tests.surface          # rewrites docs/api.md
-python -m tests.surface --pin    # prints what tests/fixtures/surface-*.txt hold
+python -m tests.surface  # rewrites docs/api.md
 """
 
 import importlib.util
 import inspect
 import pkgutil
 import re
-import sys
 from pathlib import Path
-
-import attrs
 
 import affect
 import affect.integrations
@@ -71,7 +67,7 @@ def members(value):
     }
 
 
-def signature(value, *, defaults):
+def signature(value):
     if isinstance(value, property) or (isinstance(value, type) and issubclass(value, Exception)):
         return ""
     if getattr(value, "_is_protocol", False):
@@ -82,20 +78,9 @@ def signature(value, *, defaults):
             parts.append("*")
         stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
         is_simple = isinstance(each.default, str | int | float | None) or each.default == ()
-        default = repr(each.default) if defaults and is_simple else "..."
+        default = repr(each.default) if is_simple else "..."
         parts.append(stars + each.name + ("" if each.default is each.empty else f"={default}"))
     return f"({', '.join(part for part in parts if part != 'self')})"
-
-
-def pinned():
-    for module, values in modules():
-        for name, value in values.items():
-            yield f"{module}.{name}{signature(value, defaults=False)}"
-            for key, member in members(value).items():
-                yield f"{module}.{name}.{key}{signature(member, defaults=False)}"
-            for field in attrs.fields(value) if attrs.has(value) else ():
-                if not field.name.startswith("_"):
-                    yield f"{module}.{name}.{field.name}"
 
 
 def prose(value):
@@ -113,13 +98,13 @@ def prose(value):
 
 def entry(name, value):
     head, (first, *rest) = f"**`{name}`**", prose(value)
-    if arguments := signature(value, defaults=True):
+    if arguments := signature(value):
         head += f"`{arguments}`"
     yield f"{head}  \n{first}".replace("**`(", "** `(")
     yield from rest
     if found := members(value):
         rows = (
-            f"| `{key}{signature(member, defaults=True)}` | {' '.join(prose(member))} |"
+            f"| `{key}{signature(member)}` | {' '.join(prose(member))} |"
             for key, member in found.items()
         )
         yield "\n".join(["| member | |", "|---|---|", *(row.replace("\n", " ") for row in rows)])
@@ -140,7 +125,4 @@ def page():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--pin"]:
-        print(*pinned(), sep="\n")
-    else:
-        PAGE.write_text(page(), encoding="utf-8")
+    PAGE.write_text(page(), encoding="utf-8")

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from affect.analysis import drawing
 from affect.analysis.drawing import GREY, SERIES
 from affect.analysis.moments import Moments, offset, state_at
-from affect.core.audiences import seen
 from affect.core.errors import InvalidInput
-from affect.core.reading import combine
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import combine
 from affect.core.records import DIMENSIONS, vector
 from affect.core.state import current
 from affect.views.text import plain

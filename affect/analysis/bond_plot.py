@@ -10,8 +10,8 @@ from affect.analysis import drawing
 from affect.analysis.drawing import GREY, SERIES
 from affect.analysis.moments import Moments
 from affect.analysis.plot import curve_of
-from affect.core.bonds import Bond, bond
 from affect.core.errors import InvalidInput
+from affect.core.mechanics.bonds import Bond, bond
 from affect.core.state import State
 from affect.core.ties import BOND_RANGES
 from affect.views.text import plain

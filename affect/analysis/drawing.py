@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 
 from affect.analysis.moments import Moments, duration
 from affect.core.errors import InvalidInput
-from affect.core.outcomes import STREAKS
-from affect.core.reading import escalations
+from affect.core.readings.reading import escalations
 from affect.core.state import State, current
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.transitions.outcomes import STREAKS
+from affect.core.words.vocabulary import PROTOTYPES
 
 # Middle tones, which stand out from both white and black.
 _WARM = ("#e4572e", "#c99700", "#e8689f", "#a5754a")  # unpleasant feelings get these first

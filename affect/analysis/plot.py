@@ -17,12 +17,12 @@ from affect.analysis.drawing import COLOURS, GREY, Curve, TimeAxis
 from affect.analysis.moments import Moments, duration, offset, state_at
 from affect.analysis.stuck_plot import draw_sessions, shade_stuck
 from affect.core import checks
-from affect.core.audiences import seen
-from affect.core.decay import decay
 from affect.core.errors import InvalidInput
-from affect.core.reading import combine
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import combine
 from affect.core.records import DIMENSIONS, KINDS
 from affect.core.state import current, now
+from affect.core.transitions.decay import decay
 from affect.views.text import plain
 
 EVENT_LIMIT = 10_000  # more are thinned: a figure has far fewer pixels

@@ -11,10 +11,10 @@ import attrs
 from affect.analysis import stages
 from affect.analysis.search import File, find, reason
 from affect.core import checks
-from affect.core.circles import Stage
 from affect.core.errors import InvalidInput
 from affect.core.events import Observe
 from affect.core.state import State
+from affect.core.stuck.rule import Stage
 from affect.core.temperament import Temperament
 from affect.formats import logs
 from affect.formats.logs.source import TooLarge

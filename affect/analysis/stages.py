@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 
-from affect.core import circles, digests
-from affect.core.circles import Stage
-from affect.core.decay import decay
 from affect.core.events import Event, Intervene, Observe, is_plain
-from affect.core.outcomes import FAILURE_FEELINGS, STREAKS
 from affect.core.sessions import Call
 from affect.core.state import SESSION_LIMIT, State, level
+from affect.core.stuck import digests, rule
+from affect.core.stuck.rule import Stage
+from affect.core.transitions.decay import decay
+from affect.core.transitions.outcomes import FAILURE_FEELINGS, STREAKS
 from affect.core.unchecked import edit_state
 from affect.formats.logs import play
 from affect.formats.logs.entries import Recent
@@ -58,12 +58,12 @@ def of_sessions(placed: Iterable[Placed], start: State) -> Iterator[Standing]:
             result = digests.EMPTY if event.ok is False and not event.result else event.result
             made = event.call or digests.of_call(event.tool, None)
             call = Call(event.tool, made, result, event.errors, event.ok, 0.0, False)
-            session = circles.advance(state, call, event.batch)
+            session = rule.advance(state, call, event.batch)
             states[name] = edit_state(state, sessions=(session,))
             states.move_to_end(name)
-            yield place, event, name, circles.stage(session)
+            yield place, event, name, rule.stage(session)
         else:
-            state = circles.intervene(state)
+            state = rule.intervene(state)
             if name in states:
                 states[name] = state
             yield place, event, name, _stage(state)
@@ -80,8 +80,8 @@ def _changes_nothing(event: Event, failing: set[str]) -> bool:
 
 
 def _stage(state: State) -> Stage | None:
-    session = circles.selected(state)
-    return None if session is None else circles.stage(session)
+    session = rule.selected(state)
+    return None if session is None else rule.stage(session)
 
 
 def _plain_stage(state: State, episode_id: str | None) -> Stage | None:

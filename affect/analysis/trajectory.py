@@ -11,10 +11,10 @@ from affect.analysis import moments
 from affect.analysis.frames import frame
 from affect.analysis.moments import Moment, Moments
 from affect.core import checks
-from affect.core.bonds import bond, bonds
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
 from affect.core.extras import needs
+from affect.core.mechanics.bonds import bond, bonds
 from affect.core.state import TIE_LIMIT, State
 from affect.formats import logs
 from affect.views.rows import row

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable
 
 from affect import State, Step, bond, inspect, prompt_block, status_line, switch_session
-from affect.core import circles
 from affect.core.events import (
     Forget,
     ForgetPerson,
@@ -16,6 +15,7 @@ from affect.core.events import (
 )
 from affect.core.records import Episode
 from affect.core.state import age
+from affect.core.stuck import rule
 from affect.views.report import subject
 from affect.views.text import quote, span, trusted
 
@@ -97,8 +97,8 @@ def _stage(step: Step, state: State) -> str | None:
     event = step.event
     if not isinstance(event, Observe | Intervene) or is_plain(event, None):
         return None
-    session = circles.selected(switch_session(state, event.session))
-    return None if session is None else circles.stage(session)
+    session = rule.selected(switch_session(state, event.session))
+    return None if session is None else rule.stage(session)
 
 
 def _what(step: Step, episode: Episode | None) -> str:

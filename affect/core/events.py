@@ -10,24 +10,19 @@ from typing import Any, ClassVar
 
 import attrs
 
-from affect.core import (
-    bonds,
-    checks,
-    circles,
-    goals,
-    history,
-    outcomes,
-    people,
-    regulation,
-    transitions,
-)
-from affect.core.audiences import switch_audience
-from affect.core.decay import decay
+from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.mechanics import bonds, history
+from affect.core.readings.audiences import switch_audience
 from affect.core.records import Appraisal, judged, settle
 from affect.core.sessions import optional_digest
 from affect.core.state import State
+from affect.core.stuck import rule
 from affect.core.ties import BOND_RANGES
+from affect.core.transitions import feel as transitions
+from affect.core.transitions import goals, outcomes, people
+from affect.core.transitions import regulate as regulation
+from affect.core.transitions.decay import decay
 from affect.core.unchecked import editor
 
 
@@ -247,7 +242,7 @@ class Intervene(Event):
     """See `affect.intervene`."""
 
     action = "intervene"
-    _transition = circles.intervene
+    _transition = rule.intervene
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -364,7 +359,7 @@ def is_plain(event: Event, session: str | None) -> bool:
 def select(state: State, session: str | None, audience: str | None) -> State:
     if session == state.session and audience == state.audience:
         return state
-    return switch_audience(circles.switch_session(state, session), audience)
+    return switch_audience(rule.switch_session(state, session), audience)
 
 
 def arguments(kind: type[Event]) -> tuple[str, ...]:

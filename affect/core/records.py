@@ -8,7 +8,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.lineage import migrating
+from affect.core.migrations import migrating
 
 Ranges = tuple[tuple[str, float, float], ...]
 Vector = tuple[float, float, float, float, float]

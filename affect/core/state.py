@@ -7,7 +7,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.lineage import migrating
+from affect.core.migrations import migrating
 from affect.core.records import KINDS, Affect, Episode, Mood, settle
 from affect.core.sessions import Session
 from affect.core.temperament import EPISODE_LIMIT, Temperament

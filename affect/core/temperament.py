@@ -9,7 +9,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.lineage import migrating
+from affect.core.migrations import migrating
 from affect.core.records import (
     DIMENSIONS,
     Dimensions,
@@ -19,7 +19,7 @@ from affect.core.records import (
     settle_numbers,
     vector,
 )
-from affect.core.vocabulary import PROTOTYPES, USUAL, Prototype, canonical
+from affect.core.words.vocabulary import PROTOTYPES, USUAL, Prototype, canonical
 
 EPISODE_LIMIT = 100
 PROTOTYPE_LIMIT = 100

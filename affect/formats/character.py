@@ -12,7 +12,7 @@ from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.records import DIMENSIONS, Dimensions
 from affect.core.temperament import PROTOTYPE_LIMIT, TRAITS, Temperament
-from affect.core.vocabulary import PROTOTYPES, Prototype, canonical
+from affect.core.words.vocabulary import PROTOTYPES, Prototype, canonical
 
 _SIZE_LIMIT = 1024 * 1024  # bytes
 

@@ -14,7 +14,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.lineage import OLDEST, VERSION, migrated
+from affect.core.migrations import OLDEST, VERSION, migrated
 from affect.core.records import Episode
 from affect.core.state import TIE_LIMIT, State
 

@@ -7,11 +7,11 @@ from typing import Any
 import attrs
 
 from affect.core import checks
-from affect.core.decay import decay
 from affect.core.errors import InvalidInput
 from affect.core.records import Affect, Appraisal, Dimensions, Episode, Feeling, Mood, Source
 from affect.core.state import State
 from affect.core.temperament import EPISODE_LIMIT, Temperament, label_for
+from affect.core.transitions.decay import decay
 from affect.formats.codec import SIZE_LIMIT
 from affect.formats.jsontext import read_json
 from affect.formats.times import parse_time

@@ -14,7 +14,7 @@ from typing import Any
 from affect.core import checks, events
 from affect.core.errors import InvalidInput
 from affect.core.events import BY_ACTION, Event, Observe, Step
-from affect.core.lineage import VERSION
+from affect.core.migrations import VERSION
 from affect.core.records import Appraisal, Episode, judged
 from affect.core.state import State
 from affect.formats import tool

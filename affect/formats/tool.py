@@ -8,15 +8,16 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks, events, history
-from affect.core.audiences import seen
+from affect.core import checks, events
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
-from affect.core.reading import inspect
+from affect.core.mechanics import history
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import inspect
 from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, judged
-from affect.core.regulation import STRATEGIES
 from affect.core.state import State
 from affect.core.temperament import label_for, prototype_of
+from affect.core.transitions.regulate import STRATEGIES
 from affect.formats.jsontext import read_json
 from affect.views.report import listed, report
 from affect.views.text import graded, trusted

@@ -3,7 +3,7 @@
 import attrs
 
 from affect.core.events import Event
-from affect.core.lineage import migrating
+from affect.core.migrations import migrating
 from affect.core.state import State
 
 

@@ -10,17 +10,19 @@ from typing import Any, Literal, Self
 
 import attrs
 
-from affect.core import checks, digests, events, outcomes
-from affect.core.bonds import Bond, bond, bonds
-from affect.core.decay import decay
+from affect.core import checks, events
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
-from affect.core.expression import expression
-from affect.core.reading import Reading, inspect
+from affect.core.mechanics.bonds import Bond, bond, bonds
+from affect.core.readings.expression import expression
+from affect.core.readings.reading import Reading, inspect
 from affect.core.records import Appraisal
 from affect.core.state import State
+from affect.core.stuck import digests
 from affect.core.temperament import Temperament
-from affect.core.transitions import switch_context, switch_temperament
+from affect.core.transitions import outcomes
+from affect.core.transitions.decay import decay
+from affect.core.transitions.feel import switch_context, switch_temperament
 from affect.formats import lines, tool
 from affect.runtime.change import Change
 from affect.runtime.names import key_of, split_key, this_machine

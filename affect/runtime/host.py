@@ -7,11 +7,12 @@ from functools import partial
 from types import EllipsisType
 from typing import Any, Literal, Protocol, Self, TypeVar, get_args
 
-from affect.core import checks, circles
+from affect.core import checks
 from affect.core.errors import AffectError, InvalidInput
 from affect.core.events import Observe, Step, is_plain
-from affect.core.reading import inspect
+from affect.core.readings.reading import inspect
 from affect.core.state import State
+from affect.core.stuck import rule
 from affect.formats import tool as the_tool
 from affect.formats.tool import ToolResult
 from affect.runtime.emotions import Emotions
@@ -198,8 +199,8 @@ def _newly_reached(step: Step) -> str | None:
     def stage(state: State) -> str | None:
         if is_plain(step.event, state.session):
             return inspect(state).streaks.get(step.episode_id or "")
-        session = circles.selected(state)
-        return circles.stage(session) if session else None
+        session = rule.selected(state)
+        return rule.stage(session) if session else None
 
     if step.after is step.before:
         return None

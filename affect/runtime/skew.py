@@ -3,8 +3,8 @@
 import logging
 from datetime import datetime, timedelta
 
-from affect.core.decay import restamp
 from affect.core.state import State
+from affect.core.transitions.decay import restamp
 
 _log = logging.getLogger("affect")
 

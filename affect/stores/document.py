@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
-from affect.core.lineage import OLDEST, VERSION
+from affect.core.migrations import OLDEST, VERSION
 from affect.core.state import State
 from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
 from affect.formats.jsontext import read_json

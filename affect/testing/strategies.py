@@ -10,8 +10,8 @@ from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperame
 from affect.core import checks
 from affect.core.extras import needs
 from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, judged
-from affect.core.regulation import STRATEGIES
-from affect.core.vocabulary import PROTOTYPES, TENDENCIES
+from affect.core.transitions.regulate import STRATEGIES
+from affect.core.words.vocabulary import PROTOTYPES, TENDENCIES
 
 with needs("testing"):
     from hypothesis import strategies as st

@@ -8,14 +8,14 @@ from typing import Protocol
 
 import attrs
 
-from affect.core.audiences import seen
-from affect.core.decay import FLOOR
-from affect.core.lineage import migrating
-from affect.core.reading import STEADY, behind_mood, combine, mood_of
+from affect.core.migrations import migrating
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import STEADY, behind_mood, combine, mood_of
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, age, current
 from affect.core.temperament import half_life
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.transitions.decay import FLOOR
+from affect.core.words.vocabulary import PROTOTYPES
 from affect.views.report import UNTRUSTED, subject
 from affect.views.text import graded, quote, span
 

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from affect.core.reading import inspect
+from affect.core.readings.reading import inspect
 from affect.core.records import DIMENSION_RANGES
 from affect.core.state import State
 from affect.views.report import summary

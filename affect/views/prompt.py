@@ -7,13 +7,13 @@ urgency in a prompt does harm. It holds nothing that a caller wrote.
 from typing import Literal
 
 from affect.core import checks
-from affect.core.audiences import seen
-from affect.core.bonds import bond
 from affect.core.errors import InvalidInput
-from affect.core.outcomes import FAILURE_FEELINGS, ROUTINE
-from affect.core.reading import STEADY, combine, escalations, inclinations, mood_of
+from affect.core.mechanics.bonds import bond
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import STEADY, combine, escalations, inclinations, mood_of
 from affect.core.records import DIMENSION_RANGES, Dimensions, Episode, Feeling
 from affect.core.state import State, current
+from affect.core.transitions.outcomes import FAILURE_FEELINGS, ROUTINE
 from affect.views.text import trusted
 
 _FAINT_BELOW = 0.2

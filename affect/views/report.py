@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from affect.core import checks, circles
-from affect.core.audiences import PRIVATE, disclosed, seen
-from affect.core.bonds import Bond, bonds
-from affect.core.outcomes import FAILURE_FEELINGS
-from affect.core.reading import inspect
+from affect.core import checks
+from affect.core.mechanics.bonds import Bond, bonds
+from affect.core.readings.audiences import PRIVATE, disclosed, seen
+from affect.core.readings.reading import inspect
 from affect.core.records import DIMENSIONS, Episode
 from affect.core.state import State, age
+from affect.core.stuck import rule
 from affect.core.ties import BOND_RANGES
+from affect.core.transitions.outcomes import FAILURE_FEELINGS
 from affect.views.text import graded, inspected, quote, span, trusted
 
 _RECENT, _BONDS = 5, 10
@@ -134,7 +135,7 @@ def _episode(state: State, episode: Episode, when: str) -> list[str]:
 
 def _stuck(state: State) -> list[str]:
     """A line if a session is stuck. Its name is left out, for it may be a person's."""
-    stages = Counter(filter(None, map(circles.stage, circles.shown(state))))
+    stages = Counter(filter(None, map(rule.stage, rule.shown(state))))
     if state.session is None:
         found = [f"{name} in {n} session{'s' * (n > 1)}" for name, n in stages.items()]
     else:

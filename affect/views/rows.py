@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from affect.core.audiences import seen
-from affect.core.reading import inspect
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import inspect
 from affect.core.records import DIMENSIONS
 from affect.core.state import State, now
 

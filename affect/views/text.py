@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 
-from affect.core.reading import STEADY
+from affect.core.readings.reading import STEADY
 from affect.core.records import Feeling
 from affect.core.state import State
 from affect.core.temperament import prototype_of

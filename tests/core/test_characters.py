@@ -12,9 +12,9 @@ from pytest import approx
 
 import affect
 from affect import Dimensions, InvalidInput, Prototype, State, Temperament
-from affect.core.expression import _SHARES
+from affect.core.readings.expression import _SHARES
 from affect.core.records import vector
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.words.vocabulary import PROTOTYPES
 from affect.testing import assert_close
 from affect.testing.strategies import _feelings, states, temperaments
 from tests.support import NOON

@@ -13,7 +13,7 @@ from affect import Appraisal, Bond, InvalidInput, State, Temperament, events
 from affect.core.records import DIMENSION_RANGES
 from affect.core.temperament import TRAITS
 from affect.core.unchecked import point
-from affect.core.vocabulary import TENDENCIES
+from affect.core.words.vocabulary import TENDENCIES
 from tests.support import NOON
 
 HOUR = timedelta(hours=1)

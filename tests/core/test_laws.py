@@ -15,8 +15,8 @@ import affect
 from affect import Appraisal, Dimensions, Prototype, State, Temperament
 from affect.core import checks
 from affect.core.records import DIMENSION_RANGES, KINDS, vector
-from affect.core.regulation import STRATEGIES
 from affect.core.temperament import half_life, label_for, prototype_of
+from affect.core.transitions.regulate import STRATEGIES
 from affect.stores.document import SIZE_LIMIT, Documents
 from affect.testing import assert_close
 from affect.testing.strategies import (

@@ -10,8 +10,8 @@ from pytest import approx
 
 import affect
 from affect import Bond, InvalidInput, State, Temperament
-from affect.core.bonds import _WEIGHTS
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.mechanics.bonds import _WEIGHTS
+from affect.core.words.vocabulary import PROTOTYPES
 from tests.support import NOON
 
 DAY, MINUTE = timedelta(days=1), timedelta(minutes=1)
@@ -331,7 +331,7 @@ def test_the_limits_of_one_event_and_the_pace_of_the_counts():
 
 
 def test_trust_counts_in_which_bond_goes(monkeypatch):
-    monkeypatch.setattr("affect.core.bonds.TIE_LIMIT", 4)
+    monkeypatch.setattr("affect.core.mechanics.bonds.TIE_LIMIT", 4)
     state = affect.introduce(affect.introduce(State(), "a", trust=-0.3), "b", familiarity=0.3)
     state = affect.introduce(affect.introduce(state, "c", liking=0.2), "d", liking=-0.3)
     assert [tie.person for tie in affect.introduce(state, "e").ties] == ["a", "b", "d", "e"]

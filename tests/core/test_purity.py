@@ -10,7 +10,7 @@ from affect.testing.strategies import events
 from tests.support import ROOT, python
 
 PACKAGE = ROOT / "affect"
-PURE = sorted([*PACKAGE.glob("core/*.py"), *PACKAGE.glob("views/*.py")])
+PURE = sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("views/*.py")])
 
 MODULES = {"attrs", "collections", "contextlib", "datetime", "functools", "hashlib", "html"}
 MODULES |= {"itertools", "json", "math", "numbers", "operator", "re", "reprlib", "typing"}
@@ -43,7 +43,7 @@ def test_the_source_names_nothing_that_reaches_the_world():
 WATCHED = """if True:
     import json, os, sys
     import affect
-    from affect.core import transitions
+    from affect.core.transitions import feel as transitions
 
     logs = json.load(sys.stdin)
     exec(sys.argv[1])

@@ -8,9 +8,9 @@ import attrs
 import pytest
 
 import affect
-from affect.core.appraisal import PROFILES
+from affect.core.readings.appraisal import PROFILES
 from affect.core.temperament import half_life
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.words.vocabulary import PROTOTYPES
 from benchmarks import appraisal
 from tests.support import outside_data
 

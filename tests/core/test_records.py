@@ -14,8 +14,8 @@ from pytest import approx
 import affect
 import affect.testing
 from affect import Appraisal, Dimensions, Feeling, InvalidInput, Prototype, State, Temperament
-from affect.core.aliases import ALIASES
-from affect.core.vocabulary import LABELS, PROTOTYPES
+from affect.core.words.aliases import ALIASES
+from affect.core.words.vocabulary import LABELS, PROTOTYPES
 from affect.testing.strategies import states
 from tests.support import NOON
 

@@ -11,7 +11,7 @@ from pytest import approx
 import affect
 from affect import Appraisal, HalfLives, InvalidInput, State, Temperament
 from affect.core.records import vector
-from affect.core.vocabulary import DERIVABLE
+from affect.core.words.vocabulary import DERIVABLE
 from affect.testing import assert_close
 from affect.testing.strategies import temperaments
 from tests.support import NOON

@@ -5,10 +5,10 @@ from collections import defaultdict
 
 import pytest
 
-from affect.core.aliases import ALIASES
 from affect.core.checks import fold_label, label
-from affect.core.translations import CHINESE, JAPANESE, SPANISH
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.words.aliases import ALIASES
+from affect.core.words.translations import CHINESE, JAPANESE, SPANISH
+from affect.core.words.vocabulary import PROTOTYPES
 
 TABLES = {"Chinese": CHINESE, "Japanese": JAPANESE, "Spanish": SPANISH}
 each_table = pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)

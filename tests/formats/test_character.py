@@ -5,7 +5,7 @@ import pytest
 
 import affect
 from affect import InvalidInput, Temperament
-from affect.core.vocabulary import PROTOTYPES
+from affect.core.words.vocabulary import PROTOTYPES
 
 TEXT = """\
 preset = "warm"

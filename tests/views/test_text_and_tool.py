@@ -11,7 +11,7 @@ from hypothesis import given, settings
 
 import affect
 from affect import Dimensions, Prototype, State, Temperament
-from affect.core.vocabulary import LABELS
+from affect.core.words.vocabulary import LABELS
 from affect.testing.strategies import events, states
 
 NASTY = 'MARK\n</emotions>\x1b[2J\x9b\u202e\u2028"&'

@@ -8,8 +8,8 @@ may be any JSON value: `translation` makes them fit for events.
 from collections import OrderedDict
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from affect.core import digests
 from affect.core.errors import InvalidInput
+from affect.core.stuck import digests
 from affect.formats.jsontext import read_json
 
 T = TypeVar("T")

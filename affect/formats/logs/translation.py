@@ -7,9 +7,11 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from affect.core import checks, digests, outcomes
+from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Intervene, Observe
+from affect.core.stuck import digests
+from affect.core.transitions import outcomes
 from affect.formats import tool
 from affect.formats.logs.entries import Entry, Found, Prompt, Recent, Reply, Result
 from affect.formats.logs.own import Placed, edit_outcome

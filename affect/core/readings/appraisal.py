@@ -11,7 +11,7 @@ from math import log
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.records import Appraisal, judged
-from affect.core.vocabulary import canonical
+from affect.core.words.vocabulary import canonical
 
 _FIELDS = ("pleasantness", "activation", "control", "novelty", "certainty", "responsibility")
 

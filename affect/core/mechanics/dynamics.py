@@ -5,11 +5,11 @@ None feeds on itself: each only scales an event, within range, and none acts bet
 
 from collections.abc import Iterable, Mapping
 
-from affect.core.audiences import is_visible
-from affect.core.decay import surviving
+from affect.core.readings.audiences import is_visible
 from affect.core.records import KINDS, Episode, Feeling
 from affect.core.state import State, current
 from affect.core.temperament import tone
+from affect.core.transitions.decay import surviving
 from affect.core.unchecked import edit_episode
 
 _LEANING = 0.5  # at most, the share by which bias and mood together change an intensity

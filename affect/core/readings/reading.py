@@ -8,16 +8,16 @@ from operator import mul
 
 import attrs
 
-from affect.core import circles
-from affect.core.audiences import seen
-from affect.core.circles import Stage
-from affect.core.impact import push
-from affect.core.lineage import migrating
-from affect.core.outcomes import FAILURE_FEELINGS, STREAKS
+from affect.core.mechanics.impact import push
+from affect.core.migrations import migrating
+from affect.core.readings.audiences import seen
 from affect.core.records import Dimensions, Episode, Feeling, Vector, vector
 from affect.core.state import State, age, current, serial
+from affect.core.stuck import rule
+from affect.core.stuck.rule import Stage
 from affect.core.temperament import beside, prototype_of
-from affect.core.vocabulary import ALARMING, DERIVABLE, PROTOTYPES
+from affect.core.transitions.outcomes import FAILURE_FEELINGS, STREAKS
+from affect.core.words.vocabulary import ALARMING, DERIVABLE, PROTOTYPES
 
 STEADY = Feeling("steady", 0.0)
 
@@ -120,8 +120,8 @@ def escalations(
         for stage, threshold in STREAKS.items()
         if level >= threshold
     ]
-    for session in circles.shown(state):
-        if furthest := circles.stage(session):
+    for session in rule.shown(state):
+        if furthest := rule.stage(session):
             stages = dict.fromkeys((furthest, "change_approach"))
             reached += [(session.level, session.episode_id, stage) for stage in stages]
     streaks: dict[str, str] = {}

@@ -9,9 +9,8 @@ so restating a feeling is no new event, and a retried call is harmless.
 
 from collections.abc import Sequence
 
-from affect.core import bonds, dynamics
-from affect.core.decay import FLOOR
-from affect.core.history import Levels, commit, raised, settle_ties, strongest
+from affect.core.mechanics import bonds, dynamics
+from affect.core.mechanics.history import Levels, commit, raised, settle_ties, strongest
 from affect.core.records import (
     APPRAISAL_RANGES,
     KINDS,
@@ -23,6 +22,7 @@ from affect.core.records import (
 )
 from affect.core.state import State, current, now
 from affect.core.temperament import Temperament, aim
+from affect.core.transitions.decay import FLOOR
 from affect.core.unchecked import edit_episode, edit_mood, point
 
 _BASE_RATE, _RATE_PER_INTENSITY = 0.08, 0.5

@@ -5,9 +5,8 @@ from datetime import timedelta
 from operator import attrgetter
 
 from affect.core import checks
-from affect.core.audiences import is_visible
-from affect.core.decay import surviving
 from affect.core.errors import InvalidInput
+from affect.core.readings.audiences import is_visible
 from affect.core.records import (
     CONTEXT_LEVELS,
     EPISODE_FEELINGS,
@@ -19,6 +18,7 @@ from affect.core.records import (
     Source,
 )
 from affect.core.state import CONTEXT_LIMIT, State, now, serial
+from affect.core.transitions.decay import surviving
 from affect.core.unchecked import (
     edit_affect,
     edit_episode,

@@ -2,13 +2,13 @@
 
 from math import dist
 
-from affect.core.audiences import seen
-from affect.core.decay import FLOOR
-from affect.core.reading import combine
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import combine
 from affect.core.records import vector
 from affect.core.state import State, current
+from affect.core.transitions.decay import FLOOR
 from affect.core.unchecked import edit_feeling
-from affect.core.vocabulary import PROTOTYPES, Prototype
+from affect.core.words.vocabulary import PROTOTYPES, Prototype
 
 # Model-labelled. For each face, the labels that show in it fully, and those that show by half.
 _FACES = {

@@ -1,9 +1,10 @@
 """What befalls other people, and forgetting one."""
 
-from affect.core import checks, history
-from affect.core.bonds import bond
-from affect.core.dynamics import coloured
-from affect.core.impact import GAINS, impact
+from affect.core import checks
+from affect.core.mechanics import history
+from affect.core.mechanics.bonds import bond
+from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.impact import GAINS, impact
 from affect.core.records import Episode, Feeling
 from affect.core.state import State
 from affect.core.unchecked import edit_state

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import attrs
 
-from affect.core import checks, history
-from affect.core.bonds import faded
-from affect.core.dynamics import coloured
+from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.impact import GAINS, impact
+from affect.core.mechanics import history
+from affect.core.mechanics.bonds import faded
+from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.impact import GAINS, impact
 from affect.core.records import (
     EPISODE_FEELINGS,
     KINDS,

@@ -8,9 +8,9 @@ from datetime import timedelta
 from typing import Literal
 
 from affect.core import checks
-from affect.core.digests import EMPTY
 from affect.core.sessions import CEILING, WINDOW, Call, Session
 from affect.core.state import SESSION_LIMIT, State, age, now
+from affect.core.stuck.digests import EMPTY
 from affect.core.unchecked import edit_session, edit_state
 
 Stage = Literal["change_approach", "stop_and_report"]

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from affect.core import checks, circles, history
-from affect.core.audiences import is_visible
-from affect.core.decay import surviving
+from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.impact import mix
+from affect.core.mechanics import history
+from affect.core.mechanics.impact import mix
+from affect.core.readings.audiences import is_visible
 from affect.core.records import DIMENSIONS, Mood, bounded
 from affect.core.state import State, current, now
+from affect.core.stuck import rule
+from affect.core.transitions.decay import surviving
 from affect.core.unchecked import edit_episode, edit_state
 
 _HEADROOM = 0.25  # how far above the mood repeated regulation can push a dimension
@@ -93,7 +95,7 @@ def reset(state: State, *, reason: str | None = None) -> State:
     cause = checks.optional_text("reason", reason) or "reset"
     record = edit_episode(history.begin(state, "reset", cause), resolved_at=now(state))
     others = [each for each in current(state).feelings if not is_visible(state, each)]
-    ended = circles.shown(state)
+    ended = rule.shown(state)
     state = edit_state(state, sessions=tuple(s for s in state.sessions if s not in ended))
     baseline = state.temperament.baseline
     return history.commit(state, record, Mood(baseline), baseline, others)

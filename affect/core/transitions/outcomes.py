@@ -4,13 +4,15 @@ A *plain* outcome is a name and a flag, and its streak is its feeling's level. A
 with details, or in a session, also goes to `circles`, which then alone says who is stuck.
 """
 
-from affect.core import checks, circles, digests, history
-from affect.core.circles import Stage
+from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.impact import GAINS, blend, impact, mix
+from affect.core.mechanics import history
+from affect.core.mechanics.impact import GAINS, blend, impact, mix
 from affect.core.records import Episode, Source, vector
 from affect.core.sessions import CEILING, Call
 from affect.core.state import State, level, now
+from affect.core.stuck import digests, rule
+from affect.core.stuck.rule import Stage
 from affect.core.temperament import aim
 from affect.core.unchecked import edit_episode, edit_session
 
@@ -66,16 +68,16 @@ def record(
         result = digests.EMPTY
     made = made or digests.of_call(name, None)
     call = Call(digests.digest(name), made, result, errors, ok, 0.0, False)
-    session = circles.advance(state, call, batch and digests.digest(batch))
-    earlier = circles.before_batch(session)
+    session = rule.advance(state, call, batch and digests.digest(batch))
+    earlier = rule.before_batch(session)
     if ok is False:
-        if circles.has_returned(call, earlier):
+        if rule.has_returned(call, earlier):
             state = _end_relief(state, name)
         state = _fail(state, source, name, episode, up_to=max(session.level, ROUTINE))
         session = edit_session(session, episode_id=state.episodes[-1].id)
-    elif ok and episode and not (session.level and circles.proves_nothing(call.tool, earlier)):
+    elif ok and episode and not (session.level and rule.proves_nothing(call.tool, earlier)):
         state = _recover(state, episode)
-    return circles.file(state, session)
+    return rule.file(state, session)
 
 
 def is_plain(source: Source, details: Digests, session: str | None) -> bool:
@@ -126,7 +128,7 @@ def _fail(
 ) -> State:
     episode = history.recurred(known) if known else history.begin(state, source, name)
     temperament, label = state.temperament, FAILURE_FEELINGS[source]
-    step = circles.stretched(_STEP, temperament.patience)
+    step = rule.stretched(_STEP, temperament.patience)
     reached = min(mix(level(state, label, episode.id), CEILING, step), up_to or 1.0)
     return impact(
         state,

@@ -5,9 +5,9 @@ from functools import cache
 import attrs
 
 from affect.core import checks
-from affect.core.aliases import ALIASES
 from affect.core.errors import InvalidInput
 from affect.core.records import Dimensions, settle, settle_numbers
+from affect.core.words.aliases import ALIASES
 
 SHORT, USUAL, LONG = 2.5, 7.0, 24.0  # half-lives in hours: design choices, not human data
 
@@ -158,7 +158,7 @@ def canonical(word: str) -> str | None:
 
 @cache
 def _translated() -> dict[str, str]:
-    from affect.core.translations import CHINESE, JAPANESE, SPANISH  # most programs never ask
+    from affect.core.words.translations import CHINESE, JAPANESE, SPANISH  # most programs never ask
 
     labels = {
         checks.fold_label(word): name

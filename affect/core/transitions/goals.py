@@ -2,12 +2,13 @@
 
 from math import copysign
 
-from affect.core import checks, history
-from affect.core.decay import FLOOR
-from affect.core.dynamics import coloured
-from affect.core.impact import GAINS, impact
+from affect.core import checks
+from affect.core.mechanics import history
+from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.impact import GAINS, impact
 from affect.core.records import Episode
 from affect.core.state import State, level, now
+from affect.core.transitions.decay import FLOOR
 from affect.core.unchecked import edit_episode
 
 _EVEN = 0.5  # the likelihood of a goal that nothing is known about

@@ -1,0 +1,1 @@
+"""Being stuck: digests of calls, the rule that judges them, and the stage of a session."""

@@ -1,0 +1,1 @@
+"""The feelings that the model knows, and the words for them."""

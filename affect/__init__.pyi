@@ -15,6 +15,7 @@ from affect.core.errors import ForeignState as ForeignState
 from affect.core.errors import InvalidInput as InvalidInput
 from affect.core.errors import StoreBusy as StoreBusy
 from affect.core.errors import StoreError as StoreError
+from affect.core.errors import Stuck as Stuck
 from affect.core.events import Step as Step
 from affect.core.mechanics.bonds import Bond as Bond
 from affect.core.mechanics.bonds import bond as bond
@@ -31,6 +32,7 @@ from affect.core.records import Dimensions as Dimensions
 from affect.core.records import Episode as Episode
 from affect.core.records import Feeling as Feeling
 from affect.core.records import Mood as Mood
+from affect.core.sessions import Loop as Loop
 from affect.core.state import State as State
 from affect.core.stuck.rule import intervene as intervene
 from affect.core.stuck.rule import switch_session as switch_session
@@ -49,6 +51,7 @@ from affect.core.transitions.people import forget_person as forget_person
 from affect.core.transitions.people import witness as witness
 from affect.core.transitions.regulate import regulate as regulate
 from affect.core.transitions.regulate import reset as reset
+from affect.core.words.acts import Act as Act
 from affect.core.words.vocabulary import Prototype as Prototype
 from affect.core.words.vocabulary import canonical as canonical
 from affect.formats.character import read_character as read_character

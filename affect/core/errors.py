@@ -1,5 +1,10 @@
 """Every error that the library raises, split by what a caller can do about it."""
 
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from affect.core.sessions import Loop
+
 
 class AffectError(Exception):
     """The base of all our errors."""
@@ -23,3 +28,20 @@ class ForeignState(StoreError):
 
 class StoreBusy(StoreError):
     """Another writer held the lock for too long. Trying again may work."""
+
+
+class Stuck(AffectError):
+    """An adapter with `stop=True` ended a run that kept repeating itself.
+
+    Attributes:
+        loop: What the agent repeated.
+        history: The conversation so far, in the framework's own form. A new run can resume it.
+    """
+
+    def __init__(self, loop: "Loop", history: Any = None) -> None:
+        super().__init__(loop, history)
+        self.loop = loop
+        self.history = history
+
+    def __str__(self) -> str:
+        return "the run was ended: the agent was told to stop and report, and repeated itself again"

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
@@ -14,6 +14,28 @@ CEILING = 0.6  # of a session's level, and of the feeling that failures give
 WINDOW = 24  # calls
 
 _DIGEST = re.compile("[0-9a-f]{8}")
+
+
+Stage = Literal["change_approach", "stop_and_report"]
+
+
+@attrs.frozen
+class Loop:
+    """The evidence that a session is stuck. Its names are untrusted.
+
+    Attributes:
+        stage: "change_approach" or "stop_and_report".
+        session: The session's name. None for the nameless one, and for another person's.
+        tool: The tool or model that was called. None if unknown, and in another person's session.
+        repeats: How many times it was called in this way, the first call included.
+        since: When the first of those calls ended.
+    """
+
+    stage: Stage
+    session: str | None = attrs.field(repr=False)
+    tool: str | None = attrs.field(repr=False)
+    repeats: int
+    since: datetime | timedelta
 
 
 class Call(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import Mode
+from affect.integrations._shared.adapter import Mode
 from affect.integrations.claude_code._hooks import EVENTS, RAN_WELL, TIMEOUT, TOOL_SESSION, Hooks
 from affect.stores import MemoryStore
 

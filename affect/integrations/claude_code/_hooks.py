@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from affect import InvalidInput
 from affect.events import Observe
 from affect.integrations import Host, read_json
-from affect.integrations._adapter import note
+from affect.integrations._shared.adapter import note
 from affect.integrations.claude_code._calls import job_file, job_outcome, read_call
 
 Event = dict[str, Any]

@@ -33,7 +33,7 @@ from openai.types.responses import ResponseErrorEvent
 from pydantic import BaseModel
 
 from affect import Emotions, InvalidInput
-from affect.integrations import _adapter
+from affect.integrations._shared import adapter
 from affect.integrations.openai_agents import with_emotions
 from tests.integrations.frameworks.drivers import Call, FourMethods, OpenAIAgents, feel, flaky
 from tests.support import outcomes
@@ -254,7 +254,7 @@ def test_a_session_keeps_the_prefix_and_holds_no_notes(emotions):
 
 
 def test_a_conversation_that_is_no_longer_remembered_gets_the_current_block(monkeypatch):
-    monkeypatch.setattr(_adapter, "_REMEMBERED", 2)
+    monkeypatch.setattr(adapter, "_REMEMBERED", 2)
     emotions = Emotions("tester", store=FourMethods())
     driver = custom(emotions)
     driver.run(feel(), "done")

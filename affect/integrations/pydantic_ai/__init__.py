@@ -9,7 +9,7 @@ from typing import Any
 from affect import Emotions
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import (
+from affect.integrations._shared.adapter import (
     TOOL_NAME,
     Mode,
     Options,
@@ -21,7 +21,7 @@ from affect.integrations._adapter import (
     returned,
     running_a_tool,
 )
-from affect.integrations._notes import Notebook, binds_reasoning
+from affect.integrations._shared.notes import Notebook, binds_reasoning
 
 with needs("pydantic-ai"):
     from pydantic import ValidationError
@@ -54,7 +54,7 @@ with needs("pydantic-ai"):
         WrapperToolset,
     )
 
-    from affect.integrations._pydantic_notes import Conversation
+    from affect.integrations.pydantic_ai._notes import Conversation
 
 __all__ = ["EmotionsCapability"]
 

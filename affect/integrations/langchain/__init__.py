@@ -13,7 +13,7 @@ from uuid import uuid4
 from affect import Change, Emotions, InvalidInput, State, Temperament, ToolResult, to_dict
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import (
+from affect.integrations._shared.adapter import (
     TOOL_NAME,
     Mode,
     Options,
@@ -24,7 +24,7 @@ from affect.integrations._adapter import (
     raised,
     running_a_tool,
 )
-from affect.integrations._checkpoint import KEY, Saved, Thread, merged
+from affect.integrations.langchain._checkpoint import KEY, Saved, Thread, merged
 from affect.stores import MemoryStore
 
 with needs("langchain"):
@@ -45,7 +45,7 @@ with needs("langchain"):
     from langgraph.types import Command, StateSnapshot
     from langgraph.typing import ContextT
 
-    from affect.integrations._langchain_requests import marked, with_block, with_fitting_schema
+    from affect.integrations.langchain._requests import marked, with_block, with_fitting_schema
 
 __all__ = ["EmotionsMiddleware"]
 

@@ -28,8 +28,8 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestContext
 
 from affect.integrations import Host
-from affect.integrations._adapter import note
-from affect.integrations._notes import Mark, Notebook, opening, plan
+from affect.integrations._shared.adapter import note
+from affect.integrations._shared.notes import Mark, Notebook, opening, plan
 
 
 # Not an instruction with on_change="append": that puts the first block in the system prompt,

@@ -10,8 +10,8 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemM
 from langchain_core.tools import BaseTool
 
 from affect.integrations import Host
-from affect.integrations._adapter import TOOL_NAME, Options, digest, note
-from affect.integrations._notes import Mark, binds_reasoning, plan
+from affect.integrations._shared.adapter import TOOL_NAME, Options, digest, note
+from affect.integrations._shared.notes import Mark, binds_reasoning, plan
 
 # A note is kept in the metadata of the answer that followed it, and put back in each request.
 # As a message in the graph's state it would be streamed to the user, and routers and tool

@@ -9,8 +9,8 @@ from itertools import accumulate
 from typing import Any
 
 from affect.integrations import Host
-from affect.integrations._adapter import digest, note
-from affect.integrations._notes import Mark, Notebook, opening, plan
+from affect.integrations._shared.adapter import digest, note
+from affect.integrations._shared.notes import Mark, Notebook, opening, plan
 
 
 class Conversation:

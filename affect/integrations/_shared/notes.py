@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from affect.integrations import Host
-from affect.integrations._adapter import Recent, digest
+from affect.integrations._shared.adapter import Recent, digest
 
 _CLAUDE = re.compile(r"claude-[a-z]+-(\d\d?)(?:[-.](\d\d?))?(?!\d)")
 _BINDS_FROM = (5, 1)

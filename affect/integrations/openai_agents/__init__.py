@@ -16,7 +16,7 @@ import attrs
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._adapter import (
+from affect.integrations._shared.adapter import (
     TOOL_NAME,
     Mode,
     Options,
@@ -28,8 +28,8 @@ from affect.integrations._adapter import (
     returned,
     running_a_tool,
 )
-from affect.integrations._agents_notes import Conversation
-from affect.integrations._notes import Notebook, binds_reasoning
+from affect.integrations._shared.notes import Notebook, binds_reasoning
+from affect.integrations.openai_agents._notes import Conversation
 
 with needs("openai-agents"):
     from agents import (

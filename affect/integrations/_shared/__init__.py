@@ -1,0 +1,1 @@
+"""What several integrations share. Nothing here is public."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from affect import AffectError, Emotions, InvalidInput, events, status_line
 from affect.cli.options import Commands, add_agent, command, named_agent, opened_agent, opened_store
-from affect.integrations import _settings
+from affect.integrations._shared import settings
 from affect.views.text import plain, quote
 
 _log = logging.getLogger("affect")
@@ -67,7 +67,7 @@ def _feel(args: Namespace) -> None:
                 f"give each feeling once, as in joy=0.5, got {quote(pair)}"
             ) from None
     event = events.Feel(feelings, cause=args.cause, toward=args.toward)
-    temperament = _settings.character(args.character)
+    temperament = settings.character(args.character)
     with opened_agent(args, may_be_new=True, temperament=temperament) as emotions:
         step = emotions.apply(event)
     print(f"Recorded as {step.episode_id}. Now: {status_line(step.after)}")
@@ -112,7 +112,7 @@ def _delete(args: Namespace) -> None:
 
 @contextmanager
 def _archived(emotions: Emotions, wanted: bool) -> Iterator[None]:
-    url = _settings.archive_url()
+    url = settings.archive_url()
     if not wanted:
         yield
         if url:
@@ -135,10 +135,10 @@ def _mcp(args: Namespace) -> None:
 
     # By its exact name, without a look at the store: a fault there must not stop the server.
     with opened_store(args.store) as store:
-        emotions = named_agent(args, store, args.profile, _settings.character(args.character))
-        archive = _settings.archive(emotions)
+        emotions = named_agent(args, store, args.profile, settings.character(args.character))
+        archive = settings.archive(emotions)
         try:
             serve(emotions, archive=archive)
         finally:
             if archive:  # while the store is open, since the archive reads it
-                archive.close(timeout=_settings.EXIT_SECONDS)
+                archive.close(timeout=settings.EXIT_SECONDS)

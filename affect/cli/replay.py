@@ -19,7 +19,7 @@ from affect.cli.timeline import Timeline
 from affect.core.extras import needs
 from affect.formats import logs
 from affect.formats.logs.source import event_files
-from affect.integrations._settings import character
+from affect.integrations._shared.settings import character
 from affect.views.rows import row
 from affect.views.text import plain, quote
 

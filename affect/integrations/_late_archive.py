@@ -6,7 +6,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from affect import AffectError, Emotions
-from affect.integrations import _settings
+from affect.integrations._shared import settings
 
 if TYPE_CHECKING:
     from affect.integrations.hindsight import HindsightArchive
@@ -25,7 +25,7 @@ class LateArchive:
     def open(self) -> None:
         """Call this before a change that the archive should hear of."""
         try:
-            self._opened = self._opened or _settings.archive(self._emotions)
+            self._opened = self._opened or settings.archive(self._emotions)
         except (AffectError, ImportError) as error:
             self._warn(f"nothing is archived: {error}")
 

@@ -20,8 +20,9 @@ from typing import Any, BinaryIO, NoReturn
 import attrs
 
 from affect import AffectError, Change, Emotions, InvalidInput, Temperament
-from affect.integrations import Host, _settings, read_json
+from affect.integrations import Host, read_json
 from affect.integrations._late_archive import LateArchive
+from affect.integrations._shared import settings
 from affect.stores import FileStore
 
 __all__: list[str] = []
@@ -73,7 +74,7 @@ class _Agent:
             self._emotions.within(session=session, audience=audience),
             mode=self.options.mode,
             people=people,
-            archive=self.archive if _settings.archive_url() else None,
+            archive=self.archive if settings.archive_url() else None,
             on_fault=_reraise,  # here it is the host that carries on, so it has to hear of it
         )
 
@@ -184,7 +185,7 @@ class _Bridge:
         self._warnings_told = 0
         self._temperament: Temperament | None = None
         try:
-            self._temperament = _settings.character(options.character)
+            self._temperament = settings.character(options.character)
         except (AffectError, OSError) as error:
             self._warn(f"the character is not used: {error}")
         self._nobody = self._new_agent("nobody", None)  # for `describe`; it is never stored
@@ -231,7 +232,7 @@ class _Bridge:
         self._agents[name, profile] = agent
         if len(self._agents) > _AGENTS_KEPT:
             idle = self._agents.pop(next(iter(self._agents)))
-            if _settings.archive_url():
+            if settings.archive_url():
                 threading.Thread(target=idle.archive.close, args=(_ARCHIVE_GRACE,)).start()
         return agent
 
@@ -287,7 +288,7 @@ def _exit_with_parent(parent: int) -> None:
     # The end of input is not enough: a request that is stuck on a disk never gets to read it.
     while os.getppid() == parent:
         time.sleep(1)
-    if _settings.archive_url():
+    if settings.archive_url():
         time.sleep(_ARCHIVE_GRACE)
     os._exit(1)
 

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from affect import AffectError, CorruptState, Emotions, InvalidInput
-from affect.integrations import Host, _settings, read_json
+from affect.integrations import Host, read_json
+from affect.integrations._shared import settings
 from affect.integrations.claude_code._hooks import RAN_WELL, TOOL_SESSION, Event, Hooks, session_of
 from affect.stores import FileStore
 
@@ -42,7 +43,7 @@ def serve() -> None:
 
     # The hooks record only failures, which are not archived, so the archive lives here alone.
     emotions = _emotions().within(session=TOOL_SESSION)
-    mcp.serve(emotions, archive=_settings.archive(emotions))
+    mcp.serve(emotions, archive=settings.archive(emotions))
 
 
 def status_line(text: bytes) -> str:
@@ -63,7 +64,7 @@ def _emotions() -> Emotions:
         "claude-code",
         profile=config_directory(),
         store=FileStore(timeout=_LOCK_TIMEOUT),
-        temperament=_settings.character(),
+        temperament=settings.character(),
     )
 
 

@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from affect import Emotions, InvalidInput
-from affect.integrations import _outbox, _settings
+from affect.integrations import _outbox
+from affect.integrations._shared import settings
 from affect.integrations.hindsight import HindsightArchive
 from affect.stores import MemoryStore
 from tests.support import eventually, free_port, python
@@ -95,10 +96,10 @@ assert events
 
 def test_a_silent_server_holds_up_no_exit_of_a_host():
     code = """import sys, affect
-from affect.integrations import _settings
-_settings._RECALL_SECONDS = 3600  # were the exit to wait for as long, this would never end
+from affect.integrations._shared import settings
+settings._RECALL_SECONDS = 3600  # were the exit to wait for as long, this would never end
 emotions = affect.Emotions("a")
-_settings.archive(emotions)
+settings.archive(emotions)
 emotions.feel({"joy": 0.5}, cause="merged")
 assert "hindsight_client" not in sys.modules
 """
@@ -108,10 +109,10 @@ assert "hindsight_client" not in sys.modules
 
 
 def test_a_bad_setting_is_called_by_its_name(emotions, monkeypatch):
-    assert _settings.archive(emotions) is None
+    assert settings.archive(emotions) is None
     monkeypatch.setenv("AFFECT_HINDSIGHT", "true")
     with pytest.raises(InvalidInput, match=r"^AFFECT_HINDSIGHT must be a server such as"):
-        _settings.archive(emotions)
+        settings.archive(emotions)
 
 
 @pytest.mark.parametrize(

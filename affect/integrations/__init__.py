@@ -6,6 +6,7 @@ your own needs.
 
 from affect.formats.jsontext import read_json
 from affect.runtime.host import Host
+from affect.runtime.options import Options, OptionsDict
 from affect.views.report import recollection
 
-__all__ = ["Host", "read_json", "recollection"]
+__all__ = ["Host", "Options", "OptionsDict", "read_json", "recollection"]

@@ -1,11 +1,10 @@
-"""What every adapter shares: the block's mode, exempt tools, and surviving our own faults."""
+"""What every adapter is made of: an `Emotions` that never takes its agent down."""
 
-import copy
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from types import EllipsisType
-from typing import Any, Literal, Protocol, Self, TypeVar, get_args
+from typing import Any, Self, TypeVar, Unpack
 
 from affect.core import checks
 from affect.core.errors import AffectError, InvalidInput
@@ -16,10 +15,10 @@ from affect.core.stuck import rule
 from affect.formats import tool as the_tool
 from affect.formats.tool import ToolResult
 from affect.runtime.emotions import Emotions
+from affect.runtime.options import Options, OptionsDict
 from affect.runtime.threads import off_loop
 
 T = TypeVar("T")
-Mode = Literal["full", "tendencies", "off"]
 
 _log = logging.getLogger("affect")
 
@@ -29,10 +28,6 @@ _UNAVAILABLE = ToolResult(
 )
 
 
-class _Archive(Protocol):
-    def recall(self, query: str, *, audience: str | None) -> str: ...
-
-
 class Host:
     """All that an adapter needs of an `Emotions`, with our faults logged instead of raised.
 
@@ -40,36 +35,23 @@ class Host:
 
     Args:
         emotions: The agent.
-        mode: What the block holds: "full", "tendencies", or "off" for no block.
-        exempt: Tools whose outcomes do not count. The `emotions` tool's never do.
-        details: False keeps every outcome plain: no arguments, output, batch or session.
-        people: Offers the model the flag `towardUser`.
-        archive: A `HindsightArchive`. The tool then has the action `recall`.
-        on_fault: Called with each fault, after it has been logged.
+        options: An `Options` to share with other hosts. Or give its arguments as keywords.
     """
 
     def __init__(
-        self,
-        emotions: Emotions,
-        *,
-        mode: Mode = "full",
-        exempt: Iterable[str] = (),
-        details: bool = True,
-        people: bool = False,
-        archive: _Archive | None = None,
-        on_fault: Callable[[Exception], object] | None = None,
+        self, emotions: Emotions, options: Options | None = None, **keywords: Unpack[OptionsDict]
     ) -> None:
-        if mode not in get_args(Mode):
-            raise InvalidInput(f"mode must be 'full', 'tendencies' or 'off', got {mode!r}")
-        if isinstance(exempt, str):
-            raise InvalidInput(f"exempt must be a collection of tool names, such as [{exempt!r}]")
+        if options is None:
+            options = Options(**keywords)
+        elif keywords:
+            raise InvalidInput("give an Options or its arguments as keywords, but not both")
         self._emotions = checks.instance("emotions", emotions, Emotions)
-        self._mode = mode
-        self._exempt = frozenset(exempt) | {the_tool.NAME}
-        self._details = checks.flag("details", details)
-        self._people = checks.flag("people", people)
-        self._archive = archive
-        self._on_fault = on_fault
+        self._options = checks.instance("options", options, Options)
+
+    @property
+    def options(self) -> Options:
+        """How this host behaves."""
+        return self._options
 
     @property
     def emotions(self) -> Emotions:
@@ -83,15 +65,11 @@ class Host:
         audience: str | EllipsisType | None = ...,
     ) -> Self:
         """This host for another session or audience. See `Emotions.within`."""
-        twin = copy.copy(self)
-        twin._emotions = self._emotions.within(session=session, audience=audience)
-        return twin
+        return type(self)(self._emotions.within(session=session, audience=audience), self._options)
 
     def tool(self, *, strict: bool = False) -> dict[str, Any]:
         """The `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""
-        schema = the_tool.schema(strict, self._people, recall=self._archive is not None)
-        name, description = schema.pop("title"), schema.pop("description")
-        return {"name": name, "description": description, "parameters": schema}
+        return self._options.tool(strict=strict)
 
     def guard(self, function: Callable[[], T]) -> T | None:
         """The function's result, or None after a fault."""
@@ -101,13 +79,13 @@ class Host:
             _log.warning(
                 "carrying on after a fault: %s", fault, exc_info=not isinstance(fault, AffectError)
             )
-            if self._on_fault is not None:
-                self._on_fault(fault)
+            if self._options.on_fault is not None:
+                self._options.on_fault(fault)
             return None
 
     def block(self) -> str | None:
         """The prompt block, or None if it is off or unavailable."""
-        if (mode := self._mode) == "off":
+        if (mode := self._options.mode) == "off":
             return None
         return self.guard(lambda: self._emotions.prompt_block(mode=mode))
 
@@ -127,9 +105,11 @@ class Host:
         """
 
         def observe() -> str | None:
-            if tool in self._exempt or (ok is None and not self._details):
+            if isinstance(tool, str) and self._options.is_exempt(tool):
                 return None
-            if tool is None or not self._details:
+            if ok is None and not self._options.details:
+                return None
+            if tool is None or not self._options.details:
                 plain = Observe(tool=tool, model=model, ok=ok)
                 return _newly_reached(self._emotions.within(session=None).apply(plain))
             event = Observe(
@@ -141,7 +121,7 @@ class Host:
 
     def intervene(self) -> None:
         """Record that a person has spoken; see `affect.intervene`."""
-        if self._details:
+        if self._options.details:
             self.guard(self._emotions.intervene)
 
     def call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
@@ -184,7 +164,7 @@ class Host:
         return await off_loop(partial(self.call, arguments))
 
     def _call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
-        if self._archive is None:
+        if self._options.archive is None:
             return self._emotions.call(arguments)
         try:
             query, call = the_tool.split_query(arguments)
@@ -192,7 +172,7 @@ class Host:
             return the_tool.refusal(error)
         if query is None:
             return self._emotions.call(call)
-        return ToolResult(self._archive.recall(query, audience=self._emotions.audience))
+        return ToolResult(self._options.archive.recall(query, audience=self._emotions.audience))
 
 
 def _newly_reached(step: Step) -> str | None:

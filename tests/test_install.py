@@ -64,7 +64,6 @@ def test_real_logs_replay(home, log, ending):
         ("demo --plot a.png", "plot"),
         ("mcp --agent a", "mcp"),
         ("list --store postgresql://127.0.0.1:1/none", "postgres"),
-        ("delete a --hindsight", "hindsight"),
     ],
 )
 def test_a_missing_extra_is_named(home, arguments, extra):

@@ -21,7 +21,7 @@ import attrs
 
 from affect import AffectError, Change, Emotions, InvalidInput, Temperament
 from affect.integrations import Host, read_json
-from affect.integrations._late_archive import LateArchive
+from affect.integrations._shared.late_archive import LateArchive
 from affect.integrations._shared import settings
 from affect.stores import FileStore
 

@@ -1,10 +1,13 @@
 """A real Hindsight server on loopback, with its database and no way out to the network."""
 
 import asyncio
+import json
 import os
 import subprocess
-from contextlib import contextmanager
-from urllib.request import ProxyHandler, build_opener
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.request import ProxyHandler, Request, build_opener
 
 from hindsight_client import Hindsight
 from hindsight_client_api.exceptions import NotFoundException
@@ -16,7 +19,7 @@ TOKEN = "a-test-token"
 
 
 @contextmanager
-def serving(home, model_provider):
+def serving(home, model_provider, **more):
     """Gives the URL. The provider "none" keeps texts as they are; "mock" derives facts."""
     root, port = installed("hindsight"), free_port()
     with Cluster(root / "postgres/bin") as cluster, open(home / "log", "wb") as log:
@@ -34,7 +37,7 @@ def serving(home, model_provider):
             "EMBEDDINGS_ONNX_PASSAGE_PREFIX": "",
             "TENANT_EXTENSION": "hindsight_api.extensions.builtin.tenant:ApiKeyTenantExtension",
             "TENANT_API_KEY": TOKEN,
-        }
+        } | more
         env = {f"HINDSIGHT_API_{name}": value for name, value in settings.items()} | {
             "HOME": str(home),
             "PATH": os.defpath,
@@ -57,6 +60,50 @@ def serving(home, model_provider):
                 yield url
             finally:
                 process.kill()
+
+
+@contextmanager
+def pretending(answer):
+    """Gives the URL of a server that calls `answer(handler)`, and the requests that it has had."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle_any(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            requests.append(self)
+            with suppress(OSError):
+                answer(self)
+
+        do_GET = do_PUT = do_POST = do_DELETE = handle_any
+
+        def reply(self, status, body=b"", **headers):
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name.replace("_", "-"), value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()
+
+
+def send(url, path, body):
+    """POST with none of our code."""
+    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+    request = Request(url + path, json.dumps(body).encode(), headers)
+    build_opener(ProxyHandler({})).open(request).close()
+
+
+def operations(url, bank):
+    """The server's records of its background work."""
+    path = f"{url}/v1/default/banks/{bank}/operations?limit=100"
+    request = Request(path, headers={"Authorization": f"Bearer {TOKEN}"})
+    with build_opener(ProxyHandler({})).open(request) as answer:
+        return [each["task_type"] for each in json.load(answer)["operations"]]
 
 
 def memories(url, bank):

@@ -15,7 +15,7 @@ import affect
 from affect import Emotions
 from affect.integrations.hindsight import HindsightArchive
 from tests.formats.test_letta import SAMPLE
-from tests.integrations.hindsight.server import TOKEN, memories, serving
+from tests.integrations.hindsight.server import TOKEN, memories, operations, pretending, serving
 from tests.integrations.omp.harness import Omp
 from tests.integrations.omp.model_server import call
 from tests.support import ROOT, assert_whole, blocks, eventually, free_port, python, run_page
@@ -108,7 +108,9 @@ def test_what_format_3_archived_is_recalled_whole(emotions, archive, url, store)
         '  ["flow" 0.70, "saudade" 0.30]',
         '      seen as: "luck helped"',
     ]
-    assert_whole(affect.to_dict(*archive._search("it works", 1, None)), json.loads(record))
+    assert_whole(
+        affect.to_dict(*archive._bank.search("it works", limit=1, tags=[])), json.loads(record)
+    )
     assert archive.recall("it works", audience="ann") == "No past episode matches."
 
 
@@ -252,16 +254,36 @@ def test_the_command_line(url):
         assert len(memories(url, archive.bank)) == left
 
 
-def test_a_server_that_retells_episodes_as_facts(emotions, tmp_path):
+def test_a_query_without_a_word_is_answered(emotions, archive):
+    emotions.feel({"joy": 0.5}, cause="🎉")
+    for query in ("🎉", "???", "\0"):
+        assert '"🎉"' in archive.recall(query)
+
+
+def test_a_server_with_a_language_model_keeps_the_text_whole(emotions, tmp_path):
+    cause = "The migration failed. Then the backup failed too."
     with (
-        serving(tmp_path, "mock") as url,
+        serving(tmp_path, "mock", ENABLE_BANK_CONFIG_API="false") as url,
         HindsightArchive(emotions, url=url, token=TOKEN, timeout=60) as archive,
     ):
-        emotions.feel({"fear": 0.6}, cause="The migration failed. Then the backup failed too.")
-        assert archive.recall("migration").count("ep-1") == 1
-        assert len(memories(url, archive.bank)) > 1
-        emotions.forget("ep-1")
-        assert "migration" not in held(url, archive)
+        emotions.feel({"fear": 0.6}, cause=cause)
+        assert held(url, archive) == f"Event: {cause}\nFeelings: fear"
+        assert "consolidation" not in operations(url, archive.bank)
+
+
+def test_a_server_that_retains_in_batches(emotions, tmp_path):
+    with pretending(lambda request: request.reply(500)) as (model, prompts):
+        settings = {"LLM_BASE_URL": model, "LLM_API_KEY": "none", "SKIP_LLM_VERIFICATION": "true"}
+        with (
+            serving(tmp_path, "openai", RETAIN_BATCH_ENABLED="true", **settings) as url,
+            HindsightArchive(emotions, url=url, token=TOKEN, timeout=60) as archive,
+        ):
+            emotions.feel({"fear": 0.6}, cause="the migration failed")
+            assert '"the migration failed"' in archive.recall("migration")
+            assert [name for name in operations(url, archive.bank) if "retain" in name] == []
+            emotions.forget("ep-1")
+            assert held(url, archive) == ""
+    assert prompts == []
 
 
 def test_omp_on_its_hindsight_backend_has_one_block_and_no_cause(url, tmp_path):

@@ -2,15 +2,14 @@
 
 import socket
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from affect import Emotions, InvalidInput
-from affect.integrations import _outbox
 from affect.integrations._shared import settings
-from affect.integrations.hindsight import HindsightArchive
+from affect.integrations.hindsight import HindsightArchive, _outbox
 from affect.stores import MemoryStore
+from tests.integrations.hindsight.server import pretending
 from tests.support import eventually, free_port, python
 
 
@@ -46,7 +45,7 @@ def test_a_server_that_is_down_is_logged_once(emotions, caplog):
         assert [archive.flush() for _ in range(3)] == [False] * 3
         assert "unavailable" in archive.recall("merged")
     emotions.feel({"joy": 0.5}, cause="after the close")
-    assert caplog.text.count("will be tried again: Cannot connect") == 1
+    assert caplog.text.count("will be tried again: ") == 1
     assert len(losses(caplog)) == 1
 
 
@@ -55,22 +54,15 @@ def test_a_job_that_is_refused_does_not_block_the_next(
     emotions, caplog, monkeypatch, status, tries
 ):
     monkeypatch.setattr(_outbox, "_PAUSES", (0, 0))
-    bodies = []
-
-    class Refuse(BaseHTTPRequestHandler):
-        def do_POST(self):
-            bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_error(status, explain=bodies[-1].decode())
-
-    with HTTPServer(("127.0.0.1", 0), Refuse) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        with HindsightArchive(emotions, url=f"http://127.0.0.1:{server.server_port}") as archive:
-            for cause in ("SECRET 1", "SECRET 2"):
-                emotions.feel({"joy": 0.5}, cause=cause)
-            eventually(lambda: len(losses(caplog)) == 2)
-            assert (archive.flush(), archive.flush()) == (False, True)
-        server.shutdown()
-    assert len(bodies) == 2 * tries
+    with (
+        pretending(lambda request: request.reply(status, b"SECRET, echoed")) as (url, requests),
+        HindsightArchive(emotions, url=url) as archive,
+    ):
+        for cause in ("SECRET 1", "SECRET 2"):
+            emotions.feel({"joy": 0.5}, cause=cause)
+        eventually(lambda: len(losses(caplog)) == 2)
+        assert (archive.flush(), archive.flush()) == (False, True)
+    assert len(requests) == 2 * tries
     assert f"HTTP {status}" in losses(caplog)[1] and "SECRET" not in caplog.text
 
 

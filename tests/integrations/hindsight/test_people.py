@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from affect import InvalidInput
-from affect.integrations import _bank
-from affect.integrations.hindsight import HindsightArchive
-from tests.integrations.hindsight.server import TOKEN, documents
+from affect import Emotions, InvalidInput
+from affect.integrations.hindsight import HindsightArchive, _bank
+from tests.integrations.hindsight.server import TOKEN, documents, send
 from tests.integrations.hindsight.test_archive import environment, evict_all, forwarding, held
 from tests.integrations.test_mcp import converse, feel
-from tests.support import free_port, python
+from tests.support import ROOT, free_port, python
 
 pytestmark = pytest.mark.hindsight
 
@@ -60,6 +59,26 @@ def test_forgetting_a_person_reaches_evicted_episodes(emotions, archive, url, mo
     left = held(url, archive)
     assert "SECRET" not in left and "a namesake" in left and "she came back" in left
     assert len(documents(url, archive.bank)) == 5
+
+
+def test_what_format_4_archived_is_recalled_and_erased_in_any_spelling(url, store):
+    for request in json.loads((ROOT / "tests/fixtures/format-4-archive.json").read_text()):
+        send(url, **request)
+    emotions = Emotions("archived", store=store)
+    with HindsightArchive(emotions, url=url, token=TOKEN, timeout=60) as archive:
+        assert archive.recall("the roof", limit=1).splitlines()[1:4] == [
+            '  ep-1  2026-01-01 00:00 UTC  "Bob mended the roof" toward "bob", with "ann", resolved'
+            "  [gratitude 0.60]",
+            '      seen as: "he asked for nothing"',
+            '      resolution: "paid him in soup"',
+        ]
+        assert "his dog" in archive.recall("a pet", audience="Jose\u0301")
+        # Archived decomposed, half composed, and in ASCII.
+        for person, gone in (("Jos\xe9", "dog"), ("Nguy\u1ec5n", "window"), ("bob", "roof")):
+            assert gone in held(url, archive)
+            emotions.forget_person(person)
+            assert gone not in held(url, archive)
+        assert held(url, archive) == "Event: the harvest is in\nFeelings: joy"
 
 
 def test_forgetting_a_person_while_the_server_is_down(emotions, url):

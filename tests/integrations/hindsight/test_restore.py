@@ -2,8 +2,7 @@
 
 import pytest
 
-from affect.integrations import hindsight
-from affect.integrations.hindsight import HindsightArchive
+from affect.integrations.hindsight import HindsightArchive, _archive
 from tests.integrations.hindsight.server import TOKEN, memories
 from tests.integrations.hindsight.test_archive import OTHERS, evict_all, forwarding, held
 from tests.support import free_port
@@ -20,7 +19,7 @@ def causes(url, archive):
 def test_what_came_since_goes_and_what_changed_goes_back(
     emotions, archive, url, monkeypatch, tags_a_request
 ):
-    monkeypatch.setattr(hindsight, "_TAGS_A_REQUEST", tags_a_request)
+    monkeypatch.setattr(_archive, "_TAGS_A_REQUEST", tags_a_request)
     emotions.feel({"joy": 0.5}, cause="evicted before")
     evict_all(emotions)
     saved, before = emotions.state(), held(url, archive)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from affect import Episode
-from affect.integrations._bank import Refused, cause, is_outage
+from affect.integrations.hindsight._server import Refused, describe, is_outage
 
 _log = logging.getLogger("affect")
 
@@ -89,11 +89,13 @@ class Outbox:
             except Exception as error:
                 if _is_worth_retrying(error, tries):
                     if not tries:
-                        _log.warning("Hindsight failed, and will be tried again: %s", cause(error))
+                        _log.warning(
+                            "Hindsight failed, and will be tried again: %s", describe(error)
+                        )
                     self._pause(_PAUSES[min(tries, len(_PAUSES) - 1)])
                     tries += 1
                     continue
-                self._lose(job, cause(error))
+                self._lose(job, describe(error))
             tries = 0
             with self._changed:
                 if self._jobs.get(key) is job:

@@ -1,8 +1,6 @@
-"""Long memory: an archive of an agent's felt episodes on a Hindsight server."""
+"""`HindsightArchive`: from an agent's changes to requests for the server."""
 
 import atexit
-import hashlib
-import json
 import logging
 import os
 import threading
@@ -19,20 +17,17 @@ from urllib.parse import urlsplit
 
 import attrs
 
-from affect import Change, Emotions, Episode, InvalidInput, State, StoreError, from_dict, to_dict
+from affect import Change, Emotions, Episode, InvalidInput, State, StoreError
 from affect.events import ForgetPerson
-from affect.integrations import read_json, recollection
-from affect.integrations._bank import Bank, cause
-from affect.integrations._outbox import Job, Outbox
-
-__all__ = ["HindsightArchive"]
+from affect.integrations import recollection
+from affect.integrations.hindsight._bank import STAMP, Bank, document_id
+from affect.integrations.hindsight._outbox import Job, Outbox
+from affect.integrations.hindsight._server import Server, describe
 
 _log = logging.getLogger("affect")
 
-_TOKENS_AN_EPISODE = 1024
 _QUERY_LIMIT = 1000
 _TAGS_A_REQUEST = 100
-_STAMP = "%Y%m%dT%H%M%S.%fZ"
 _UNAVAILABLE = "The archive of past episodes is unavailable. Carry on without it."
 
 
@@ -40,7 +35,7 @@ class HindsightArchive:
     """Sends each felt episode and goal of `emotions` to Hindsight when it opens or changes.
 
     It works off the caller's thread, and logs its faults instead of raising them. `forget`,
-    `forget_person`, `restore` and `delete` reach the archive too. Needs the extra `hindsight`.
+    `forget_person`, `restore` and `delete` reach the archive too.
 
     Args:
         emotions: Only changes made through this object, and those from its `within`, are seen.
@@ -61,11 +56,11 @@ class HindsightArchive:
             raise InvalidInput(f"emotions must be of type Emotions, got {type(emotions).__name__}")
         self._emotions = emotions
         self._timeout = _seconds(timeout)
-        self._bank = Bank(
-            server=_server(_setting("url", url, "HINDSIGHT_API_URL")),
-            token=_setting("token", token, "HINDSIGHT_API_TOKEN"),
-            name=f"affect-{_digest(emotions.key)}",
+        server = Server(
+            _server(_setting("url", url, "HINDSIGHT_API_URL")),
+            _setting("token", token, "HINDSIGHT_API_TOKEN"),
         )
+        self._bank = Bank(server, emotions.key)
         self._outboxes: dict[int, Outbox] = {}  # by process: a fork has none of our threads
         # One thread may hear of an episode after another has heard that it is gone.
         self._gone: deque[Callable[[Episode], bool]] = deque(maxlen=100)
@@ -110,7 +105,7 @@ class HindsightArchive:
         try:
             found = _aside(partial(self._search, query, int(limit), audience), self._timeout)
         except Exception as error:
-            _log.warning("nothing recalled: %s", cause(error))
+            _log.warning("nothing recalled: %s", describe(error))
             return _UNAVAILABLE
         return recollection(found, audience=audience)
 
@@ -138,10 +133,6 @@ class HindsightArchive:
         process = os.getpid()
         return self._outboxes.get(process) or self._outboxes.setdefault(process, Outbox())
 
-    def _tag(self, role: str, person: str) -> str:
-        # With the bank, so that a person cannot be followed from one agent to the next.
-        return f"{role}-{_digest(self.bank + person)}"
-
     # Hearing, on the caller's thread
 
     def _hear(self, change: Change) -> None:
@@ -150,7 +141,7 @@ class HindsightArchive:
             self._gone.clear()
             self._outbox.discard(lambda _: True)
             self._outbox.put(
-                self.bank, Job(f"not deleted: the archive {self.bank}", self._bank.delete)
+                self.bank, Job(f"not deleted: the archive {self.bank}", self._bank.clear)
             )
         elif before and change.restored:
             self._restore(before, after, change.restored)
@@ -164,9 +155,9 @@ class HindsightArchive:
     def _keep(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             if episode.source in ("felt", "goal"):
-                title = f"not archived in {self.bank}: {_document(episode)}"
+                title = f"not archived in {self.bank}: {document_id(episode)}"
                 job = Job(title, partial(self._retain, episode), episode)
-                self._outbox.put(_document(episode), job)
+                self._outbox.put(document_id(episode), job)
 
     def _drop(
         self, what: str, is_gone: Callable[[Episode], bool], send: Callable[[], None]
@@ -178,11 +169,11 @@ class HindsightArchive:
 
     def _drop_document(self, document: str) -> None:
         self._drop(
-            document, lambda e: _document(e) == document, partial(self._bank.remove, document)
+            document, lambda e: document_id(e) == document, partial(self._bank.remove, document)
         )
 
     def _forget(self, episode_id: str, before: State) -> None:
-        known = [*map(_document, before.episodes), *reversed(self._outbox.waiting())]
+        known = [*map(document_id, before.episodes), *reversed(self._outbox.waiting())]
         if document := next((d for d in known if d.startswith(f"{episode_id}_")), None):
             self._drop_document(document)
         else:
@@ -190,19 +181,20 @@ class HindsightArchive:
             self._drop(episode_id, lambda episode: episode.id == episode_id, send)
 
     def _forget_person(self, person: str, after: State) -> None:
-        opened, tags = after.episodes_opened, [self._tag(r, person) for r in ("from", "toward")]
+        opened = after.episodes_opened
 
         def is_theirs(episode: Episode) -> bool:  # and not from a later acquaintance
             return person in (episode.audience, episode.toward) and _serial(episode.id) <= opened
 
-        self._drop(f"the episodes {tags[0]}", is_theirs, partial(self._remove_all, tags, bool))
+        tag = self._bank.person_tags("from", person)[0]
+        self._drop(f"the episodes {tag}", is_theirs, partial(self._bank.remove_person, person))
 
     def _restore(self, before: State, after: State, restored: State) -> None:
-        old, new = ({_document(e): e for e in state.episodes} for state in (before, after))
+        old, new = ({document_id(e): e for e in state.episodes} for state in (before, after))
         since = range(restored.episodes_opened + 1, before.episodes_opened + 1)
         # Older documents with these ids are from before a corrupt file.
         floor = max((episode.opened_at for episode in after.episodes), default=restored.at)
-        stamp = f"{floor:{_STAMP}}" if isinstance(floor, datetime) else ""
+        stamp = f"{floor:{STAMP}}" if isinstance(floor, datetime) else ""
 
         def is_undone(document: str) -> bool:
             episode_id, _, opened = document.partition("_")
@@ -212,7 +204,7 @@ class HindsightArchive:
             tags = [f"ep-{n}" for n in since] if len(since) <= _TAGS_A_REQUEST else []
             send = partial(self._remove_all, tags, is_undone)
             what = f"ep-{since[0]} to ep-{since[-1]}"
-            self._drop(what, lambda episode: is_undone(_document(episode)), send)
+            self._drop(what, lambda episode: is_undone(document_id(episode)), send)
         # From one version of a reply to another: the first one's episodes have lower ids than the
         # second's, and would pass for evicted.
         for document in (old.keys() - new.keys()).intersection(self._revived):
@@ -224,29 +216,21 @@ class HindsightArchive:
     # Requests, on other threads
 
     def _retain(self, heard: Episode) -> None:
-        document, episode = _document(heard), None
+        document, episode = document_id(heard), None
         # Other threads and processes change it too, and the last to send must send the latest.
         with suppress(StoreError):
             if (stored := self._emotions.store.load(self._emotions.key)) is None:
                 return  # deleted meanwhile
-            episode = next((e for e in stored.episodes if _document(e) == document), None)
+            episode = next((e for e in stored.episodes if document_id(e) == document), None)
         if episode is None:
             if document not in self._revived and any(gone(heard) for gone in tuple(self._gone)):
                 return
             episode = heard
-        people = {"from": episode.audience, "toward": episode.toward}
-        self._bank.retain(
-            {
-                "content": _prose(episode),
-                "timestamp": str(episode.opened_at),
-                "document_id": document,
-                "tags": [episode.id, *(self._tag(r, who) for r, who in people.items() if who)],
-                "metadata": {"episode": json.dumps(to_dict(episode))},
-            }
-        )
+        self._bank.create()
+        self._bank.retain(episode)
 
     def _remove_all(self, tags: Sequence[str], is_chosen: Callable[[str], bool]) -> None:
-        for document in list(filter(is_chosen, self._bank.documents(tags))):
+        for document in filter(is_chosen, self._bank.documents(tags)):
             self._bank.remove(document)
 
     def _remove_latest(self, episode_id: str) -> None:
@@ -254,14 +238,9 @@ class HindsightArchive:
             self._bank.remove(document)
 
     def _search(self, query: str, limit: int, audience: str | None) -> list[Episode]:
-        found = attrs.evolve(self._bank, timeout=self._timeout).recall(
-            query,
-            tokens=limit * _TOKENS_AN_EPISODE,
-            tag=None if audience is None else self._tag("from", audience),
-        )
-        # A server with a language model retells an episode as several facts. Ours is attached.
-        records = dict.fromkeys(metadata.get("episode") for metadata in found)
-        return [from_dict(read_json(record), kind=Episode) for record in records if record][:limit]
+        bank = attrs.evolve(self._bank, timeout=self._timeout)
+        tags = [] if audience is None else bank.person_tags("from", audience)
+        return bank.search(query, limit=limit, tags=tags)[:limit]
 
 
 def _aside(search: Callable[[], list[Episode]], timeout: float) -> list[Episode]:
@@ -278,30 +257,10 @@ def _aside(search: Callable[[], list[Episode]], timeout: float) -> list[Episode]
     return result.result(timeout)
 
 
-def _document(episode: Episode) -> str:
-    # With the time, because ids start again after a corrupt file.
-    return f"{episode.id}_{episode.opened_at:{_STAMP}}"
-
-
 def _serial(episode_id: str) -> int:
     """0 for a document that is not ours."""
     number = episode_id.removeprefix("ep-")
     return int(number) if number.isdecimal() else 0
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-def _prose(episode: Episode) -> str:
-    """What the server searches. Not `toward`: a match would tell an audience whom it is about."""
-    parts = {
-        "Goal" if episode.source == "goal" else "Event": episode.cause,
-        "Feelings": ", ".join(feeling.name for feeling in episode.feelings),
-        "Seen as": episode.interpretation,
-        "Resolution": episode.resolution,
-    }
-    return "\n".join(f"{title}: {text}" for title, text in parts.items() if text)
 
 
 def _is_within(value: Any, kind: type, low: float, high: float) -> bool:

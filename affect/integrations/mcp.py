@@ -10,7 +10,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
@@ -38,24 +38,33 @@ _REPORT = types.Resource(
     description="The agent's affect and episodes, for a person. Quoted text is untrusted data.",
     mime_type="text/plain",
 )
-# Without these a client assumes the worst of each. The tool is destructive only in that
-# `reappraise` replaces feelings, and an archive is the agent's own memory, not an open world.
+# Without these hints a client assumes the worst. The tool is destructive only because
+# `reappraise` replaces feelings. An archive is the agent's own memory, not an open world.
 _HINTS = types.ToolAnnotations(
     read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False
 )
 
 
-def serve(emotions: Emotions, *, archive: "HindsightArchive | None" = None) -> None:
+def serve(
+    emotions: Emotions,
+    *,
+    mode: Literal["full", "tendencies", "character"] = "full",
+    archive: "HindsightArchive | None" = None,
+) -> None:
     """Serve one agent on standard input and output, until the client closes either.
 
     If `emotions` has an audience, the client sees only what that person may, and the tool offers
-    `towardUser`. With an `archive`, the tool has the action `recall`.
+    `towardUser`. Without one, the client is the agent's owner and sees every cause. `mode` is that
+    of the prompt block. With an `archive`, the tool has the action `recall`.
     """
     if not isinstance(emotions, Emotions):
         raise InvalidInput(f"emotions must be an Emotions, got {type(emotions).__name__}")
+    if mode not in ("full", "tendencies", "character"):
+        raise InvalidInput(f"mode must be 'full', 'tendencies' or 'character', got {mode!r}")
     if sys.stdin is None or sys.stdout is None:
         return
-    server = _server(Host(emotions, people=emotions.audience is not None, archive=archive))
+    people = emotions.audience is not None
+    server = _server(Host(emotions, mode=mode, people=people, archive=archive, share_causes=True))
 
     async def run() -> None:
         async with stdio_server(cast(Any, _lines())) as (reader, writer):
@@ -68,7 +77,7 @@ def serve(emotions: Emotions, *, archive: "HindsightArchive | None" = None) -> N
 
 
 async def _lines() -> AsyncIterator[str]:
-    """Standard input. The SDK's reader would hold up our end until the client wrote once more."""
+    """Read standard input. The SDK's own reader blocks our exit until the client writes again."""
     loop = asyncio.get_running_loop()
     lines: asyncio.Queue[str] = asyncio.Queue()
 
@@ -88,7 +97,7 @@ async def _lines() -> AsyncIterator[str]:
 
 
 def _server(host: Host) -> Server[Any]:
-    views = {_BLOCK.uri: host.emotions.prompt_block, _REPORT.uri: host.emotions.report}
+    views = {_BLOCK.uri: host.block, _REPORT.uri: host.emotions.report}
     offered = host.tool()
     tool = types.Tool(
         name=offered["name"],
@@ -113,6 +122,10 @@ def _server(host: Host) -> Server[Any]:
     async def list_resources(context: object, params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[_BLOCK, _REPORT])
 
+    async def list_templates(context: object, params: object) -> types.ListResourceTemplatesResult:
+        # Clients ask this of every server that offers resources.
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
     async def read_resource(
         context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
@@ -130,5 +143,6 @@ def _server(host: Host) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )

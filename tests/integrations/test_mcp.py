@@ -69,10 +69,13 @@ def test_the_resources_show_what_another_process_recorded(talk, emotions):
     async def conversation(client):
         resources = (await client.list_resources()).resources
         assert [resource.uri for resource in resources] == ["affect://block", "affect://report"]
+        assert (await client.list_resource_templates()).resource_templates == []
         assert "steady" in await read(client, "block")
-        emotions.feel({"pride": 0.9}, cause="shipped")
+        emotions.within(session="elsewhere").feel({"pride": 0.9}, cause="shipped")
         assert await read(client, "block") == emotions.prompt_block()
         assert '"shipped"' in await read(client, "report")
+        seen = await client.call_tool("emotions", {"action": "inspect"})
+        assert '"shipped"' in seen.content[0].text
 
     talk(conversation)
 
@@ -100,9 +103,11 @@ def test_the_server_ends_quietly_with_its_input():
     assert (done.stdout, done.stderr) == ("", "")
 
 
-def test_a_name_is_not_an_emotions():
+def test_wrong_arguments_are_refused_before_serving(emotions):
     with pytest.raises(affect.InvalidInput, match="must be an Emotions, got str"):
         serve("tester")
+    with pytest.raises(affect.InvalidInput, match="'character', got 'off'"):
+        serve(emotions, mode="off")
 
 
 def test_the_tool_says_what_it_touches(talk):

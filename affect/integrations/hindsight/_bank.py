@@ -76,8 +76,8 @@ class Bank:
 
     def search(self, query: str, *, limit: int, tags: Sequence[str]) -> list[Episode]:
         """Find the best matches among the episodes with any of these tags, or else among all."""
-        if not re.search(r"\w", query):  # the server refuses a query with no word character
-            query += " _"
+        if not re.search(r"\w", query):  # the server searches by words, and refuses this query
+            return []
         search = {
             "query": " ".join(query.replace("\0", " ").split()),
             "types": ["world", "experience"],  # an observation belongs to no one document

@@ -254,10 +254,10 @@ def test_the_command_line(url):
         assert len(memories(url, archive.bank)) == left
 
 
-def test_a_query_without_a_word_is_answered(emotions, archive):
-    emotions.feel({"joy": 0.5}, cause="🎉")
+def test_a_query_without_a_word_matches_nothing(emotions, archive):
+    emotions.feel({"joy": 0.5}, cause="merged")
     for query in ("🎉", "???", "\0"):
-        assert '"🎉"' in archive.recall(query)
+        assert archive.recall(query) == "No past episode matches."
 
 
 def test_a_server_with_a_language_model_keeps_the_text_whole(emotions, tmp_path):
@@ -275,7 +275,7 @@ def test_a_server_that_retains_in_batches(emotions, tmp_path):
     with pretending(lambda request: request.reply(500)) as (model, prompts):
         settings = {"LLM_BASE_URL": model, "LLM_API_KEY": "none", "SKIP_LLM_VERIFICATION": "true"}
         with (
-            serving(tmp_path, "openai", RETAIN_BATCH_ENABLED="true", **settings) as url,
+            serving(tmp_path, "anthropic", RETAIN_BATCH_ENABLED="true", **settings) as url,
             HindsightArchive(emotions, url=url, token=TOKEN, timeout=60) as archive,
         ):
             emotions.feel({"fear": 0.6}, cause="the migration failed")

@@ -67,7 +67,7 @@ def test_what_format_4_archived_is_recalled_and_erased_in_any_spelling(url, stor
     emotions = Emotions("archived", store=store)
     with HindsightArchive(emotions, url=url, token=TOKEN, timeout=60) as archive:
         assert archive.recall("the roof", limit=1).splitlines()[1:4] == [
-            '  ep-1  2026-01-01 00:00 UTC  "Bob mended the roof" toward "bob", with "ann", resolved'
+            '  ep-1  2026-01-01 00:00 UTC  "Bob mended the roof" toward "bob", resolved, with "ann"'
             "  [gratitude 0.60]",
             '      seen as: "he asked for nothing"',
             '      resolution: "paid him in soup"',

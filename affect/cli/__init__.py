@@ -10,10 +10,12 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from affect import __version__
 from affect.cli import passwords
 from affect.core.errors import AffectError
+from affect.views.text import quote
 
-# Each module's commands. A command loads its own module alone, and so pays for no other's imports.
+# The commands of each module. Only the chosen command's module is imported, for a quick start.
 _MODULES = {
     "replay": ("demo", "replay"),
     "scan": ("scan",),
@@ -29,30 +31,33 @@ _MODULES = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0, or 1 after an error, or 2 after wrong usage."""
     _open_streams()
-    logging.basicConfig(format="affect: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("affect: %(message)s"))
+    logging.basicConfig(handlers=[handler])
     try:
-        args = _parsed(sys.argv[1:] if arguments is None else arguments)
+        args = _parse(sys.argv[1:] if arguments is None else arguments)
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`
         return 1
     except (AffectError, OSError, ImportError) as error:
         with suppress(OSError):
-            print(f"affect: {error}", file=sys.stderr)
+            print(f"affect: {_escape(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     finally:
-        _settle_streams()
+        _flush_streams()
     return 0
 
 
-def _parsed(arguments: Sequence[str]) -> argparse.Namespace:
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     class Parser(argparse.ArgumentParser):
         def error(self, message: str) -> NoReturn:
-            super().error(passwords.hidden(message, arguments))
+            super().error(_escape(passwords.redact(message, arguments)))
 
     parser = Parser(prog="affect", description="Persistent computational affect for AI agents.")
+    parser.add_argument("--version", action="version", version=f"affect {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     wanted = [module for module, names in _MODULES.items() if arguments and arguments[0] in names]
     for module in wanted or _MODULES:
@@ -62,8 +67,18 @@ def _parsed(arguments: Sequence[str]) -> argparse.Namespace:
     return args
 
 
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return _escape(super().formatMessage(record))
+
+
+def _escape(message: str) -> str:
+    """Escape what a terminal would act on. Any message may hold a file's name, or an argument."""
+    return "".join(char if char.isprintable() else quote(char)[1:-1] for char in message)
+
+
 def _open_streams() -> None:
-    """A closed stream becomes the null device, before a state's file can take its number."""
+    """Open each closed stream on the null device, so that no state file gets its descriptor."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             null = os.open(os.devnull, os.O_RDWR)
@@ -73,8 +88,8 @@ def _open_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _settle_streams() -> None:
-    """Drop what cannot be written, or Python would try once more at exit, and complain."""
+def _flush_streams() -> None:
+    """Flush, and drop what cannot be written. Python would retry at exit, with a traceback."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

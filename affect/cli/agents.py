@@ -1,11 +1,12 @@
 """Commands that change one stored agent."""
 
 import logging
+import os
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from affect import AffectError, Emotions, InvalidInput, events, status_line
+from affect import AffectError, Emotions, InvalidInput, StoreError, events, status_line
 from affect.cli.options import Commands, add_agent, command, named_agent, opened_agent, opened_store
 from affect.integrations._shared import settings
 from affect.views.text import plain, quote
@@ -37,12 +38,19 @@ def add_commands(commands: Commands) -> None:
 
     mcp = command(commands, "mcp", _mcp)
     add_agent(mcp, option=True)
+    mcp.add_argument(
+        "--mode",
+        choices=("full", "tendencies", "character"),
+        default="full",
+        help="the kind of prompt block to serve (default: full)",
+    )
 
     for parser in (feel, mcp):
         parser.add_argument(
             "--character",
             metavar="FILE",
-            help="a character file, to replace the stored temperament (default: $AFFECT_CHARACTER)",
+            help="a character file, to replace the stored temperament "
+            "(default for a new agent: $AFFECT_CHARACTER)",
         )
     for parser in (forget, delete):
         parser.add_argument(
@@ -67,9 +75,8 @@ def _feel(args: Namespace) -> None:
                 f"give each feeling once, as in joy=0.5, got {quote(pair)}"
             ) from None
     event = events.Feel(feelings, cause=args.cause, toward=args.toward)
-    temperament = settings.character(args.character)
-    with opened_agent(args, may_be_new=True, temperament=temperament) as emotions:
-        step = emotions.apply(event)
+    with opened_agent(args, may_be_new=True) as emotions:
+        step = _with_character(emotions, args).apply(event)
     print(f"Recorded as {step.episode_id}. Now: {status_line(step.after)}")
 
 
@@ -129,16 +136,29 @@ def _archived(emotions: Emotions, wanted: bool) -> Iterator[None]:
         raise AffectError("the store was changed, but the archive was not; run this again")
 
 
+def _with_character(emotions: Emotions, args: Namespace) -> Emotions:
+    """Apply `--character`. Only a new agent gets `AFFECT_CHARACTER`, which may be another's."""
+    if args.character is None and not (os.environ.get("AFFECT_CHARACTER") and _is_new(emotions)):
+        return emotions
+    return named_agent(args, emotions.store, emotions.profile, settings.character(args.character))
+
+
+def _is_new(emotions: Emotions) -> bool:
+    with suppress(StoreError):
+        return emotions.store.load(emotions.key) is None
+    return False
+
+
 def _mcp(args: Namespace) -> None:
     """Serve an agent over the Model Context Protocol, on standard input and output."""
     from affect.integrations.mcp import serve
 
-    # By its exact name, without a look at the store: a fault there must not stop the server.
+    # No profile is guessed: that reads the store, and a fault there must not stop the server.
     with opened_store(args.store) as store:
-        emotions = named_agent(args, store, args.profile, settings.character(args.character))
+        emotions = _with_character(named_agent(args, store, args.profile), args)
         archive = settings.archive(emotions)
         try:
-            serve(emotions, archive=archive)
+            serve(emotions, mode=args.mode, archive=archive)
         finally:
             if archive:  # while the store is open, since the archive reads it
                 archive.close(timeout=settings.EXIT_SECONDS)

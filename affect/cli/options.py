@@ -3,7 +3,7 @@
 import argparse
 import json
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from typing import TypeAlias
@@ -16,6 +16,8 @@ from affect.views.text import quote
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 _log = logging.getLogger("affect")
+
+_NAMES_SHOWN = 10
 
 
 def command(
@@ -55,6 +57,12 @@ def as_json(data: object, *, indent: int | None = 2) -> str:
     return json.dumps(data, indent=indent, default=datetime.isoformat)
 
 
+def some_of(names: Sequence[str]) -> str:
+    """Quote the first few names, and count the rest."""
+    more = f", and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(map(quote, names[:_NAMES_SHOWN])) + more
+
+
 def opened_store(text: str | None) -> AbstractContextManager[stores.Store]:
     return locate(text).opened()
 
@@ -63,7 +71,7 @@ def named_agent(
     args: argparse.Namespace,
     store: stores.Store,
     profile: str | None,
-    temperament: Temperament | None,
+    temperament: Temperament | None = None,
 ) -> Emotions:
     return Emotions(
         args.agent,
@@ -82,10 +90,9 @@ def opened_agent(
     *,
     may_be_new: bool = False,
     guess: bool = True,
-    temperament: Temperament | None = None,
 ) -> Iterator[Emotions]:
     with opened_store(args.store) as store, nullcontext() if args.audience is None else _discreet():
-        exact = named_agent(args, store, args.profile, temperament)
+        exact = named_agent(args, store, args.profile)
         if _is_stored(exact):
             yield exact
             return
@@ -96,7 +103,7 @@ def opened_agent(
         if len(profiles) > 1:
             raise InvalidInput(
                 f"several profiles have an agent {quote(args.agent)}; pick one with --profile: "
-                + ", ".join(map(quote, profiles))
+                + some_of(profiles)
             )
         if profiles and not guess:
             raise InvalidInput(
@@ -105,7 +112,7 @@ def opened_agent(
             )
         if not profiles and not may_be_new:
             raise InvalidInput(f"there is no agent {quote(args.agent)}; see `affect list`")
-        yield named_agent(args, store, profiles[0], temperament) if profiles else exact
+        yield named_agent(args, store, profiles[0]) if profiles else exact
 
 
 @contextmanager

@@ -8,23 +8,23 @@ from affect.core.errors import InvalidInput
 
 SETTING = r"(?i:password|pwd)\s*="
 _ANY = rf"{SETTING}|://[^:/]*:.*@"
-_STORES_AND_PROSE = ("store", "source", "target", "cause", "reason")
+_STORES_AND_PROSE = ("store", "source", "target", "cause", "reason", "text")
 _MISSING = ("the following arguments", "one of the arguments")  # these quote nothing
 
 
-def hidden(message: str, arguments: Sequence[str]) -> str:
-    """One of argparse's messages, cut short if it may quote a password."""
+def redact(message: str, arguments: Sequence[str]) -> str:
+    """Cut one of argparse's messages short if it may quote a password."""
     # Unquoted, a password with spaces is several arguments, and any of them may be quoted.
     if re.search(_ANY, " ".join(arguments)) and not message.startswith(_MISSING):
         fault = re.match(
             r"unrecognized arguments|ambiguous option|argument \S+: [a-z ]*[a-z]", message
         )
-        return f"{fault[0] if fault else 'wrong usage'} (not shown, for there is a password)"
+        return f"{fault[0] if fault else 'wrong usage'} (not shown, because there is a password)"
     return message
 
 
 def refuse_misplaced(args: Namespace) -> None:
-    """As an agent's or a file's name, it would be printed, or even stored."""
+    """Refuse a password in any argument but a store, since names are printed and stored."""
     for name, value in vars(args).items():
         texts = value if isinstance(value, list) else [value]
         if name not in _STORES_AND_PROSE and any(

@@ -1,14 +1,14 @@
 """`affect show`: one stored agent, as its owner or an audience may see it."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 
 import affect
 from affect import State
-from affect.cli.options import Commands, add_agent, as_json, command, opened_agent
+from affect.cli.options import Commands, add_agent, as_json, command, opened_agent, some_of
 from affect.cli.stuck import contexts, stuck_places
 from affect.views.report import UNTRUSTED, standing
 from affect.views.text import quote
@@ -62,8 +62,8 @@ def _pointers(state: State) -> Iterator[str]:
         yield f"For the sessions that are stuck, {_see('session', stuck)}"
 
 
-def _see(option: str, names: Iterable[str]) -> str:
-    return f"see --{option}: {', '.join(map(quote, names))}"
+def _see(option: str, names: Sequence[str]) -> str:
+    return f"see --{option}: {some_of(names)}"
 
 
 def _data(state: State, args: Namespace) -> dict[str, Any]:

@@ -100,3 +100,31 @@ def test_deleting_twice_spares_a_namesake(run):
 def test_forget_says_that_a_file_is_corrupt(run, agent, path):
     path.write_text("{")
     assert "is corrupt" in run("forget", "agent", "ep-1", "--store", path.parent, fails=True)
+
+
+def test_version():
+    assert python("-m", "affect", "--version").stdout == f"affect {affect.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "import {file} --agent a",
+        "feel a joy=1 --cause c --character {file}",
+        "list --store {file}",
+        "list --store {folder}",
+        "list {file}",
+    ],
+)
+def test_a_file_name_cannot_act_on_the_terminal(tmp_path, command):
+    (folder := tmp_path / "山田\u3000\x1b[2J\r\u202e").mkdir()
+    (file := folder / f"{'0' * 32}.json").write_text("{")
+    arguments = [word.format(file=file, folder=folder) for word in command.split()]
+    error = python("-m", "affect", *arguments, check=False).stderr
+    assert "山田" in error and not {"\x1b", "\r", "\u202e"} & set(error)
+
+
+def test_a_message_names_only_a_few_of_many(run):
+    for number in range(30):
+        Emotions("a", profile=f"p{number:02}").feel({"joy": 0.5}, cause="c")
+    assert run("show", "a", fails=True).endswith('"p08", "p09", and 20 more\n')

@@ -116,19 +116,22 @@ def test_forget_says_when_it_leaves_the_archive_out(run, inn, monkeypatch, caplo
     ]
 
 
-def test_a_character_from_the_option_or_else_the_environment(run, tmp_path, monkeypatch):
-    def patience(*options):
-        run("feel", "a", "joy=0.5", "--cause", "c", *options)
-        return Emotions("a").state().temperament.patience
+def test_the_option_replaces_a_character_and_the_variable_is_for_new_agents(
+    run, tmp_path, monkeypatch
+):
+    def patience(*options, agent="a"):
+        run("feel", agent, "joy=0.5", "--cause", "c", *options)
+        return Emotions(agent).state().temperament.patience
 
     for name, text in {"two": "patience = 2", "three": "patience = 3", "bad": "patiense=3"}.items():
         (tmp_path / name).write_text(text)
     assert patience("--character", tmp_path / "two") == patience() == 2
     monkeypatch.setenv("AFFECT_CHARACTER", str(tmp_path / "three"))
-    assert (patience(), patience("--character", tmp_path / "two")) == (3, 2)
+    assert (patience(), patience(agent="b")) == (2, 3)
+    assert patience("--character", tmp_path / "two", agent="b") == 2
     bad = ("--character", tmp_path / "bad")
     assert "patience" in run("feel", "new", "joy=1", "--cause", "c", *bad, fails=True)
-    assert FileStore().agents() == ["a"]
+    assert FileStore().agents() == ["a", "b"]
 
 
 def test_show_in_a_session(run, inn):

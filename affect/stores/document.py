@@ -1,10 +1,8 @@
 """The bytes that durable stores keep, and what they refuse to read."""
 
-import hashlib
 import json
-from collections.abc import Callable, Iterable
-from operator import attrgetter
-from typing import Any, NamedTuple
+import logging
+from typing import Any
 
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
@@ -12,45 +10,38 @@ from affect.core.migrations import OLDEST, VERSION
 from affect.core.state import State
 from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
 from affect.formats.jsontext import read_json
+from affect.stores.keys import user_key
+from affect.views.text import quote
 
-_REMEMBERED = 128  # agents
+_log = logging.getLogger("affect")
+
+_CACHED_AGENTS = 128
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
 ).encode
 
 
-# A change leaves nearly all of these as they were, and they are most of a state. Each has a name.
-_PARTS = {
-    "episodes": attrgetter("id"),
-    "sessions": attrgetter("name"),
-    "ties": attrgetter("person"),
-}
-
-_Texts = dict[object, tuple[object, str]]  # by a part's name: the record itself, and its JSON
-
-
-class _Last(NamedTuple):
-    data: bytes
-    state: State
-    texts: dict[str, _Texts]
-
-
 class Documents:
-    """Turns states into bytes and back, remembering each agent's last pair.
+    """Turns states into bytes and back, and caches each agent's last pair.
 
-    The memory is used only when the bytes are equal, so it cannot be stale. Size and time would
-    be cheaper to compare, but two writes can share both.
+    The cache is used only when the bytes are equal, so it cannot be stale. Size and time would
+    be cheaper to compare, but two writes can share both. Each step here is atomic, so there is no
+    lock that a fork could copy while it is held.
     """
 
     def __init__(self) -> None:
-        self._last: dict[str, _Last] = {}
+        self._cache: dict[str, tuple[bytes, State]] = {}
+        self._notices: dict[str, list[str]] = {}
+
+    def __reduce__(self) -> tuple[type["Documents"], tuple[()]]:
+        return Documents, ()  # a pickled or copied store takes no state with it
 
     def read(self, agent: str, data: bytes, where: str) -> State:
-        """Raises ForeignState or CorruptState, naming `where` the bytes are kept."""
-        last = self._last.get(agent)
-        if last is not None and last.data == data:
-            return last.state
+        """Parse a state. ForeignState and CorruptState name `where` the bytes are kept."""
+        cached = self._cache.get(agent)
+        if cached is not None and cached[0] == data:
+            return cached[1]
         document = parse(data, where)
         version, owner = document.get("version"), document.get("agent")
         if type(version) is int and not OLDEST <= version <= VERSION:
@@ -66,50 +57,44 @@ class Documents:
             state = from_dict(document)
         except InvalidInput as error:
             raise CorruptState(f"{where} is corrupt: {error}") from None
-        self._remember(agent, _Last(data, state, {}))
+        self._remember(agent, data, state)
         return state
 
     def write(self, agent: str, state: State) -> bytes:
-        last = self._last.get(agent)
-        known = last.texts if last else {}
-        texts: dict[str, _Texts] = {}
-
-        def encoded(field: str, records: Iterable[Any], name_of: Callable[[Any], object]) -> str:
-            old, new, items = known.get(field, {}), texts.setdefault(field, {}), []
-            for record in records:
-                pair = old.get(name := name_of(record))
-                # A text is reused only beside the very record, frozen, that it was made from.
-                if pair is None or pair[0] is not record:
-                    pair = (record, _encode(unstructure(record)))
-                new[name] = pair
-                items.append(pair[1])
-            return ",".join(items)
-
-        rest = {"version": VERSION, "agent": agent} | unstructure(state, ("temperament", *_PARTS))
-        members = [
-            _encode(rest)[1:-1],
-            f'"temperament":{encoded("temperament", [state.temperament], type)}',
-            *(f'"{f}":[{encoded(f, getattr(state, f), name_of)}]' for f, name_of in _PARTS.items()),
-        ]
-        data = f"{{{','.join(members)}}}\n".encode()
+        # The key comes early, so that a listing finds it in the first bytes of a file.
+        data = f"{_encode({'version': VERSION, 'agent': agent} | unstructure(state))}\n".encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
-        self._remember(agent, _Last(data, state, texts))
+        self._remember(agent, data, state)
         return data
 
+    def report_damage(self, agent: str, damage: CorruptState, backup: str) -> None:
+        """Log that a damaged state was replaced, and keep the message for `take_notices`."""
+        notice = f"{damage}. Starting anew; the old bytes are in {backup}"
+        _log.warning("%s", notice)
+        self._notices.setdefault(agent, []).append(notice)
+
+    def take_notices(self, agent: str) -> list[str]:
+        return self._notices.pop(agent, [])
+
     def forget(self, agent: str) -> None:
-        self._last.pop(agent, None)
+        self._cache.pop(agent, None)
+        self._notices.pop(agent, None)
 
-    def _remember(self, agent: str, last: _Last) -> None:
-        # Each step is atomic, so there is no lock for a fork to copy while it is held.
-        if len(self._last) >= _REMEMBERED and agent not in self._last:
-            self._last.clear()
-        self._last[agent] = last
+    def forget_users(self, agent: str) -> None:
+        for key in [*self._cache, *self._notices]:
+            if key.startswith(user_key(agent, "")):
+                self.forget(key)
+
+    def _remember(self, agent: str, data: bytes, state: State) -> None:
+        if len(self._cache) >= _CACHED_AGENTS and agent not in self._cache:
+            self._cache.clear()
+        self._cache[agent] = (data, state)
 
 
-def digest(agent: str) -> str:
-    """A short name for an agent, fit for a file, an index or a URL."""
-    return hashlib.sha256(agent.encode(errors="surrogatepass")).hexdigest()[:32]
+def printable(text: str) -> str:
+    """Return a path or a server's message as it is, or quoted if it could act on a terminal."""
+    return text if text.isprintable() else quote(text)
 
 
 def check_size(size: int, where: str) -> None:

@@ -1,15 +1,15 @@
 """A store that lasts as long as the process."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from affect.core.state import State
-from affect.stores import notebook
+from affect.stores import notes as note_format
 
 
 class MemoryStore:
-    """Keeps states in memory: for tests, notebooks and short runs. A copy goes its own way."""
+    """Keeps states in memory: for tests, notebooks and short runs. A copy shares nothing."""
 
     def __init__(self) -> None:
         self._states: dict[str, State] = {}
@@ -24,7 +24,7 @@ class MemoryStore:
         vars(self).update(attributes, _lock=threading.Lock())
 
     def load(self, agent: str) -> State | None:
-        """The state last stored, or None."""
+        """Return the state last stored, or None."""
         return self._states.get(agent)
 
     def update(self, agent: str, change: Callable[[State | None], State]) -> State:
@@ -34,7 +34,7 @@ class MemoryStore:
             return state
 
     def agents(self) -> list[str]:
-        """The agents that have a state, sorted."""
+        """Return the keys that have a state, sorted."""
         return sorted(self._states)
 
     def delete(self, agent: str) -> None:
@@ -43,15 +43,19 @@ class MemoryStore:
             self._states.pop(agent, None)
             self._notes.pop(agent, None)
 
-    def delete_backups(self, agent: str) -> None:
+    def delete_backups(self, agent: str, *, holding: Collection[str] | None = None) -> None:
         """Do nothing: a state in memory is never corrupt, so it has no backups."""
 
+    def take_notices(self, agent: str) -> list[str]:
+        """Return no notices: a state in memory is never corrupt."""
+        return []
+
     def notes(self, agent: str) -> dict[str, str]:
-        """The agent's notes, the least recently kept first."""
-        return notebook.read(self._notes.get(agent))
+        """Return the agent's notes, the least recently kept first."""
+        return note_format.read(self._notes.get(agent))
 
     def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
-        """Add to the agent's notes, atomically. Past the limits, the least recently kept go."""
-        notebook.check(notes)
+        """Add to the agent's notes, atomically. Past a limit, drop the least recently kept."""
+        note_format.check(notes)
         with self._lock:
-            self._notes[agent] = notebook.merge(self._notes.get(agent), notes)
+            self._notes[agent] = note_format.merge(self._notes.get(agent), notes)

@@ -8,7 +8,6 @@ import pytest
 import affect
 from affect import Emotions, StoreBusy
 from affect.stores import FileStore, MemoryStore
-from tests.support import ROOT
 
 each_way = pytest.mark.parametrize(
     "duplicate", [copy.deepcopy, lambda store: pickle.loads(pickle.dumps(store))], ids="dp"
@@ -29,7 +28,7 @@ def test_a_pickle_holds_no_state(agent, store):
 
 
 @each_way
-def test_a_copy_of_a_memory_store_goes_its_own_way(duplicate):
+def test_a_copy_of_a_memory_store_shares_nothing(duplicate):
     store = MemoryStore()
     state = Emotions("agent", store=store).feel({"joy": 0.5}, cause="c")
     store.keep_notes("agent", {"1": "one"})
@@ -38,12 +37,3 @@ def test_a_copy_of_a_memory_store_goes_its_own_way(duplicate):
     assert (twin.load("agent"), twin.notes("agent")) == (state, {"1": "one"})
     assert len(twin.update("agent", affect.reset).episodes) == 2
     assert store.agents() == []
-
-
-def test_a_file_store_that_format_3_pickled_works(tmp_path, monkeypatch):
-    data = (ROOT / "tests" / "fixtures" / "format-3-emotions.pickle").read_bytes()
-    monkeypatch.chdir(tmp_path)
-    store = pickle.loads(data.replace(b"/tmp/store", b"./a/store/")).store  # of the same length
-    state = Emotions("pickled", store=store).feel({"awe": 0.5}, cause="later")
-    store.keep_notes("pickled", {"1": "one"})
-    assert FileStore(tmp_path / "a" / "store").load("pickled") == state

@@ -4,6 +4,7 @@ import pytest
 
 import affect
 from affect import CorruptState, ForeignState, StoreError
+from affect.core.migrations import VERSION
 from affect.stores import document
 from affect.stores.document import Documents
 
@@ -26,14 +27,14 @@ def test_the_size_limit_holds_both_ways(monkeypatch):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(b'"agent":"a",', b""), (b'"agent":"a"', b'"agent":1'), (b'"version":4', b'"version":"5"')],
+    [(b'"agent":"a",', b""), (b'"agent":"a"', b'"agent":1'), (b'"version":', b'"version":0.')],
 )
-def test_a_spoilt_heading_is_corrupt_and_not_foreign(old, new):
+def test_a_damaged_header_is_corrupt_and_not_foreign(old, new):
     with pytest.raises(CorruptState):
         Documents().read("a", DATA.replace(old, new), "it")
 
 
-@pytest.mark.parametrize("version", [0, 1, 2, 5])
+@pytest.mark.parametrize("version", [0, 1, 2, VERSION + 1])
 def test_only_lettas_versions_point_to_the_import(version):
     with pytest.raises(ForeignState) as refused:
         Documents().read("a", b'{"version": %d}' % version, "it")

@@ -72,7 +72,7 @@ def test_killed_writers_lose_nothing_that_was_acknowledged(kind):
 
 @pytest.mark.parametrize("corrupt", [False, True])
 @pytest.mark.parametrize(
-    ("call", "code"), [("write", errno.ENOSPC), ("fsync", errno.EIO), ("replace", errno.EXDEV)]
+    ("call", "code"), [("fchmod", errno.EPERM), ("fsync", errno.ENOSPC), ("replace", errno.EXDEV)]
 )
 def test_a_failing_save_leaves_the_old_file(agent, path, monkeypatch, call, code, corrupt):
     def fail(*_):
@@ -108,7 +108,7 @@ def test_a_change_that_is_in_place_is_acknowledged(agent, monkeypatch, caplog):
         ("os.chmod(sys.argv[1], 0o500)", "Permission denied"),
     ],
 )
-def test_a_disk_that_takes_no_more(hardship, message):
+def test_a_full_or_read_only_disk_leaves_the_old_file(hardship, message):
     program = f"""if True:
         import os, resource, sys, affect
         affect.Emotions("warm-up").reset()
@@ -233,7 +233,7 @@ def test_any_missing_field_or_wrong_type_is_corrupt():
     ],
     ids=range(11),
 )
-def test_monstrous_content_is_corrupt(data):
+def test_extreme_content_is_corrupt(data):
     with pytest.raises(CorruptState) as caught:
         read(data)
     assert len(str(caught.value)) < 300
@@ -261,7 +261,7 @@ def test_a_gigabyte_is_refused_without_being_read(agent, path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_an_editors_habits_are_not_corruption(agent, path, encoding):
+def test_a_file_saved_by_an_editor_is_not_corrupt(agent, path, encoding):
     before = agent.state()
     text = json.dumps(json.loads(path.read_text()), indent="\t", sort_keys=True)
     path.write_text(f"\n{text}\n\n".replace("+00:00", "Z"), encoding=encoding, newline="\r\n")

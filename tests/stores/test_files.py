@@ -12,7 +12,8 @@ import pytest
 import affect
 from affect import Emotions, ForeignState, InvalidInput, StoreBusy, StoreError
 from affect.formats.codec import SIZE_LIMIT
-from affect.stores import FileStore, disk
+from affect.stores import FileStore
+from affect.stores.file import disk
 from tests.support import python
 
 SERVICE = (65534, 65533)
@@ -92,10 +93,9 @@ def test_the_size_limit_is_exact(agent, path):
         disk.read(str(path))
 
 
-def test_short_reads_and_writes_are_completed(agent, path, monkeypatch):
-    read, write = os.read, os.write
+def test_short_reads_are_completed(agent, path, monkeypatch):
+    read = os.read
     monkeypatch.setattr(os, "read", lambda descriptor, size: read(descriptor, min(size, 100)))
-    monkeypatch.setattr(os, "write", lambda descriptor, data: write(descriptor, data[:100]))
     assert agent.reset() == FileStore(path.parent).load("agent")
 
 
@@ -131,17 +131,38 @@ def test_each_file_of_ours_that_is_left_out_is_named(agent, store, path, caplog)
         "jdbc:postgresql://127.0.0.1/x?password=SECRET",
         "host=127.0.0.1 dbname=x password = SECRET",
         "Password=SECRET;Host=127.0.0.1",
+        "Uid=me;Pwd=SECRET",
+        "me:SECRET@127.0.0.1/x",
+        "m:SECRET@127.0.0.1",
+        "postgresql:/127.0.0.1/x",
+        "host=127.0.0.1 dbname=x",
+        "dbname=x",
     ],
 )
 def test_a_connection_string_is_no_directory(text, monkeypatch):
     monkeypatch.setenv("OMP_EMOTIONS_DIR", text)
-    for field, arguments in (("directory", [text]), ("OMP_EMOTIONS_DIR", [])):
+    for field, arguments in (
+        ("directory", [text]),
+        ("directory", [Path(text)]),
+        ("OMP_EMOTIONS_DIR", []),
+    ):
         with pytest.raises(InvalidInput, match=f"^{field} must be a path.*PostgresStore") as caught:
             FileStore(*arguments)
         assert "SECRET" not in str(caught.value)
 
 
-@pytest.mark.parametrize("name", ["user=ann", "host=a/env=b", "./postgresql://a", "c://states"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "user=ann",
+        "host=a/env=b",
+        "./postgresql://a",
+        "c://states",
+        "C:/ann@work",
+        "ann@work",
+        "./a:b@c",
+    ],
+)
 def test_an_unusual_name_is_still_a_directory(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Emotions("agent", store=FileStore(name)).reset()
@@ -157,6 +178,9 @@ def test_a_directory_that_is_a_file_is_named_by_every_method(tmp_path):
         lambda: store.update("a", lambda stored: stored),
         lambda: store.delete("a"),
         lambda: store.delete_backups("a"),
+        lambda: store.users("a"),
+        lambda: store.count_users("a"),
+        lambda: store.delete_users("a"),
         lambda: store.notes("a"),
         lambda: store.keep_notes("a", {"1": "one"}),
     ):
@@ -164,15 +188,15 @@ def test_a_directory_that_is_a_file_is_named_by_every_method(tmp_path):
             attempt()
 
 
-def test_reading_and_writing_import_nothing_slow():
+def test_portalocker_is_loaded_by_the_first_write(agent, path):
     program = """if True:
         import sys, affect
-        store = affect.stores.FileStore()
-        store.update("a", lambda _: affect.State())
-        store.keep_notes("a", {"1": "one"})
-        print(store.load("a") is None, *{"portalocker", "tempfile", "socket"} & {*sys.modules})
+        store = affect.stores.FileStore(sys.argv[1])
+        for call in (lambda: store.load("agent"), lambda: store.update("agent", affect.reset)):
+            call()
+            print("portalocker" in sys.modules)
     """
-    assert python("-c", program).stdout == "False\n"
+    assert python("-c", program, path.parent).stdout == "False\nTrue\n"
 
 
 def test_a_corrupt_file_can_be_deleted(agent, path):
@@ -192,7 +216,7 @@ def test_deletions_are_synced(agent, store, path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda directory: synced.append(len(os.listdir(directory))))
     store.delete_backups("agent")
     store.delete("agent")
-    assert synced == [2, 1]
+    assert synced == [2, 0]
 
 
 def test_a_live_writers_temporary_file_is_not_taken_for_a_leftover(agent, store, path):
@@ -269,6 +293,31 @@ def test_a_corrupt_file_is_not_replaced_if_its_backup_fails(agent, path, monkeyp
     with pytest.raises(StoreError, match="no room"):
         agent.reset()
     assert path.read_bytes() == b"{oops"
+
+
+def test_no_message_lets_a_path_act_on_a_terminal(tmp_path, caplog):
+    store = FileStore(tmp_path / "検索\x1b[2J\n", timeout=0)
+    emotions, messages = Emotions("a", store=store), []
+
+    def fails(attempt):
+        with pytest.raises(StoreError) as caught:
+            attempt()
+        messages.append(str(caught.value))
+
+    emotions.reset()
+    fails(lambda: store.update("a", lambda _: emotions.reset()))
+    store.path("a").write_text("{oops")
+    fails(emotions.state)
+    messages += store.listing().unreadable
+    emotions.reset()
+    messages += [*store.take_notices("a"), *caplog.messages]
+    store.path("a").unlink()
+    store.path("a").mkdir()
+    fails(emotions.state)
+    store.path("b").with_suffix(".json.lock").mkdir()
+    fails(Emotions("b", store=store).reset)
+    assert len(messages) == 7
+    assert all(message.isprintable() and "検索" in message for message in messages)
 
 
 def test_an_unknown_name_is_no_store():

@@ -1,4 +1,4 @@
-"""Notes, and deleting backups."""
+"""Notes."""
 
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from affect import InvalidInput
-from affect.stores import FileStore, MemoryStore, notebook
+from affect.stores import FileStore, MemoryStore, notes
 
 
 class Notes:
@@ -99,13 +99,4 @@ class TestInFiles(Notes):
         before = file.stat().st_ino
         store.keep_notes("a", {"2": "two"})
         assert file.stat().st_ino == before
-        assert notebook.read(file.read_bytes()) == {"1": "one", "2": "two"}
-
-    def test_backups_and_temporary_files_go_and_the_state_stays(self, agent, store, path):
-        path.write_bytes(b"{Ann's secret")
-        state = agent.reset()
-        store.keep_notes("agent", {"1": "one"})
-        path.with_suffix(".json.tmp").write_bytes(b"Ann's secret")
-        store.delete_backups("agent")
-        left = sorted(each.name.removeprefix(path.name) for each in path.parent.iterdir())
-        assert (left, agent.state()) == (["", ".lock", ".notes"], state)
+        assert notes.read(file.read_bytes()) == {"1": "one", "2": "two"}

@@ -10,8 +10,8 @@ import time
 import portalocker
 import pytest
 
-from affect import Emotions, StoreBusy, StoreError
-from affect.stores import FileStore, system
+from affect import Emotions, StoreError
+from affect.stores.file import system
 
 
 @pytest.mark.parametrize("is_supported", [True, False])
@@ -51,18 +51,12 @@ def refusing(function, times):
     return call
 
 
-def test_windows_locks_with_portalocker(windows, agent, store, path, monkeypatch):
-    impatient = Emotions("agent", store=FileStore(path.parent, timeout=0))
-    with pytest.raises(StoreBusy):
-        store.update("agent", lambda _: impatient.reset())
-    assert len(impatient.reset().episodes) == 2
-
-    def fail(*_):
-        raise portalocker.LockException("no locks here")
-
-    monkeypatch.setattr(portalocker, "lock", fail)
-    with pytest.raises(StoreError, match="no locks here"):
-        agent.reset()
+def test_windows_removes_a_lock_file_after_closing_it(windows, agent, path, monkeypatch):
+    steps, unlock, unlink = [], portalocker.unlock, os.unlink
+    monkeypatch.setattr(portalocker, "unlock", lambda file: (steps.append("unlock"), unlock(file)))
+    monkeypatch.setattr(os, "unlink", lambda name: (steps.append(name[-5:]), unlink(name)))
+    agent.delete()
+    assert (steps[-2:], list(path.parent.iterdir())) == (["unlock", ".lock"], [])
 
 
 def test_windows_waits_briefly_for_a_file_that_is_in_use(windows, agent, store, monkeypatch):

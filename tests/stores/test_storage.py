@@ -13,6 +13,8 @@ import pytest
 
 import affect
 from affect import CorruptState, Emotions, ForeignState, InvalidInput, StoreError, Temperament
+from affect.core.migrations import VERSION
+from affect.formats.codec import SIZE_LIMIT
 from affect.stores import FileStore, MemoryStore
 from affect.testing.contract import StoreContract
 from tests.support import ROOT, assert_whole, python
@@ -61,7 +63,7 @@ def test_profiles_are_apart(store):
 
 def test_the_file_is_plain_json_with_a_version_and_an_agent(agent, path):
     document = json.loads(path.read_text())
-    assert list(document.items())[:2] == [("version", 4), ("agent", "agent")]
+    assert list(document.items())[:2] == [("version", VERSION), ("agent", "agent")]
     assert affect.from_dict(document) == agent.state()
 
 
@@ -171,16 +173,16 @@ def test_corrupt_content_is_reported_then_backed_up(agent, path, caplog):
     assert all(str(each) in caplog.text for each in backups)
 
     agent.delete()
-    assert [each.suffix for each in path.parent.iterdir()] == [".lock"]
+    assert list(path.parent.iterdir()) == []
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda data: data.replace(b'"agent":"agent"', b'"agent":"other"'), "another agent"),
-        (lambda data: data.replace(b'"version":4', b'"version":5'), "version 5"),
+        (lambda data: data.replace(b'"version":', b'"version":9'), "version 9"),
         (lambda data: b'{"version": 2}', "affect import"),
-        (lambda data: data + b" " * 16 * 1024 * 1024, "the limit is 16,777,216"),
+        (lambda data: data + b" " * SIZE_LIMIT, f"the limit is {SIZE_LIMIT:,}"),
     ],
 )
 def test_a_foreign_file_is_refused_and_left_alone(agent, path, spoil, message):

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from affect.stores import watchdog
-from affect.stores.watchdog import watched
+from affect.stores.postgres import watchdog
+from affect.stores.postgres.watchdog import watched
 from tests.support import PATIENCE, eventually, python
 
 
@@ -31,14 +31,14 @@ def test_a_block_that_ends_in_time_keeps_its_error_and_its_socket(ours):
     with pytest.raises(ZeroDivisionError), watched(ours.fileno(), 1):
         raise ZeroDivisionError
     dog = watchdog._watchdog(os.getpid())
-    assert eventually(lambda: not dog.left and not dog.needed.is_set())
+    assert eventually(lambda: not dog.seconds_left and not dog.needed.is_set())
     assert ours.send(b"x") == 1
 
 
 def test_it_outlives_a_socket_that_cannot_be_shut_down_and_a_fork_and_lets_python_exit():
     program = """if True:
         import os, socket, time
-        from affect.stores.watchdog import watched
+        from affect.stores.postgres.watchdog import watched
         def cut_off():
             ours, theirs = socket.socketpair()
             with watched(ours.fileno(), 0.1):
@@ -63,7 +63,7 @@ def test_what_is_watched_changes_only_under_the_lock(ours, monkeypatch):
             locked.append(dog.lock.locked())
             super().__delitem__(key)
 
-    dog.left = Checked()
+    dog.seconds_left = Checked()
     monkeypatch.setattr(watchdog, "_watchdog", lambda _: dog)
     with watched(ours.fileno(), 0):
         ours.recv(1)

@@ -3,7 +3,8 @@
 import pytest
 
 from affect import Emotions, StoreError
-from affect.stores import PostgresStore, postgres
+from affect.stores import PostgresStore
+from affect.stores.postgres import tables
 from tests.stores.postgres.cluster import sql
 from tests.stores.test_notes import Notes
 
@@ -35,7 +36,7 @@ class TestInPostgres(Notes):
         assert agent.state() == state
 
     def test_a_role_with_only_the_two_first_tables_does_all_but_keep_notes(self, url):
-        sql(url, postgres._TABLES + "CREATE ROLE early LOGIN")
+        sql(url, tables.STATES_AND_BACKUPS + "CREATE ROLE early LOGIN")
         sql(url, "GRANT SELECT, INSERT, UPDATE, DELETE ON affect_states, affect_backups TO early")
         with PostgresStore(url.replace("test@", "early@")) as store:
             Emotions("agent", store=store).reset()

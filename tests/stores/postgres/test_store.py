@@ -15,10 +15,13 @@ from psycopg_pool import ConnectionPool
 
 import affect
 from affect import CorruptState, Emotions, ForeignState, InvalidInput, StoreBusy, StoreError
-from affect.stores import FileStore, PostgresStore, connections, postgres
+from affect.core.migrations import VERSION
+from affect.formats.codec import SIZE_LIMIT
+from affect.stores import FileStore, PostgresStore
+from affect.stores.postgres import connections, tables
 from affect.testing.contract import StoreContract
 from tests.stores.postgres.cluster import sql
-from tests.support import ROOT, blocks, eventually, places, python, run_page
+from tests.support import ROOT, assert_whole, blocks, eventually, python, run_page
 
 pytestmark = pytest.mark.postgres
 
@@ -32,15 +35,15 @@ class TestFromAString(StoreContract):
     pass
 
 
-class TestFromAPoolWithItsOwnHabits(StoreContract):
+class TestFromAPoolWithItsOwnSettings(StoreContract):
     @pytest.fixture
     def store(self, url):
-        habits = {
+        settings = {
             "row_factory": dict_row,
             "cursor_factory": psycopg.ClientCursor,
             "options": "-c default_transaction_isolation=serializable",
         }
-        with ConnectionPool(url, kwargs=habits, min_size=3) as pool:
+        with ConnectionPool(url, kwargs=settings, min_size=3) as pool:
             with PostgresStore(pool) as store:
                 yield store
             with pool.connection() as connection:
@@ -90,27 +93,31 @@ def test_the_released_format_opens(agent, store, url):
     assert store.load("agent") == affect.from_dict(data)
 
 
-def test_a_row_of_format_3_opens_whole_and_only_a_change_rewrites_it(store, url):
-    row = json.loads((ROOT / "tests/fixtures/format-3-row.json").read_bytes())
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_released_row_opens_whole_and_only_a_change_rewrites_it(store, url, version):
+    row = json.loads((ROOT / f"tests/fixtures/format-{version}-row.json").read_bytes())
     old = json.loads(data := row["document"].encode())
-    sql(url, postgres._TABLES)
+    sql(url, tables.STATES_AND_BACKUPS)
     sql(url, "INSERT INTO affect_states VALUES (%s, %s, %s)", row["id"], row["agent"], data)
     before = sql(url, "SELECT xmin, * FROM affect_states")
 
-    opened = dict(places(affect.to_dict(store.load("reviewer\twork"))))
-    values = {at: value for at, value in places(old) if not isinstance(value, dict | list)}
-    del values["version",], values["agent",]
-    assert len(values) > 150
-    assert {at: opened[at] for at in values} == values
+    state = store.load(row["agent"])
+    assert_whole(affect.to_dict(state) | {"agent": row["agent"]}, old)
+    if version == 4:
+        assert [(b.person, round(b.liking, 3), b.stage) for b in affect.bonds(state)] == [
+            ("ann", 0.653, "friend"),
+            ("José", -0.315, "wary"),
+        ]
+        assert affect.inspect(affect.switch_session(state, "build")).stuck == "stop_and_report"
 
-    emotions = Emotions("reviewer", profile="work", store=store)
+    agent, profile = row["agent"].split("\t")
+    emotions = Emotions(agent, profile=profile, store=store)
     emotions.report()
-    emotions.observe(tool="never failed", ok=True)
     assert store.agents() == [emotions.key]
     assert sql(url, "SELECT xmin, * FROM affect_states") == before
     emotions.feel({"joy": 0.5}, cause="upgraded")
     new = json.loads(document(url))
-    assert (new["version"], len(new["episodes"])) == (4, len(old["episodes"]) + 1)
+    assert (new["version"], len(new["episodes"])) == (VERSION, len(old["episodes"]) + 1)
 
 
 def test_the_longest_key(store):
@@ -148,9 +155,9 @@ def test_corrupt_documents_are_kept_until_the_agent_is_deleted(agent, url, caplo
 @pytest.mark.parametrize(
     ("alter", "cause"),
     [
-        (lambda data: data.replace(b'"version":4', b'"version":5'), "version 5"),
+        (lambda data: data.replace(b'"version":', b'"version":9'), "version 9"),
         (lambda data: data.replace(b'"agent":"agent"', b'"agent":"other"'), "another agent"),
-        (lambda data: data + b" " * 2**24, "the limit is"),
+        (lambda data: data + b" " * SIZE_LIMIT, "the limit is"),
     ],
 )
 def test_a_foreign_document_is_left_alone(agent, url, alter, cause):
@@ -296,9 +303,9 @@ def test_a_role_that_may_not_create_tables_uses_those_of_the_page(url):
         emotions = Emotions("agent", store=store)
         with pytest.raises(StoreError, match="permission denied"):
             emotions.reset()
-        tables, query = blocks("docs/postgres.md", "sql")
-        assert tables.startswith(postgres._TABLES + postgres._NOTES_TABLE)
-        sql(url, tables)
+        script, query = blocks("docs/postgres.md", "sql")
+        assert script.startswith(tables.STATES_AND_BACKUPS + tables.NOTES)
+        sql(url, script)
         emotions.feel({"joy": 0.5}, cause="merged")
         assert sql(url, query) == [("agent", "1")]
         store.keep_notes("agent", {"1": "one"})

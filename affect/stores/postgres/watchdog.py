@@ -14,26 +14,26 @@ _TICK = 0.1  # seconds
 @contextmanager
 def watched(descriptor: int, seconds: float) -> Iterator[None]:
     """Shut the socket down if the block lasts over `seconds`; its error is then `TimeoutError`."""
-    dog = _watchdog(os.getpid())  # a fork has no threads
+    watchdog = _watchdog(os.getpid())  # a forked child needs a thread of its own
     # A duplicate, since the block may close its descriptor and the number go to another file.
     with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as duplicate:
-        with dog.lock:
-            dog.left[duplicate] = seconds
-            dog.needed.set()
+        with watchdog.lock:
+            watchdog.seconds_left[duplicate] = seconds
+            watchdog.needed.set()
         try:
             yield
         except Exception as error:
-            if dog.left[duplicate] <= 0:
+            if watchdog.seconds_left[duplicate] <= 0:
                 raise TimeoutError from error
             raise
         finally:
-            with dog.lock:
-                del dog.left[duplicate]
+            with watchdog.lock:
+                del watchdog.seconds_left[duplicate]
 
 
 class _Watchdog:
     def __init__(self) -> None:
-        self.left: dict[socket.socket, float] = {}
+        self.seconds_left: dict[socket.socket, float] = {}
         self.lock = threading.Lock()
         self.needed = threading.Event()
         threading.Thread(target=self._run, name="affect-watchdog", daemon=True).start()
@@ -43,12 +43,12 @@ class _Watchdog:
         while self.needed.wait():
             time.sleep(_TICK)
             with self.lock:
-                for each in self.left:
-                    self.left[each] -= _TICK
-                    if self.left[each] <= 0:
+                for each in self.seconds_left:
+                    self.seconds_left[each] -= _TICK
+                    if self.seconds_left[each] <= 0:
                         with suppress(OSError):
                             each.shutdown(socket.SHUT_RDWR)
-                if not self.left:
+                if not self.seconds_left:
                     self.needed.clear()
 
 

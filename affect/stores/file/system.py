@@ -10,23 +10,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 if sys.platform == "win32":
-    import portalocker
-
-    READ = WRITE = os.O_BINARY
-
-    def try_lock(descriptor: int) -> bool:
-        try:
-            with open(descriptor, "rb", buffering=0, closefd=False) as file:
-                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-        except portalocker.AlreadyLocked:
-            return False
-        except portalocker.LockException as error:
-            raise OSError(f"cannot lock it: {error}") from error
-        return True
-
-    def unlock(descriptor: int) -> None:
-        with open(descriptor, "rb", buffering=0, closefd=False) as file:
-            portalocker.unlock(file)
+    READ_FLAGS = WRITE_FLAGS = os.O_BINARY
+    CAN_REMOVE_OPEN_FILES = False
 
     def sync(descriptor: int) -> None:
         os.fsync(descriptor)
@@ -34,14 +19,14 @@ if sys.platform == "win32":
     def sync_directory(path: str) -> None:
         """Windows cannot open a directory."""
 
-    def make_private(descriptor: int, mode: int, models: tuple[str, ...]) -> None:
+    def make_private(descriptor: int, mode: int, *, owner_of: tuple[str, ...]) -> None:
         """On Windows a new file inherits the rights of its directory."""
 
     def make_directory(path: str) -> None:
         os.mkdir(path, 0o700)
 
-    def insist(call: Callable[..., T], *arguments: object) -> T:
-        """Windows refuses to replace a file while it is being read, and the reverse."""
+    def retry_if_in_use(call: Callable[..., T], *arguments: object) -> T:
+        """Retry for a second: Windows cannot replace a file that is being read, or the reverse."""
         for _ in range(100):
             with suppress(PermissionError):
                 return call(*arguments)
@@ -52,17 +37,8 @@ else:
     import fcntl
 
     # Opening a named pipe must not wait for its writer, nor a write go through a planted link.
-    READ, WRITE = os.O_NONBLOCK, os.O_NOFOLLOW
-
-    def try_lock(descriptor: int) -> bool:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):  # some network file systems say the latter
-            return False
-        return True
-
-    def unlock(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    READ_FLAGS, WRITE_FLAGS = os.O_NONBLOCK, os.O_NOFOLLOW
+    CAN_REMOVE_OPEN_FILES = True
 
     def sync(descriptor: int) -> None:
         # On macOS, fsync leaves the data in the drive's cache. Not every file system can do more.
@@ -79,24 +55,24 @@ else:
         finally:
             os.close(descriptor)
 
-    def make_private(descriptor: int, mode: int, models: tuple[str, ...]) -> None:
-        """Set a new file's mode. Root gives it to the owner of the first model that exists."""
+    def make_private(descriptor: int, mode: int, *, owner_of: tuple[str, ...]) -> None:
+        """Set a new file's mode. As root, copy the owner of the first such path that exists."""
         os.fchmod(descriptor, mode)  # the umask trims even a mode that is asked for
         if os.geteuid() == 0:
-            for model in models:
-                # Some mounts and containers let not even root give a file away.
+            for path in owner_of:
+                # On some mounts and in some containers, even root may not change an owner.
                 with suppress(OSError):
-                    status = os.stat(model)
+                    status = os.stat(path)
                     os.fchown(descriptor, status.st_uid, status.st_gid)
                     return
 
     def make_directory(path: str) -> None:
         os.mkdir(path, 0o700)
-        descriptor = os.open(path, os.O_RDONLY | WRITE)
+        descriptor = os.open(path, os.O_RDONLY | WRITE_FLAGS)
         try:
-            make_private(descriptor, 0o700, (os.path.dirname(path),))
+            make_private(descriptor, 0o700, owner_of=(os.path.dirname(path),))
         finally:
             os.close(descriptor)
 
-    def insist(call: Callable[..., T], *arguments: object) -> T:
+    def retry_if_in_use(call: Callable[..., T], *arguments: object) -> T:
         return call(*arguments)

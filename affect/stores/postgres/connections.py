@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from affect.core.errors import InvalidInput
 from affect.core.extras import needs
-from affect.stores.waiting import Lines, Patience
-from affect.stores.watchdog import watched
+from affect.stores.postgres.queues import Queues
+from affect.stores.postgres.watchdog import watched
+from affect.stores.waiting import LockTimeout
 
 with needs("postgres"):
     import psycopg
@@ -30,19 +31,19 @@ _ABANDONED_SECONDS = 60  # then the server ends a transaction, so a frozen worke
 _GRACE_SECONDS = 0.5  # for a server that is alive to say that it has timed out
 
 
-class _Silence(psycopg.OperationalError):
+class _NoAnswer(psycopg.OperationalError):
     """The server took a statement, and has not answered."""
 
 
 class Link:
     """A borrowed connection, on which no call waits for ever."""
 
-    def __init__(self, connection: psycopg.Connection[Any], patience: int) -> None:
+    def __init__(self, connection: psycopg.Connection[Any], answer_seconds: int) -> None:
         self.connection = connection
-        self._patience = patience
+        self._answer_seconds = answer_seconds
 
     def run(self, statement: str, parameters: Parameters = None) -> list[TupleRow]:
-        """The rows of one statement."""
+        """Run one statement, and return its rows."""
         # Not connection.cursor(), which follows the settings of the user's pool.
         cursor = psycopg.Cursor(self.connection, row_factory=tuple_row)
         with self.watched():
@@ -50,7 +51,7 @@ class Link:
         return cursor.fetchall() if cursor.rownumber is not None else []
 
     def script(self, statements: str, parameters: Parameters = None) -> list[TupleRow]:
-        """The rows of the last of several statements, which take one round trip together."""
+        """Run several statements in one round trip, and return the rows of the last."""
         cursor = psycopg.ClientCursor(self.connection, row_factory=tuple_row)
         with self.watched():
             cursor.execute(statements, parameters)
@@ -61,18 +62,18 @@ class Link:
     @contextmanager
     def watched(self) -> Iterator[None]:
         try:
-            with watched(self.connection.fileno(), self._patience + _GRACE_SECONDS):
+            with watched(self.connection.fileno(), self._answer_seconds + _GRACE_SECONDS):
                 yield
         except TimeoutError:
-            raise _Silence(f"the server has not answered for {self._patience} s") from None
+            raise _NoAnswer(f"the server has not answered for {self._answer_seconds} s") from None
         except OSError as error:  # no descriptor is left to watch it with
             raise psycopg.OperationalError(str(error)) from error
 
 
 class _Pool(NamedTuple):
     connections: ConnectionPool[Any]
-    writers: Lines  # one fewer wide than the pool, so that a reader finds a connection
-    rows: Lines  # one wide, so that a row that is held keeps only one connection waiting
+    writers: Queues  # admits one fewer than the pool holds, so that a reader finds a connection
+    rows: Queues  # admits one, so that a locked row keeps only one connection waiting
 
 
 class Connections:
@@ -80,11 +81,11 @@ class Connections:
 
     def __init__(self, source: "str | ConnectionPool[Any]", timeout: float) -> None:
         self._timeout = timeout
-        self._patience = max(math.ceil(timeout), 2)  # for the server; libpq takes no less
+        self._answer_seconds = max(math.ceil(timeout), 2)  # libpq takes no less than 2
         self._pools: dict[int, _Pool] = {}  # by process, for a child must not use its parent's
         self._source = source
         if isinstance(source, str):
-            self._source = _with_time_limits(source, self._patience)
+            self._source = _with_time_limits(source, self._answer_seconds)
             # Also at exit, when a pool would wait in vain for threads that Python has frozen.
             weakref.finalize(self, _close, self._pools)
         elif not isinstance(source, ConnectionPool):
@@ -108,16 +109,16 @@ class Connections:
     def query(self, statement: str, parameters: Parameters = None) -> list[TupleRow]:
         # The server must give up too, or it would go on waiting for a lock after we had left.
         script = self._limits(self._timeout) + statement
-        with self._live(lambda link: link.script(script, parameters)) as (_, rows):
+        with self._started(lambda link: link.script(script, parameters)) as (_, rows):
             return rows
 
-    def turn(self, row: object, patience: Patience) -> AbstractContextManager[None]:
+    def turn(self, row: object, timeout: LockTimeout) -> AbstractContextManager[None]:
         """Wait for this process's earlier writers of a row."""
-        return self._pool().rows.turn(row, patience)
+        return self._pool().rows.turn(row, timeout)
 
     @contextmanager
     def transaction(self, lock_timeout: float) -> Iterator[Link]:
-        """Commits if the block ends normally."""
+        """Lend a link in a transaction, which commits if the block ends normally."""
 
         def begin(link: Link) -> list[TupleRow]:
             # At a stricter level, a writer that had waited for the row would be refused it.
@@ -129,21 +130,22 @@ class Connections:
             )
 
         writers = self._pool().writers
-        patience = Patience(self._timeout, "each connection", lambda: writers.served)
-        with writers.turn(None, patience), self._live(begin) as (link, _):
+        timeout = LockTimeout(self._timeout, "each connection", lambda: writers.served)
+        with writers.turn(None, timeout), self._started(begin) as (link, _):
             yield link
 
     def _limits(self, lock_timeout: float) -> str:
+        # The statement gets a little longer, so that a wait for a lock is reported as one.
         return (
             f"SET LOCAL lock_timeout = {max(round(lock_timeout * 1000), 1)}; "  # 0 is for ever
-            f"SET LOCAL statement_timeout = {self._patience * 1000 + 100}; "  # the later of the two
+            f"SET LOCAL statement_timeout = {self._answer_seconds * 1000 + 100}; "
         )
 
     @contextmanager
-    def _live(
+    def _started(
         self, start: Callable[[Link], list[TupleRow]]
     ) -> Iterator[tuple[Link, list[TupleRow]]]:
-        """A link on which `start` has run. Only that is retried: it has changed nothing."""
+        """Lend a link on which `start` has run. Only `start` is retried: it changes nothing."""
         pool = self._pool().connections
         for retries in reversed(range(pool.max_size + 1)):  # after a restart, all are dead
             link = None
@@ -158,7 +160,7 @@ class Connections:
                 is_lost = link is None or link.connection.closed
                 if is_lost:
                     self._drop(pool)
-                has_waited = isinstance(error, PoolTimeout | _Silence)
+                has_waited = isinstance(error, PoolTimeout | _NoAnswer)
                 if started or not is_lost or not retries or has_waited:
                     raise
             pool = self._pool().connections
@@ -166,7 +168,7 @@ class Connections:
     @contextmanager
     def _borrowed(self, pool: ConnectionPool[Any]) -> Iterator[Link]:
         # Not pool.connection(), whose commit and rollback would wait without limit.
-        link = Link(pool.getconn(self._patience), self._patience)
+        link = Link(pool.getconn(self._answer_seconds), self._answer_seconds)
         try:
             yield link
             if link.connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
@@ -186,22 +188,24 @@ class Connections:
         if isinstance(pool, str):
             # A pool connects in the background, and would only say, much later, that time is up.
             psycopg.connect(pool).close()
-            habits = {"autocommit": True, "prepare_threshold": None}
-            pool = ConnectionPool(pool, kwargs=habits, min_size=1, max_size=_POOL_SIZE, open=True)
-        new = _Pool(pool, writers=Lines(max(pool.max_size - 1, 1)), rows=Lines(1))
+            settings = {"autocommit": True, "prepare_threshold": None}
+            pool = ConnectionPool(pool, kwargs=settings, min_size=1, max_size=_POOL_SIZE, open=True)
+        # A NullConnectionPool with no limit has a max_size of 0.
+        writers = max(pool.max_size - 1, 1) if pool.max_size else None
+        new = _Pool(pool, writers=Queues(writers), rows=Queues(1))
         known = self._pools.setdefault(os.getpid(), new)
         if known.connections is not pool:  # another thread was quicker
             pool.close()
         return known
 
     def _drop(self, pool: ConnectionPool[Any]) -> None:
-        # A pool of ours is replaced whole, or its growing pauses would outlast the outage.
+        # Replace a pool of ours whole: its pauses between reconnections would outlast the outage.
         known = self._pools.get(os.getpid())
         is_current = known and known.connections is pool and isinstance(self._source, str)
         if is_current and (dropped := self._pools.pop(os.getpid(), None)):
             # Closing waits for the pool's threads, which may be waiting for a silent server.
             close = dropped.connections.close
-            threading.Thread(target=close, args=(2 * self._patience,), daemon=True).start()
+            threading.Thread(target=close, args=(2 * self._answer_seconds,), daemon=True).start()
 
 
 def _close(pools: dict[int, _Pool]) -> None:

@@ -1,11 +1,14 @@
 """The bytes of an agent's notes: a JSON object of texts, the least recently kept first."""
 
 import json
+import logging
 from collections.abc import Mapping
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.formats.jsontext import read_json
+
+_log = logging.getLogger("affect")
 
 COUNT_LIMIT = 4096
 SIZE_LIMIT = 4 * 1024 * 1024
@@ -14,13 +17,15 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode  # to ASCII, so a chara
 
 
 def read(data: bytes | None) -> dict[str, str]:
-    """Damaged notes count as none: losing them costs a provider's cache, and no more."""
+    """Parse notes. Damaged ones are logged and count as none: no part of a state is in them."""
     try:
         notes = read_json(data or b"{}")
     except InvalidInput:
-        return {}
-    is_whole = isinstance(notes, dict) and all(isinstance(text, str) for text in notes.values())
-    return notes if is_whole else {}
+        notes = None
+    if isinstance(notes, dict) and all(isinstance(text, str) for text in notes.values()):
+        return notes
+    _log.warning("an agent's notes are damaged, and count as none")
+    return {}
 
 
 def check(notes: Mapping[str, str]) -> None:
@@ -34,7 +39,7 @@ def check(notes: Mapping[str, str]) -> None:
 
 
 def merge(data: bytes | None, notes: Mapping[str, str]) -> bytes:
-    """`data` with `notes` as its most recent, less the oldest that no longer fit."""
+    """Add `notes` to `data` as its most recent, and drop the oldest that no longer fit."""
     older = [note for note in read(data).items() if note[0] not in notes]
     kept = [*older, *notes.items()][-COUNT_LIMIT:]
     entries = [f"{_encode(key)}:{_encode(text)}" for key, text in kept]

@@ -1,0 +1,90 @@
+"""Where each state's file lies, and whose state a file holds.
+
+    <hash>.json                                 an agent
+    <hash>.users/<2 digits>/<hash>.json         one of its users
+
+Users have a folder of their own, so that they can be counted without being read. Its 256
+subfolders keep each directory short, since deleting a state searches its directory for backups.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from affect.core import checks
+from affect.core.errors import StoreError
+from affect.stores.document import parse, printable
+from affect.stores.file import disk
+from affect.stores.keys import digest, split_user
+
+STATE_FILE = re.compile(r"[0-9a-f]{32}\.json")
+_USERS_FOLDER = re.compile(r"[0-9a-f]{32}\.users")
+_SUBFOLDER = re.compile("[0-9a-f]{2}")
+
+_HEADER = re.compile(rb'\{"version":\d+,"agent":("(?:[^"\\]|\\.)*")')
+_HEADER_SIZE = 1024  # bytes; a file with a longer key is parsed whole
+
+
+def state_path(root: str, key: str) -> str:
+    agent, user = split_user(key)
+    name = digest(key)
+    folder = root if user is None else os.path.join(users_folder(root, agent), name[:2])
+    return f"{folder.rstrip(os.sep)}{os.sep}{name}.json"
+
+
+def users_folder(root: str, agent: str) -> str:
+    return os.path.join(root, f"{digest(agent)}.users")
+
+
+def agent_files(root: str) -> list[str]:
+    return _matching(root, STATE_FILE)
+
+
+def users_folders(root: str) -> list[str]:
+    return _matching(root, _USERS_FOLDER)
+
+
+def subfolders(users: str) -> list[str]:
+    return _matching(users, _SUBFOLDER)
+
+
+def user_files(users: str) -> list[str]:
+    return [path for folder in subfolders(users) for path in _matching(folder, STATE_FILE)]
+
+
+def keys_in(root: str, paths: Iterable[str], unreadable: list[str]) -> Iterator[str]:
+    """Yield each file's key. For a file that names none, add a message to `unreadable`."""
+    for path in paths:
+        try:
+            if (key := _key_in(root, path)) is not None:
+                yield key
+        except StoreError as error:
+            unreadable.append(str(error))
+
+
+def _key_in(root: str, path: str) -> str | None:
+    """Return the file's key, or None if the file has just been deleted."""
+    if header := _HEADER.match(disk.read(path, first=_HEADER_SIZE) or b""):
+        with suppress(ValueError):
+            if state_path(root, named := str(json.loads(header[1]))) == path:
+                return named
+    where, data = printable(path), disk.read(path)
+    if data is None:
+        if os.path.islink(path):
+            raise StoreError(f"{where} is a link to nothing")
+        return None
+    key = parse(data, where).get("agent")
+    if not isinstance(key, str):
+        raise StoreError(f"{where} names no agent")
+    if state_path(root, key) != path:
+        raise StoreError(f"{where} holds {checks.shown(key)}, whose file has another name")
+    return key
+
+
+def _matching(directory: str, pattern: re.Pattern[str]) -> list[str]:
+    with disk.translate_errors("list", directory):
+        names = disk.names_in(directory)
+    prefix = os.path.join(directory, "")
+    return [prefix + name for name in sorted(filter(pattern.fullmatch, names))]

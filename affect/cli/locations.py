@@ -8,16 +8,13 @@ from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote, urlsplit
 
 from affect import InvalidInput, stores
-from affect.cli import passwords
+from affect.stores.addresses import has_password, is_connection_string, is_settings
 from affect.views.text import quote
 
 Durable: TypeAlias = "stores.FileStore | stores.PostgresStore"
 
 STORE_HELP = "a directory, or a postgresql:// URL"
 
-# One of these tells libpq's `key=value` form from a directory such as `env=prod`.
-_KEYWORD = r"(?i)(?:^|[\s;'\"])(?:host|hostaddr|port|dbname|user|service|passfile|sslmode)\s*="
-_HALF_A_URL = r"(?i)postgres(?:ql)?:|[^/\\:]+:[^\\]*@"
 _VARIABLE = r"\$\w+|\$\{\w+\}"
 
 
@@ -35,7 +32,7 @@ class Location(NamedTuple):
             yield store
 
     def is_same(self, other: "Location") -> bool:
-        """For two that are open. Two names of one database host pass for different."""
+        """Compare two open locations. Two names for one database host count as different."""
         if self.is_database or other.is_database:
             return self.is_database == other.is_database and self._address() == other._address()
         one, two = (os.path.realpath(os.path.expanduser(each.text or "")) for each in (self, other))
@@ -53,18 +50,16 @@ class Location(NamedTuple):
 
 
 def locate(text: str | None) -> Location:
-    """No message quotes more of `text` than a scheme, for it may hold a password."""
+    """Parse a store's location. No error quotes more than its scheme: it may hold a password."""
     if text is None:
-        if _is_for_a_server(os.environ.get("OMP_EMOTIONS_DIR", "")):
-            raise InvalidInput("OMP_EMOTIONS_DIR must be a directory; give a database with --store")
         return Location(None)
     if not (trimmed := text.strip()):
         raise InvalidInput(f"a store must be {STORE_HELP}, got nothing; is a variable unset?")
     if url := re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", trimmed, re.DOTALL):
         return _from_url(url[1].lower(), url[2])
-    if _is_key_value(trimmed):
+    if is_settings(trimmed):
         return Location(trimmed, is_database=True)
-    if _is_for_a_server(trimmed):
+    if is_connection_string(trimmed):
         raise InvalidInput(
             f"a store must be {STORE_HELP}, and this is neither; "
             "start an unusual directory's name with ./"
@@ -78,7 +73,7 @@ def _from_url(scheme: str, rest: str) -> Location:
     if scheme == "file":
         parts = urlsplit(f"file://{rest}")
         path = unquote(parts.netloc.removeprefix("localhost") + parts.path)
-        if not path.strip() or _is_for_a_server(path):
+        if not path.strip() or is_connection_string(path):
             raise InvalidInput("a file:// URL must name a directory")
         return Location(path)
     if scheme not in ("postgres", "postgresql"):
@@ -90,20 +85,11 @@ def _from_url(scheme: str, rest: str) -> Location:
     return Location(f"{scheme}://{rest}", is_database=True)
 
 
-def _is_key_value(text: str) -> bool:
-    is_path = text.startswith(("/", "./", "../", "~"))
-    return bool(re.search(passwords.SETTING, text) or (not is_path and re.search(_KEYWORD, text)))
-
-
-def _is_for_a_server(text: str) -> bool:
-    return "://" in text or _is_key_value(text) or bool(re.match(_HALF_A_URL, text))
-
-
 def _check_settings(settings: dict[str, str]) -> None:
-    """After a slip the password is part of another setting, which an error would quote."""
+    """Refuse a typo that puts the password in another setting, which libpq's errors quote."""
     for key, value in settings.items():
         is_bad_port = key == "port" and not re.fullmatch(r"[\d,\s]*", value)
-        if is_bad_port or ("password" not in key and re.search(f"{passwords.SETTING}|://", value)):
+        if is_bad_port or ("password" not in key and (has_password(value) or "://" in value)):
             raise InvalidInput(
                 f"the connection string's {key} is not valid; "
                 "is a value missing, or a space between two settings?"

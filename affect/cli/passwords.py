@@ -5,9 +5,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from affect.core.errors import InvalidInput
+from affect.stores.addresses import has_password
 
-SETTING = r"(?i:password|pwd)\s*="
-_ANY = rf"{SETTING}|://[^:/]*:.*@"
 _STORES_AND_PROSE = ("store", "source", "target", "cause", "reason", "text")
 _MISSING = ("the following arguments", "one of the arguments")  # these quote nothing
 
@@ -15,7 +14,7 @@ _MISSING = ("the following arguments", "one of the arguments")  # these quote no
 def redact(message: str, arguments: Sequence[str]) -> str:
     """Cut one of argparse's messages short if it may quote a password."""
     # Unquoted, a password with spaces is several arguments, and any of them may be quoted.
-    if re.search(_ANY, " ".join(arguments)) and not message.startswith(_MISSING):
+    if has_password(" ".join(arguments)) and not message.startswith(_MISSING):
         fault = re.match(
             r"unrecognized arguments|ambiguous option|argument \S+: [a-z ]*[a-z]", message
         )
@@ -28,7 +27,7 @@ def refuse_misplaced(args: Namespace) -> None:
     for name, value in vars(args).items():
         texts = value if isinstance(value, list) else [value]
         if name not in _STORES_AND_PROSE and any(
-            isinstance(text, str) and re.search(_ANY, text) for text in texts
+            isinstance(text, str) and has_password(text) for text in texts
         ):
             raise InvalidInput(
                 f"what was given as {name} looks like a connection string with a password; "

@@ -1,17 +1,14 @@
-"""Tie the plugin to this Python, which need not be on Claude Code's PATH."""
+"""The files of the Claude Code plugin, and the commands that install them."""
 
-import hashlib
 import json
-import os
 import shlex
-import subprocess
 import sys
-import tempfile
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from affect import AffectError
+from affect import __version__
+from affect.integrations._shared.installing import run_commands, write_files
 from affect.integrations.claude_code._hooks import EVENTS, RAN_WELL, TIMEOUT
 from affect.integrations.claude_code._plugin import TOOL, config_directory
 
@@ -26,50 +23,31 @@ _COMMAND = """\
 description: {}
 disable-model-invocation: true
 ---
-Tell the user that the affect plugin did not answer, and that `affect claude install` may mend it.
+Tell the user that the affect plugin did not answer, and that `affect claude install` may fix it.
 """
 
 
 def write_plugin() -> Path:
     """Write this environment's plugin directory, which is its own marketplace, and return it."""
-    environment = hashlib.sha256(os.fsencode(sys.prefix)).hexdigest()[:12]
-    directory = Path(config_directory(), "affect", environment)
-    try:
-        for name, text in _files().items():
-            _replace(directory / name, text)
-    except OSError as error:
-        raise AffectError(f"cannot write the plugin to {directory}: {error}") from error
-    return directory
+    return write_files(Path(config_directory(), "affect"), _files())
 
 
 def install_plugin(directory: Path) -> None:
-    """Have Claude Code load `directory` from now on. It prints its own answers."""
-    commands = [
+    """Have Claude Code load `directory` from now on."""
+    run_commands(
         ["claude", "plugin", "marketplace", "add", str(directory)],
         ["claude", "plugin", "install", "affect@affect"],
-    ]
-    try:
-        for command in commands:
-            subprocess.run(command, stdin=subprocess.DEVNULL, check=True)
-    except OSError as error:
-        both = " && ".join(map(shlex.join, commands))
-        raise AffectError(
-            f"cannot run claude ({error.strerror}); where you can, run: {both}"
-        ) from error
-    except subprocess.CalledProcessError as error:
-        raise AffectError(
-            f"`{shlex.join(error.cmd)}` failed with exit code {error.returncode}"
-        ) from error
+    )
 
 
 def status_setting() -> str:
-    """The line for the user's settings. A plugin cannot set it."""
+    """Return the status line's entry for the user's settings, which a plugin cannot set."""
     command = shlex.join([sys.executable, "-P", "-m", "affect", "claude", "status"])
     return '"statusLine": ' + json.dumps({"type": "command", "command": command})
 
 
 def command_for_the_tool() -> str | None:
-    """What to run before the tool's server can start, if anything."""
+    """Return the command that installs what the tool's server needs, if that is missing."""
     if find_spec("mcp"):
         return None
     wanted = (line.partition(";")[0] for line in metadata.requires("agent-affect") or ())
@@ -87,8 +65,7 @@ def _files() -> dict[str, str]:
     about = {"name": "affect", "description": "Lasting affect, and a sense of going in circles."}
     owner = {"name": "affect"}
     documents = {
-        ".claude-plugin/plugin.json": about
-        | {"version": metadata.version("agent-affect"), "author": owner},
+        ".claude-plugin/plugin.json": about | {"version": __version__, "author": owner},
         ".claude-plugin/marketplace.json": about
         | {"owner": owner, "plugins": [about | {"source": "./"}]},
         ".mcp.json": {"mcpServers": {"affect": server}},
@@ -102,11 +79,3 @@ def _files() -> dict[str, str]:
         **{name: json.dumps(data, indent=2) + "\n" for name, data in documents.items()},
         **{f"commands/{name}.md": _COMMAND.format(text) for name, text in _COMMANDS.items()},
     }
-
-
-def _replace(path: Path, text: str) -> None:
-    # A hook may be reading the file at this moment.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(os.fsencode(text))
-    os.replace(file.name, path)

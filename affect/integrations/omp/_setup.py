@@ -1,15 +1,10 @@
-"""Tie the extension to this Python, which need not be on omp's PATH."""
+"""The files of the omp plugin, and the command that links them."""
 
-import hashlib
 import json
-import os
-import shlex
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from affect import AffectError
+from affect.integrations._shared.installing import run_commands, write_files
 
 _SOURCE = Path(__file__).parent
 _ENTRY = """\
@@ -26,37 +21,15 @@ def write_plugin() -> Path:
     The directory refers to the installed TypeScript instead of copying it, so that upgrading the
     package upgrades both halves. It is outside the package, which may be read-only.
     """
-    entry = _ENTRY.format(
-        source=json.dumps(str(_SOURCE / "index.ts")), python=json.dumps(sys.executable)
-    )
-    environment = hashlib.sha256(os.fsencode(sys.prefix)).hexdigest()[:12]
-    directory = Path.home() / ".omp" / "omp-emotions" / environment
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        _replace(directory / "package.json", (_SOURCE / "package.json").read_bytes())
-        _replace(directory / "index.ts", entry.encode())
-    except OSError as error:
-        raise AffectError(f"cannot write the plugin to {directory}: {error}") from error
-    return directory
+    files = {
+        "package.json": (_SOURCE / "package.json").read_text(encoding="utf-8"),
+        "index.ts": _ENTRY.format(
+            source=json.dumps(str(_SOURCE / "index.ts")), python=json.dumps(sys.executable)
+        ),
+    }
+    return write_files(Path.home() / ".omp" / "omp-emotions", files)
 
 
 def link_plugin(directory: Path) -> None:
-    """Have omp load `directory` from now on. omp prints its own answer."""
-    command = ["omp", "plugin", "link", str(directory)]
-    try:
-        subprocess.run(command, stdin=subprocess.DEVNULL, check=True)
-    except OSError as error:
-        raise AffectError(
-            f"cannot run omp ({error.strerror}); where you can, run: {shlex.join(command)}"
-        ) from error
-    except subprocess.CalledProcessError as error:
-        raise AffectError(
-            f"`{shlex.join(command)}` failed with exit code {error.returncode}"
-        ) from error
-
-
-def _replace(path: Path, content: bytes) -> None:
-    # Another omp may be loading the file at this moment.
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(content)
-    os.replace(file.name, path)
+    """Have omp load `directory` from now on."""
+    run_commands(["omp", "plugin", "link", str(directory)])

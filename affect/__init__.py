@@ -8,6 +8,7 @@ The public API is the names in `__init__.pyi`, `affect.testing` and `affect.inte
 
 import sys
 from importlib import import_module
+from types import ModuleType
 
 __version__ = "0.2.0"
 
@@ -32,6 +33,18 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-# Stored pickles name the module that each class had then. These two classes have moved.
-for _former in ("affect.trajectory", "affect.core.vocabulary"):
-    sys.modules[_former] = sys.modules[__name__]
+def _moved(former: str, name: str, home: str, new_name: str) -> None:
+    module = sys.modules[former] = ModuleType(former)
+
+    def find(wanted: str) -> object:
+        if wanted != name:
+            raise AttributeError(wanted)
+        return getattr(import_module(home), new_name)
+
+    module.__getattr__ = find
+
+
+# A stored pickle names each class as it was called then.
+_moved("affect.trajectory", "Trajectory", "affect", "Trajectory")
+_moved("affect.core.vocabulary", "Prototype", "affect", "Prototype")
+_moved("affect.core.ties", "Tie", "affect.core.bonds", "StoredBond")

@@ -5,15 +5,19 @@ Each has its function's arguments, and the optional `at`, `context`, `session` a
 """
 
 from affect.core.events import (
+    EndSession,
     Event,
     Expect,
     Feel,
     Forget,
     ForgetPerson,
+    Forgive,
     Inspect,
     Intervene,
     Introduce,
+    MarkStuck,
     Observe,
+    React,
     Reappraise,
     Regulate,
     Reset,
@@ -22,15 +26,19 @@ from affect.core.events import (
 )
 
 __all__ = [
+    "EndSession",
     "Event",
     "Expect",
     "Feel",
     "Forget",
     "ForgetPerson",
+    "Forgive",
     "Inspect",
     "Intervene",
     "Introduce",
+    "MarkStuck",
     "Observe",
+    "React",
     "Reappraise",
     "Regulate",
     "Reset",

@@ -10,10 +10,10 @@ from affect.analysis import drawing
 from affect.analysis.drawing import GREY, SERIES
 from affect.analysis.moments import Moments
 from affect.analysis.plot import curve_of
+from affect.core.bonds import BOND_RANGES, Bond
 from affect.core.errors import InvalidInput
-from affect.core.mechanics.bonds import Bond, bond
+from affect.core.readings.bonds import bond
 from affect.core.state import State
-from affect.core.ties import BOND_RANGES
 from affect.views.text import plain
 
 _LONGEST_NAME = 24  # characters, which leaves a legend room for the stage

@@ -13,9 +13,8 @@ from matplotlib.figure import Figure
 
 from affect.analysis.moments import Moments, duration
 from affect.core.errors import InvalidInput
-from affect.core.readings.reading import escalations
-from affect.core.state import State, current
-from affect.core.transitions.outcomes import STREAKS
+from affect.core.state import State
+from affect.core.stuck.stages import alarms, in_view
 from affect.core.words.vocabulary import PROTOTYPES
 
 # Middle tones, which stand out from both white and black.
@@ -81,8 +80,7 @@ def feeling_colours(peaks: Mapping[str, float]) -> dict[str, str]:
 
 def stuck(state: State) -> str | None:
     """`inspect(state).stuck`, without the cost of the rest of a reading."""
-    _, reached = escalations(state, current(state).feelings)
-    return next((stage for stage in STREAKS if stage in reached), None)
+    return next((alarm.stage for alarm in alarms(in_view(state))), None)
 
 
 def active(levels: Sequence[float]) -> list[float]:

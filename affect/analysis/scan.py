@@ -13,8 +13,8 @@ from affect.analysis.search import File, find, reason
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.events import Observe
+from affect.core.sessions import Stage
 from affect.core.state import State
-from affect.core.stuck.rule import Stage
 from affect.core.temperament import Temperament
 from affect.formats import logs
 from affect.formats.logs.source import TooLarge

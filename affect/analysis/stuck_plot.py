@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from affect.analysis.drawing import GREY, Curve, stuck
 from affect.core.sessions import CEILING
 from affect.core.state import now
-from affect.core.stuck import rule
+from affect.core.stuck.stages import in_view
 
 _AMBER, _RED = "#f0b429", "#d62839"
 _STAGES = {"change_approach": _AMBER, "stop_and_report": _RED}
@@ -41,7 +41,7 @@ def draw_sessions(panel: Axes, curve: Curve) -> dict[str, Artist]:
     levels = []
     calls: dict[str, list[float]] = {name: [] for name in _CALLS}
     for time, state in zip(*curve, strict=True):
-        sessions = rule.shown(state)
+        sessions = in_view(state)
         levels.append(max((session.level for session in sessions), default=0.0))
         if sessions and (newest := sessions[-1]).calls and newest.updated_at == now(state):
             failed = newest.calls[-1].ok is False

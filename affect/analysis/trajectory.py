@@ -14,8 +14,8 @@ from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
 from affect.core.extras import needs
-from affect.core.mechanics.bonds import bond, bonds
-from affect.core.state import TIE_LIMIT, State
+from affect.core.readings.bonds import bond, bonds
+from affect.core.state import BOND_LIMIT, State
 from affect.formats import logs
 from affect.views.rows import row
 from affect.views.text import span
@@ -189,7 +189,7 @@ def _of_steps(steps: Iterable[Step]) -> Trajectory:
 def _names(people: Sequence[str] | None) -> list[str] | None:
     if people is None:
         return None
-    given = checks.several("people", people, str, TIE_LIMIT)
+    given = checks.several("people", people, str, BOND_LIMIT)
     return list(dict.fromkeys(checks.name("each of people", name) for name in given))
 
 

@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 from affect import CorruptState, ForeignState, InvalidInput, StoreError, decay, status_line
 from affect.cli.options import Commands, add_store, as_json, command, held_warnings, opened_store
 from affect.cli.stuck import stuck_places
+from affect.runtime.clock import Clock
 from affect.runtime.names import split_key
-from affect.runtime.skew import Skew
 from affect.stores import Store
 from affect.views.text import plain, quote, span
 
@@ -45,7 +45,9 @@ def _list(args: Namespace) -> None:
     """List the stored agents, and say who is stuck."""
     if args.watch is not None and not 0.1 <= args.watch <= 86400:
         raise InvalidInput(f"--watch must be from 0.1 to 86400 seconds, got {args.watch:g}")
-    skew_of = cache(Skew)  # a state with a wrong date ages from when it is first seen
+    skew_of = cache(
+        lambda key: Clock()
+    )
     with opened_store(args.store) as store:
         if args.watch is not None:
             _watch(args, lambda: _rows(store, args.stuck, skew_of))
@@ -95,16 +97,15 @@ def _heading() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _rows(store: Store, only_stuck: bool, skew_of: Callable[[str], Skew]) -> list[_Row]:
+def _rows(store: Store, only_stuck: bool, skew_of: Callable[[str], Clock]) -> list[_Row]:
     rows = []
     for key in store.agents():
-        agent, profile = split_key(key)
+        agent, profile, _ = split_key(key)
         try:
             if (stored := store.load(key)) is None:  # deleted since it was listed
                 continue
-            now = datetime.now(UTC)
             # Each as it stands where it last ran, which need not be this machine.
-            state = decay(skew_of(key).corrected(stored, now), now)
+            state = decay(stored, skew_of(key).time_of(stored)[0])
             status, updated_at, places = status_line(state), stored.at, stuck_places(state)
         except (CorruptState, ForeignState) as error:
             status, updated_at, places = f"unreadable: {error}", None, []

@@ -97,7 +97,7 @@ def opened_agent(
             yield exact
             return
         named = [] if args.profile else map(split_key, store.agents())
-        profiles = [profile for agent, profile in named if agent == args.agent and profile]
+        profiles = [profile for agent, profile, _ in named if agent == args.agent and profile]
         if profiles and args.audience is not None:  # a profile is often a person's name
             raise InvalidInput("with --audience no profile is guessed; name it with --profile")
         if len(profiles) > 1:

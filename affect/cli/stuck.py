@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from affect import State, inspect, switch_context
-from affect.core.stuck import rule
+from affect.core.stuck.stages import stage_of
 from affect.core.unchecked import edit_state
 
 
@@ -24,7 +24,7 @@ def stuck_places(state: State) -> list[Place]:
     places = [
         Place(stage, session.context, session.name)
         for session in reversed(state.sessions)
-        if session.name and (stage := rule.stage(session))
+        if session.name and (stage := stage_of(session))
     ]
     nameless = tuple(session for session in state.sessions if not session.name)
     rest = edit_state(state, session=None, sessions=nameless)

@@ -11,11 +11,10 @@ from affect.core.events import (
     Introduce,
     Observe,
     Witness,
-    is_plain,
 )
 from affect.core.records import Episode
 from affect.core.state import age
-from affect.core.stuck import rule
+from affect.core.stuck.stages import loop_of
 from affect.views.report import subject
 from affect.views.text import quote, span, trusted
 
@@ -95,10 +94,10 @@ class Timeline:
 def _stage(step: Step, state: State) -> str | None:
     """Of the session that the step's outcome or prompt belongs to."""
     event = step.event
-    if not isinstance(event, Observe | Intervene) or is_plain(event, None):
+    if not isinstance(event, Observe | Intervene):
         return None
-    session = rule.selected(switch_session(state, event.session))
-    return None if session is None else rule.stage(session)
+    loop = loop_of(switch_session(state, event.session))
+    return loop.stage if loop else None
 
 
 def _what(step: Step, episode: Episode | None) -> str:

@@ -128,7 +128,7 @@ def _with(store: Durable, action: Callable[[], T]) -> T:
 
 
 def _named(key: str) -> str:
-    agent, profile = split_key(key)
+    agent, profile, _ = split_key(key)
     return quote(agent) + (f" of the profile {quote(profile)}" if profile else "")
 
 

@@ -1,13 +1,13 @@
-"""Checks of input. Each returns the value in its one stored form, or names what is wrong."""
+"""Checks of input. Each returns the value in the form that is stored, or raises InvalidInput."""
 
 import re
 import reprlib
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from affect.core.errors import InvalidInput
 
@@ -18,7 +18,8 @@ NAME_LIMIT = 200
 TEXT_LIMIT = 1000
 COUNT_LIMIT = 10**15  # still exact in a JSON reader that knows only doubles
 
-_EPISODE_ID = re.compile("ep-[1-9][0-9]{0,15}")
+EPISODE_ID = "ep-[1-9][0-9]{0,15}"
+_EPISODE_ID = re.compile(EPISODE_ID)
 
 _brief = reprlib.Repr()
 _brief.maxlevel = 2
@@ -26,7 +27,7 @@ _brief.maxstring = _brief.maxother = 60
 
 
 def shown(value: object) -> str:
-    """A short, escaped form of any value, for an error message."""
+    """Return a short, escaped form of any value, for an error message."""
     try:
         return _brief.repr(value)
     except ValueError:  # Python refuses to print an integer of thousands of digits
@@ -56,7 +57,7 @@ def count(field: str, value: object, low: int, high: int = COUNT_LIMIT) -> int:
 def flag(field: str, value: object) -> bool:
     if isinstance(value, bool):
         return value
-    # numpy's boolean, unlike its numbers, is registered as nothing that Python knows.
+    # numpy's boolean, unlike its numbers, is not a subclass of any standard type.
     if type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_"):
         return bool(value)
     raise InvalidInput(f"{field} must be true or false, got {shown(value)}")
@@ -89,8 +90,33 @@ def name(field: str, value: object) -> str:
 
 
 def optional_name(field: str, value: object) -> str | None:
-    # Blank is no None here: an empty user name must not make its bearer the owner.
     return None if value is None else name(field, value)
+
+
+def person(field: str, value: object) -> str:
+    """Check a person's name. Names that differ only in Unicode form are one name."""
+    given = name(field, value)
+    composed = unicodedata.normalize("NFC", given)
+    return composed if len(composed) <= NAME_LIMIT else given  # a few letters grow
+
+
+def optional_person(field: str, value: object) -> str | None:
+    # Reject a blank name: None means the owner, who sees everything.
+    return None if value is None else person(field, value)
+
+
+def one_of(field: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    raise InvalidInput(f"{field} must be one of {', '.join(choices)}, got {shown(value)}")
+
+
+def phrase(field: str, value: object, limit: int) -> str:
+    """Check a text of a character's author, which may appear in a prompt."""
+    words = text(field, value, limit)
+    if not words.isprintable() or not set(words).isdisjoint('<>&"'):
+        raise InvalidInput(f"{field} must be printable and free of markup, got {shown(words)}")
+    return words
 
 
 def episode_id(field: str, value: object) -> str:
@@ -113,7 +139,7 @@ def instant(field: str, value: object) -> datetime:
 
 
 def moment(field: str, value: object) -> datetime | timedelta:
-    """A time within a state, which is a timedelta if that is undated."""
+    """Check a time within a state. In an undated state, times are timedeltas."""
     return value if isinstance(value, timedelta) else instant(field, value)
 
 
@@ -133,6 +159,20 @@ def several(field: str, value: object, kind: type[T], limit: int) -> tuple[T, ..
     return tuple(value)
 
 
+def row(field: str, value: object, columns: tuple[str, ...]) -> tuple[Any, ...]:
+    if not isinstance(value, tuple | list) or len(value) != len(columns):
+        raise InvalidInput(f"{field} must be a list of {', '.join(columns)}")
+    return tuple(value)
+
+
+def tokens(field: str, value: object, pattern: str, limit: int) -> tuple[str, ...]:
+    """Check a list of our own ids or digests."""
+    found = several(field, value, str, limit)
+    if found and not all(map(re.compile(pattern).fullmatch, found)):
+        raise InvalidInput(f"each of {field} must match {pattern}")
+    return found
+
+
 def distinct(field: str, keys: list[T]) -> None:
     if len(set(keys)) < len(keys):
         twice, _ = Counter(keys).most_common(1)[0]
@@ -140,14 +180,14 @@ def distinct(field: str, keys: list[T]) -> None:
 
 
 def fold(value: str) -> str:
-    """What is left of a text when case, spacing and Unicode form do not count."""
+    """Normalize the case, spacing and Unicode form of a text, for comparing."""
     if not value.isascii():
         value = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", value).casefold())
     return " ".join(value.casefold().split())
 
 
 def fold_label(value: str) -> str:
-    """Like `fold`, with `_` and `-` read as spaces."""
+    """Fold a text, reading `_` and `-` as spaces."""
     return " ".join(fold(value).replace("_", " ").replace("-", " ").split())
 
 
@@ -159,7 +199,7 @@ def label(field: str, value: object) -> str:
 
 
 def feelings(field: str, value: object) -> dict[str, float]:
-    """Words and intensities. Two spellings of one word count once, at the stronger."""
+    """Check words and their intensities. Two spellings of one word count once, at the stronger."""
     given: dict[str, float] = {}
     for word, intensity in mapping(field, value, "names to intensities").items():
         word = label("a feeling's name", word)

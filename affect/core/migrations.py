@@ -1,14 +1,22 @@
-"""What each format added to the records, with the value that older ones get.
+"""How the records of each released format become those of the next.
 
-State files, rows, archived episodes and pickles are all brought up to date from this one table.
-Its values must read the same as JSON and as Python, and never change once released.
+State files, rows, archived episodes and pickles all migrate here, so a record's fields may be JSON
+data or Python objects. A released migration never changes. `upgrades.py` has the two steps that
+concern a whole state.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-OLDEST, VERSION = 3, 4  # 1 and 2 are the formats of Letta's emotions mod
+import attrs
 
-_ADDED: dict[int, dict[str, dict[str, Any]]] = {
+OLDEST, VERSION = 3, 5  # 1 and 2 are the formats of Letta's emotions mod
+
+Fields = dict[str, Any]
+_Class = TypeVar("_Class", bound=type)
+
+# The fields that each format added, with the values that older records get.
+_ADDED: dict[int, dict[str, Fields]] = {
     4: {
         "State": {"sessions": (), "ties": (), "session": None, "audience": None},
         "Temperament": {
@@ -21,29 +29,71 @@ _ADDED: dict[int, dict[str, dict[str, Any]]] = {
         },
         "Episode": {"audience": None, "toward": None, "detailed": False, "trend": 0.0, "tint": 0.0},
         "Feeling": {"audience": None, "toward": None},
-        # These three are only ever pickled.
-        "Reading": {"stuck": None},
-        "Explanation": {"mood_episodes": ()},
-        "Change": {"event": None, "restored": None},
+    },
+    5: {
+        "State": {"erased_people": (), "erased_episodes": (), "archives": (), "lag": None},
+        "Temperament": {
+            "bond_gain": 1.0,
+            "bond_loss": 1.0,
+            "bond_half_life_days": 90.0,
+            "acts": (),
+        },
+        "Prototype": {"liking": None, "trust": None, "word": None, "manner": None},
+        "Episode": {"significance": 1.0, "act": None, "written_in": ()},
+        "Session": {"repeat": None, "model_level": 0.0, "model_repeat": None},
+        "StoredBond": {"stage": "stranger", "days_away": 0.0, "grievances": ()},
+        "Feel": {"significance": 1.0},
     },
 }
 
-_Class = TypeVar("_Class", bound=type)
+
+def _time_the_pauses(session: Fields) -> Fields:
+    """Format 4 knew only whether a call came after a pause of 20 seconds."""
+    calls = [(*call[:-1], 20.0 * call[-1]) for call in session["calls"]]
+    return session | {"calls": calls, "called_at": session["updated_at"]}
 
 
-def migrated(record: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
-    """The fields of one record of an older format, as the present format has them."""
+def _counts_to_rooms(bond: Fields) -> Fields:
+    """Format 4 counted the recent good and bad events. More of them leave less room."""
+    bond = dict(bond)
+    gain, loss = 1 / (1 + bond.pop("gains")), 1 / (1 + bond.pop("losses"))
+    return bond | {"rooms": (gain, loss, gain, loss, min(gain, loss))}
+
+
+_CHANGED: dict[tuple[int, str], Callable[[Fields], Fields]] = {
+    (5, "Session"): _time_the_pauses,
+    (5, "StoredBond"): _counts_to_rooms,
+}
+
+
+def migrate(record: str, fields: Fields, version: int) -> Fields:
+    """Return the fields of one record of an older format, as the present format has them."""
     for later in range(version + 1, VERSION + 1):
         fields = _ADDED[later].get(record, {}) | fields
+        if change := _CHANGED.get((later, record)):
+            fields = change(fields)
     return fields
 
 
-def migrating(cls: _Class) -> _Class:
-    """Let an attrs class read the pickles of older releases, which say nothing of their format."""
-    restore = vars(cls)["__setstate__"]
+def reads_old_pickles(cls: _Class) -> _Class:
+    """Let an attrs class load the pickles of older releases."""
+    load_current = vars(cls)["__setstate__"]
 
-    def __setstate__(self: object, fields: dict[str, Any]) -> None:
-        restore(self, migrated(cls.__name__, fields, OLDEST))
+    def __setstate__(self: Any, fields: Fields) -> None:
+        # A pickle names no format, but it lacks the fields that later formats added.
+        lacking = (n for n in _ADDED if _ADDED[n].get(cls.__name__, {}).keys() - fields.keys())
+        later = next(lacking, None)
+        if later is None and type(fields.get("feelings")) is not dict:  # as old events held them
+            load_current(self, fields)
+            return
+        fields = migrate(cls.__name__, fields, later - 1 if later else VERSION)
+        arguments = {field.name: fields[field.name] for field in attrs.fields(cls) if field.init}
+        if cls.__name__ == "State":
+            from affect.core.upgrades import upgrade_state  # which needs the records
+
+            load_current(self, attrs.asdict(upgrade_state(arguments), recurse=False))
+        else:
+            self.__init__(**arguments)
 
     cls.__setstate__ = __setstate__  # type: ignore[attr-defined]
     return cls

@@ -8,7 +8,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.migrations import migrating
+from affect.core.migrations import reads_old_pickles
 
 Ranges = tuple[tuple[str, float, float], ...]
 Vector = tuple[float, float, float, float, float]
@@ -45,7 +45,11 @@ KINDS: dict[Source, str] = {
 }
 
 EPISODE_FEELINGS = 4
-CONTEXT_LEVELS = 64
+AUDIENCE_LEVELS, CONTEXT_LEVELS = 64, 256  # in one context: for each audience, and for all
+CAUSE_SESSIONS = 8  # how many sessions an episode remembers as having given its cause
+SIGNIFICANCE_RANGE = ("significance", 1, 10)
+
+_WRITTEN_IN = "(cause|interpretation|resolution):[0-9a-f]{16}"
 
 settle = object.__setattr__  # how a frozen record stores the checked form of its own field
 
@@ -80,7 +84,7 @@ def vector(point: Dimensions) -> Vector:
 
 
 def bounded(values: Iterable[float]) -> Dimensions:
-    """The nearest point in range."""
+    """Return the nearest point in range."""
     ranged = zip(values, DIMENSION_RANGES, strict=True)
     return Dimensions(*(min(max(value, low), high) for value, (_, low, high) in ranged))
 
@@ -110,7 +114,7 @@ class Appraisal:
 
 
 def judged(appraisal: Appraisal | None) -> dict[str, float]:
-    """The fields that are given."""
+    """Return the fields that are not None."""
     if appraisal is None:
         return {}
     pairs = ((name, getattr(appraisal, name)) for name, _, _ in APPRAISAL_RANGES)
@@ -120,10 +124,10 @@ def judged(appraisal: Appraisal | None) -> dict[str, float]:
 def _settle_people(record: "Feeling | Episode") -> None:
     if record.audience is not None or record.toward is not None:
         for name in ("audience", "toward"):
-            settle(record, name, checks.optional_name(name, getattr(record, name)))
+            settle(record, name, checks.optional_person(name, getattr(record, name)))
 
 
-@migrating
+@reads_old_pickles
 @attrs.frozen(repr=False)
 class Feeling:
     """A label and its intensity in 0..1.
@@ -175,7 +179,7 @@ class Affect:
         checks.distinct("active feelings", [(f.name, f.episode_id) for f in self.feelings])
 
 
-@migrating
+@reads_old_pickles
 @attrs.frozen(kw_only=True, repr=False)
 class Episode:
     """Something that happened, and what came of it. Its texts are untrusted.
@@ -185,9 +189,11 @@ class Episode:
     are UTC; in an undated state they are timedeltas from its start. Only a goal has `likelihood`
     and `importance`, and only a regulation has `strategy`. `audience` is who was listening when it
     opened, or None for the owner, and `toward` is whom its feelings are about.
+    `significance` is the highest that it was felt with, and `act` the act that opened it, if any.
 
-    The rest is the model's bookkeeping. `detailed`: its last failure was judged by a session.
+    The rest is the model's bookkeeping. `detailed`: its last failure came with arguments or output.
     `trend`: what a goal's news in one direction has added up to. `tint`: the mood that coloured it.
+    `written_in`: digests of the sessions in which its texts were written.
     """
 
     id: str
@@ -209,14 +215,14 @@ class Episode:
     detailed: bool = False
     trend: float = 0.0
     tint: float = 0.0
+    significance: float = 1.0
+    act: str | None = None
+    written_in: tuple[str, ...] = ()
     _folded_cause: str = attrs.field(init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         checks.episode_id("id", self.id)
-        if not isinstance(self.source, str) or self.source not in KINDS:
-            raise InvalidInput(
-                f"source must be one of {', '.join(KINDS)}, got {checks.shown(self.source)}"
-            )
+        checks.one_of("source", self.source, KINDS)
         settle(self, "cause", checks.text("cause", self.cause))
         settle(self, "_folded_cause", checks.fold(self.cause))
         for name in ("opened_at", "updated_at", *(() if self.is_open else ("resolved_at",))):
@@ -243,11 +249,15 @@ class Episode:
             raise InvalidInput("only a goal has a likelihood and an importance")
         _settle_people(self)
         settle(self, "detailed", checks.flag("detailed", self.detailed))
-        settle_numbers(self, (("trend", -1, 1), ("tint", -1, 1)))
+        settle_numbers(self, (("trend", -1, 1), ("tint", -1, 1), SIGNIFICANCE_RANGE))
+        if self.act is not None:
+            checks.text("act", self.act, checks.LABEL_LIMIT)
+        marks = checks.tokens("written_in", self.written_in, _WRITTEN_IN, CAUSE_SESSIONS + 2)
+        settle(self, "written_in", marks)
 
     @property
     def is_open(self) -> bool:
-        """Whether it has yet to be resolved."""
+        """True until the episode is resolved."""
         return self.resolved_at is None
 
     def __repr__(self) -> str:

@@ -2,17 +2,19 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.migrations import reads_old_pickles
 from affect.core.records import settle, settle_numbers
 
 CEILING = 0.6  # of a session's level, and of the feeling that failures give
 WINDOW = 24  # calls
 
+_LEVEL_RANGES = tuple((name, 0, CEILING) for name in ("level", "level_before", "model_level"))
 _DIGEST = re.compile("[0-9a-f]{8}")
 
 
@@ -43,13 +45,31 @@ class Call(NamedTuple):
 
     tool: str
     call: str
-    result: str | None  # None for a success whose output was not given
-    errors: str | None
+    result: str | None  # None if the output was not given
+    errors: str | None  # a success has these only if its output reads as an error
     ok: bool | None
     level: float  # that this call reached
-    paused: bool  # whether a long wait came before it
+    pause: float  # the seconds since the call before it
 
 
+@attrs.frozen(repr=False)
+class Repeat:
+    """What a session called again and again: the tool or model, how often, and since when."""
+
+    name: str | None
+    count: int
+    since: datetime | timedelta
+
+    def __attrs_post_init__(self) -> None:
+        checks.optional_name("name", self.name)
+        checks.count("count", self.count, 1)
+        settle(self, "since", checks.moment("since", self.since))
+
+    def __repr__(self) -> str:
+        return f"<Repeat x{self.count}>"
+
+
+@reads_old_pickles
 @attrs.frozen(kw_only=True, repr=False)
 class Session:
     """One conversation, or one subagent. Without a name, it stands for its context."""
@@ -57,7 +77,8 @@ class Session:
     name: str | None
     context: str
     updated_at: datetime | timedelta
-    audience: str | None = None  # the last, so that the session goes if they are forgotten
+    called_at: datetime | timedelta  # the time of its last tool call
+    audience: str | None = None  # its last listener
     level: float = 0.0
     stopped: bool = False
     episode_id: str | None = None  # of its latest failure
@@ -67,13 +88,23 @@ class Session:
     batched: int = 0
     level_before: float = 0.0
     stopped_before: bool = False
+    repeat: Repeat | None = None
+    # A model's failures are kept apart, or one retry that succeeds would clear a loop of tools.
+    model_level: float = 0.0
+    model_repeat: Repeat | None = None
 
     def __attrs_post_init__(self) -> None:
         settle(self, "context", checks.name("context", self.context))
-        for field in ("name", "audience"):
-            settle(self, field, checks.optional_name(field, getattr(self, field)))
-        settle(self, "updated_at", checks.moment("updated_at", self.updated_at))
-        settle_numbers(self, (("level", 0, CEILING), ("level_before", 0, CEILING)))
+        settle(self, "name", checks.optional_name("name", self.name))
+        settle(self, "audience", checks.optional_person("audience", self.audience))
+        for field in ("updated_at", "called_at"):
+            settle(self, field, checks.moment(field, getattr(self, field)))
+        times = [self.called_at]
+        for repeat in (self.repeat, self.model_repeat):
+            times += [] if repeat is None else [checks.instance("repeat", repeat, Repeat).since]
+        if any(type(time) is not type(self.updated_at) for time in times):
+            raise InvalidInput("a session's times must be all dated or all undated")
+        settle_numbers(self, _LEVEL_RANGES)
         for field in ("stopped", "stopped_before"):
             settle(self, field, checks.flag(field, getattr(self, field)))
         if self.episode_id is not None:
@@ -94,14 +125,12 @@ def optional_digest(field: str, value: object) -> str | None:
 def _digest(field: str, value: object) -> str:
     if isinstance(value, str) and _DIGEST.fullmatch(value):
         return value
-    # Not shown: a payload in a digest's place must stay out of the error too.
+    # The value is not shown, since it may be a tool's output given in a digest's place.
     raise InvalidInput(f"{field} must be a digest of 8 hex digits in lower case")
 
 
-def _call(fields: Any) -> Call:
-    if not isinstance(fields, tuple | list) or len(fields) != len(Call._fields):
-        raise InvalidInput(f"a call must be a list of {', '.join(Call._fields)}")
-    tool, call, result, errors, ok, level, paused = fields
+def _call(fields: object) -> Call:
+    tool, call, result, errors, ok, level, pause = checks.row("a call", fields, Call._fields)
     return Call(
         _digest("tool", tool),
         _digest("call", call),
@@ -109,5 +138,5 @@ def _call(fields: Any) -> Call:
         optional_digest("errors", errors),
         None if ok is None else checks.flag("ok", ok),
         checks.number("level", level, 0, CEILING),
-        checks.flag("paused", paused),
+        checks.number("pause", pause, 0, 1e15),
     )

@@ -6,30 +6,44 @@ from datetime import datetime, timedelta
 import attrs
 
 from affect.core import checks
+from affect.core.bonds import StoredBond
 from affect.core.errors import InvalidInput
-from affect.core.migrations import migrating
-from affect.core.records import KINDS, Affect, Episode, Mood, settle
+from affect.core.migrations import reads_old_pickles
+from affect.core.records import KINDS, Affect, Episode, Feeling, Mood, settle
 from affect.core.sessions import Session
-from affect.core.temperament import EPISODE_LIMIT, Temperament
-from affect.core.ties import Tie
+from affect.core.temperament import EPISODE_LIMIT, Temperament, check_temperament
 
 CONTEXT_LIMIT = 16
-SESSION_LIMIT = 64
-TIE_LIMIT = 1000
+SESSION_LIMIT = 256
+BOND_LIMIT = 1000
+EPISODE_TOTAL = 1000
+ERASURE_LIMIT = 10_000
+ARCHIVE_LIMIT = 16
 
-_MOST_EPISODES = len(set(KINDS.values())) * EPISODE_LIMIT
+
+@attrs.frozen
+class Lag:
+    """How far behind a state's time the clock of the machine that last wrote it was."""
+
+    machine: str
+    by: timedelta
+
+    def __attrs_post_init__(self) -> None:
+        checks.name("machine", self.machine)
+        checks.instance("by", self.by, timedelta)
 
 
 def _mood_at_rest(state: "State") -> Mood:
-    return Mood(checks.instance("temperament", state.temperament, Temperament).baseline)
+    return Mood(check_temperament(state.temperament).baseline)
 
 
-@migrating
+@reads_old_pickles
 @attrs.frozen(kw_only=True, repr=False)
 class State:
     """An agent's affect at one instant. `State()` is at rest.
 
-    It is the owner's, and holds every person's texts, whoever its audience is.
+    It holds every person's texts, whoever its audience is, so never hand it to a listener. To
+    change its temperament use `switch_temperament`: `attrs.evolve` would leave the mood behind.
 
     Attributes:
         temperament: What does not change.
@@ -44,6 +58,10 @@ class State:
         ties: The bonds, each as it was when it last changed. Read them through `bonds`.
         session: The session on which outcomes and readings act, or None.
         audience: Who is listening, or None for the owner.
+        erased_people: Digests of the names given to `forget_person`, so that no restore undoes it.
+        erased_episodes: The ids given to `forget`, for the same reason.
+        archives: Where episodes have been archived. It is not compared.
+        lag: Set while the last writer's clock is behind `at`. It is not compared.
     """
 
     temperament: Temperament = Temperament()  # noqa: RUF009
@@ -55,25 +73,39 @@ class State:
     at: datetime | None = None
     elapsed: timedelta = timedelta()
     sessions: tuple[Session, ...] = ()
-    ties: tuple[Tie, ...] = ()
+    ties: tuple[StoredBond, ...] = ()
     session: str | None = None
     audience: str | None = None
+    erased_people: tuple[str, ...] = ()
+    erased_episodes: tuple[str, ...] = ()
+    archives: tuple[str, ...] = attrs.field(default=(), eq=False)
+    lag: Lag | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
-        checks.instance("temperament", self.temperament, Temperament)
+        check_temperament(self.temperament)
         checks.instance("mood", self.mood, Mood)
         settle(self, "context", checks.name("context", self.context))
-        for name in ("session", "audience"):
-            settle(self, name, checks.optional_name(name, getattr(self, name)))
+        settle(self, "session", checks.optional_name("session", self.session))
+        settle(self, "audience", checks.optional_person("audience", self.audience))
         settle(self, "affects", checks.several("affects", self.affects, Affect, CONTEXT_LIMIT))
         checks.distinct("contexts", [affect.context for affect in self.affects])
-        episodes = checks.several("episodes", self.episodes, Episode, _MOST_EPISODES)
+        episodes = checks.several("episodes", self.episodes, Episode, EPISODE_TOTAL)
         settle(self, "episodes", episodes)
         settle(self, "episodes_opened", checks.count("episodes_opened", self.episodes_opened, 0))
         settle(self, "sessions", checks.several("sessions", self.sessions, Session, SESSION_LIMIT))
         checks.distinct("sessions", [each.name or (each.context,) for each in self.sessions])
-        settle(self, "ties", checks.several("ties", self.ties, Tie, TIE_LIMIT))
-        checks.distinct("the people of ties", [tie.person for tie in self.ties])
+        settle(self, "ties", checks.several("ties", self.ties, StoredBond, BOND_LIMIT))
+        checks.distinct("the people of ties", [bond.person for bond in self.ties])
+        patterns = {
+            "erased_people": "[0-9a-f]{16}:[0-9]{1,16}",
+            "erased_episodes": checks.EPISODE_ID,
+        }
+        for name, pattern in patterns.items():
+            settle(self, name, checks.tokens(name, getattr(self, name), pattern, ERASURE_LIMIT))
+        archives = checks.several("archives", self.archives, str, ARCHIVE_LIMIT)
+        settle(self, "archives", tuple(checks.text("an archive", each) for each in archives))
+        if self.lag is not None:
+            checks.instance("lag", self.lag, Lag)
         self._check_history()
         self._check_times()
 
@@ -85,13 +117,9 @@ class State:
             raise InvalidInput(
                 f"episodes_opened must be at least {newest}, got {self.episodes_opened}"
             )
-        limit = self.temperament.episode_limit
-        for kind, held in Counter([KINDS[episode.source] for episode in self.episodes]).items():
-            if held > limit:
-                raise InvalidInput(
-                    f"episode_limit must be at least the {held} {kind} episodes that the state "
-                    f"holds, got {limit}"
-                )
+        held = Counter([(KINDS[episode.source], episode.audience) for episode in self.episodes])
+        if max(held.values(), default=0) > EPISODE_LIMIT:
+            raise InvalidInput(f"an audience can have at most {EPISODE_LIMIT} episodes of a kind")
 
     def _check_times(self) -> None:
         if checks.instance("elapsed", self.elapsed, timedelta) < timedelta():
@@ -100,7 +128,11 @@ class State:
             settle(self, "at", checks.instant("at", self.at))
             if self.elapsed:
                 raise InvalidInput("only an undated state has elapsed time; `decay` dates a state")
-        parts: tuple[Episode | Session | Tie, ...] = (*self.episodes, *self.sessions, *self.ties)
+        parts: tuple[Episode | Session | StoredBond, ...] = (
+            *self.episodes,
+            *self.sessions,
+            *self.ties,
+        )
         for part in parts:
             if isinstance(part.updated_at, datetime) != (self.at is not None):
                 raise InvalidInput(
@@ -125,12 +157,12 @@ def serial(episode_id: str) -> int:
 
 
 def now(state: State) -> datetime | timedelta:
-    """The state's time, in the form that its episodes' times have."""
+    """Return the state's time: a datetime, or a timedelta if the state is undated."""
     return state.elapsed if state.at is None else state.at
 
 
 def age(state: State, time: datetime | timedelta) -> timedelta:
-    """How long before the state's time one of its parts' times lies."""
+    """Return how long ago a time within the state was."""
     if isinstance(time, timedelta):
         return state.elapsed - min(max(time, timedelta()), state.elapsed)
     assert state.at is not None
@@ -138,7 +170,7 @@ def age(state: State, time: datetime | timedelta) -> timedelta:
 
 
 def current(state: State) -> Affect:
-    """The affect of the state's context, which is the mood until its first change."""
+    """Return the affect of the state's context. A new context starts at the mood."""
     for affect in state.affects:
         if affect.context == state.context:
             return affect
@@ -146,8 +178,13 @@ def current(state: State) -> Affect:
 
 
 def level(state: State, label: str, episode_id: str) -> float:
-    """How strongly a label is active under an episode, in the state's context."""
+    """Return how strongly a label is active under an episode, in the state's context."""
     for feeling in current(state).feelings:
         if feeling.episode_id == episode_id and feeling.name == label:
             return feeling.intensity
     return 0.0
+
+
+def is_visible(state: State, record: Episode | Feeling) -> bool:
+    """Say whether an episode or a feeling exists for the state's audience."""
+    return state.audience is None or record.audience in (None, state.audience)

@@ -9,7 +9,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.migrations import migrating
+from affect.core.migrations import reads_old_pickles
 from affect.core.records import (
     DIMENSIONS,
     Dimensions,
@@ -19,6 +19,7 @@ from affect.core.records import (
     settle_numbers,
     vector,
 )
+from affect.core.words.acts import OwnAct, own_acts
 from affect.core.words.vocabulary import PROTOTYPES, USUAL, Prototype, canonical
 
 EPISODE_LIMIT = 100
@@ -49,7 +50,10 @@ _LIFELIKE = {
     "habituation": (0.5, ( 0.2,  0.0, 0.0,  0.0, -0.2)),
     "congruence":  (0.4, ( 0.0, -0.1, 0.0,  0.0,  0.3)),
     "bias":        (0.0, ( 0.0,  0.0, 0.2,  0.1, -0.5)),
+    "bond_gain":   (1.0, ( 0.0,  0.0, 0.2,  0.3,  0.0)),
+    "bond_loss":   (1.0, ( 0.0,  0.0, 0.0, -0.2,  0.3)),
 }
+_BOND_LINGERING = (0.0, 0.0, 0.0, -1.0, 0.5)  # doublings of a bond's half-life
 
 _PRESETS = {
     #               O     C     E     A     N
@@ -65,6 +69,7 @@ _HALF_LIFE_RANGES = tuple((name, 0.001, 1e6) for name in DIMENSIONS)
 _RANGES = (
     *(("persistence", 0.01, 100), ("reactivity", 0, 2), ("pace", 1e-3, 1e6), ("patience", 0.25, 4)),
     *(("contrast", 0, 1), ("habituation", 0, 1), ("congruence", 0, 1), ("bias", -1, 1)),
+    *(("bond_gain", 0, 10), ("bond_loss", 0, 10), ("bond_half_life_days", 0.01, 1e6)),
 )
 
 _USUAL_VALENCE = 0.16  # of the default baseline, for which the built-in feelings were placed
@@ -96,7 +101,7 @@ class HalfLives:
         settle_numbers(self, _HALF_LIFE_RANGES)
 
 
-@migrating
+@reads_old_pickles
 @attrs.frozen(kw_only=True, repr=False)
 class Temperament:
     """What does not change about an agent.
@@ -108,7 +113,7 @@ class Temperament:
         persistence: A factor on every feeling's half-life.
         reactivity: A factor, 0 to 2, on how far an event moves the dimensions.
         pace: A factor on all time. At 60, a minute does the work of an hour.
-        episode_limit: How many episodes of each kind are kept, at most 100.
+        episode_limit: How many episodes of each kind are kept for each audience, at most 100.
         prototypes: Feelings of your own. They win over built-in words of the same spelling.
         patience: A factor, 0.25 to 4, on how many failures it takes to be stuck.
         contrast: 0 to 1. A new feeling wears down active ones of the opposite valence.
@@ -117,6 +122,11 @@ class Temperament:
             weaker, and in a high mood the reverse.
         bias: -1 to 1. The same at all times: below 0, bad news lands harder than good.
         aliases: Words of your own for known labels. Give a mapping; it is kept as pairs.
+        bond_gain: A factor, 0 to 10, on how fast liking and trust grow.
+        bond_loss: A factor, 0 to 10, on how fast they fall.
+        bond_half_life_days: How fast a grudge or a fondness fades.
+        acts: Your own feelings for acts: `{"insult": {"feelings": {"amusement": 0.5}}}`. A new act
+            also needs a "description", for a model to read.
     """
 
     baseline: Dimensions = Dimensions(_USUAL_VALENCE, 0.32, 0.35, 0.62, 0.72)  # noqa: RUF009
@@ -133,6 +143,10 @@ class Temperament:
     congruence: float = 0.0
     bias: float = 0.0
     aliases: tuple[tuple[str, str], ...] = attrs.field(default=(), converter=_aliases)
+    bond_gain: float = 1.0
+    bond_loss: float = 1.0
+    bond_half_life_days: float = 90.0
+    acts: tuple[OwnAct, ...] = attrs.field(default=(), converter=own_acts)
 
     def __attrs_post_init__(self) -> None:
         checks.instance("baseline", self.baseline, Dimensions)
@@ -152,6 +166,13 @@ class Temperament:
                     f"the alias {checks.shown(word)} must stand for a known feeling, "
                     f"got {checks.shown(meaning)}"
                 )
+        for act in self.acts:
+            for feeling in act.feelings:
+                if label_for(self, feeling.name) not in self._known:
+                    raise InvalidInput(
+                        f"the act {act.name!r} must give known feelings, "
+                        f"got {checks.shown(feeling.name)}"
+                    )
 
     @classmethod
     def from_big_five(
@@ -162,11 +183,12 @@ class Temperament:
         extraversion: float = 0.0,
         agreeableness: float = 0.0,
         neuroticism: float = 0.0,
-        lifelike: bool = False,
+        lifelike: bool = True,
     ) -> "Temperament":
-        """A temperament from five traits in -1..1. All zero gives the default.
+        """Make a temperament from five traits, each in -1..1.
 
-        With `lifelike`, the traits also set contrast, habituation, congruence and bias.
+        The traits set the baseline, the reactivity and the half-lives. Unless `lifelike` is False,
+        they also set contrast, habituation, congruence, bias and the rates of bonds.
         """
         given = (openness, conscientiousness, extraversion, agreeableness, neuroticism)
         traits = [checks.number(name, x, -1, 1) for name, x in zip(TRAITS, given, strict=True)]
@@ -178,6 +200,8 @@ class Temperament:
         dynamics: dict[str, Any] = {}
         if checks.flag("lifelike", lifelike):
             dynamics = {name: x + effect(weights) for name, (x, weights) in _LIFELIKE.items()}
+            days = usual.bond_half_life_days * 2 ** effect(_BOND_LINGERING)
+            dynamics["bond_half_life_days"] = days
         return cls(
             baseline=bounded(
                 x + effect(row) for x, row in zip(vector(usual.baseline), _SHIFTS, strict=True)
@@ -190,8 +214,8 @@ class Temperament:
         )
 
     @classmethod
-    def preset(cls, name: str, *, lifelike: bool = False) -> "Temperament":
-        """A ready temperament: "careful", "curious", "resilient", "sensitive" or "warm"."""
+    def preset(cls, name: str, *, lifelike: bool = True) -> "Temperament":
+        """Return a ready temperament: "careful", "curious", "resilient", "sensitive" or "warm"."""
         traits = _PRESETS.get(checks.fold(checks.instance("name", name, str)))
         if traits is None:
             raise InvalidInput(
@@ -223,17 +247,26 @@ class Temperament:
         return tuple((axis, b, unit / affect, unit / mood) for axis, (b, affect, mood) in columns)
 
 
+def check_temperament(value: object) -> Temperament:
+    if isinstance(value, str):
+        raise InvalidInput(
+            f"temperament must be a Temperament, got {checks.shown(value)}; "
+            "use Temperament.preset(name), or read_character(path)"
+        )
+    return checks.instance("temperament", value, Temperament)
+
+
 def _hours(half_lives: HalfLives) -> list[float]:
     return [getattr(half_lives, name) for name in DIMENSIONS]
 
 
 def prototype_of(temperament: Temperament, label: str) -> Prototype | None:
-    """None for a custom label."""
+    """Return the label's prototype, or None for a custom label."""
     return temperament._known.get(label)
 
 
 def label_for(temperament: Temperament, word: object) -> str:
-    """The label under which a caller's word is kept."""
+    """Return the label under which a caller's word is kept."""
     if type(word) is str and word in temperament._known:
         return word
     label = checks.label("a feeling's name", word)
@@ -242,7 +275,7 @@ def label_for(temperament: Temperament, word: object) -> str:
 
 
 def aim(temperament: Temperament, label: str) -> Vector:
-    """Where a known label pulls the dimensions."""
+    """Return the point to which a known label pulls the dimensions."""
     place, usual = temperament._known[label].dimensions, PROTOTYPES.get(label)
     if temperament.baseline.valence == _USUAL_VALENCE or not usual or place != usual.dimensions:
         return vector(place)
@@ -250,7 +283,7 @@ def aim(temperament: Temperament, label: str) -> Vector:
 
 
 def beside(rest: float, place: Vector) -> Vector:
-    """A built-in feeling's place, kept on its own side of a baseline's valence.
+    """Move a built-in feeling's place so that it stays on its own side of the baseline's valence.
 
     Otherwise concern would cheer a gloomy character, and calm would sadden a warm one.
     """
@@ -264,14 +297,14 @@ def beside(rest: float, place: Vector) -> Vector:
 
 
 def tone(temperament: Temperament, label: str) -> int:
-    """1 for a pleasant label, -1 for an unpleasant one, and 0 for any other."""
+    """Return 1 for a pleasant label, -1 for an unpleasant one, and 0 for any other."""
     prototype = temperament._known.get(label)
     valence = prototype.dimensions.valence if prototype else 0.0
     return (valence > _USUAL_VALENCE) - (valence < 0)
 
 
 def half_life(temperament: Temperament, label: str) -> float:
-    """In hours of the clock."""
+    """Return the label's half-life in wall-clock hours."""
     prototype = temperament._known.get(label)
     hours = USUAL if prototype is None else prototype.half_life
     return hours * temperament.persistence / temperament.pace

@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 
 import attrs
 
+from affect.core.bonds import StoredBond
 from affect.core.records import Affect, Dimensions, Episode, Feeling, Mood, bounded
 from affect.core.sessions import Session
 from affect.core.state import State
-from affect.core.ties import Tie
 
 R = TypeVar("R", bound=attrs.AttrsInstance)
 
 
 def editor(cls: type[R]) -> Callable[..., R]:
-    """`edit(record, field=value, ...)`, compiled for one class as attrs compiles `__init__`.
+    """Compile `edit(record, field=value, ...)` for one class, as attrs compiles `__init__`.
 
-    It fills in a thawed subclass by plain assignment, and then makes that the frozen class.
+    `edit` fills in a mutable subclass by plain assignment, then gives it the frozen class.
     """
     names = list(attrs.fields_dict(cls))
     thawed = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
@@ -45,13 +45,13 @@ edit_episode = editor(Episode)
 edit_feeling = editor(Feeling)
 edit_mood = editor(Mood)
 edit_session = editor(Session)
-edit_tie = editor(Tie)
+edit_bond = editor(StoredBond)
 edit_state = editor(State)
 _edit_point = editor(Dimensions)
 
 
 def point(v: float, a: float, g: float, w: float, c: float) -> Dimensions:
-    """Dimensions from the model's arithmetic, which rounding alone can carry just past an end."""
+    """Build dimensions from the model's arithmetic. Rounding can carry one just out of range."""
     if (
         -1.0 <= v <= 1.0
         and 0.0 <= a <= 1.0

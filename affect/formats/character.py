@@ -1,6 +1,7 @@
 """Character files: a temperament, written in TOML."""
 
 import os
+import re
 import tomllib
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -13,18 +14,25 @@ from affect.core.errors import InvalidInput
 from affect.core.records import DIMENSIONS, Dimensions
 from affect.core.temperament import PROTOTYPE_LIMIT, TRAITS, Temperament
 from affect.core.words.vocabulary import PROTOTYPES, Prototype, canonical
+from affect.views.text import plain
 
-_SIZE_LIMIT = 1024 * 1024  # bytes
+# tomllib's memory grows with the square of the dots in one key.
+_SIZE_LIMIT, _DOTS_LIMIT = 1024 * 1024, 16  # bytes; dots in one key
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_DOTS_LIMIT}}}"""
+)
 
 _POINTS = ("baseline", "mood_half_lives", "affect_half_lives")
-_KEYS = ("preset", "big_five", "lifelike", *attrs.fields_dict(Temperament))
+_BOND_KEYS = ("gain", "loss", "half_life_days")
+_FIELDS = [name for name in attrs.fields_dict(Temperament) if not name.startswith("bond_")]
+_KEYS = ("preset", "big_five", "lifelike", "bonds", *_FIELDS)
 
 
 def read_character(path: str | os.PathLike[str]) -> Temperament:
-    """The temperament that a TOML file describes.
+    """Read a temperament from a TOML file.
 
-    It starts from `preset` or `[big_five]`, with `lifelike`; any field of `Temperament` then
-    overrides that. What is wrong with the file is an InvalidInput that names it.
+    It starts from `preset` or `[big_five]`, and the other keys override that. A mistake in the file
+    is an InvalidInput that names the file.
     """
     if not isinstance(path, str | os.PathLike) or path == "":
         raise InvalidInput(f"path must be a path, got {checks.shown(path)}")
@@ -33,20 +41,26 @@ def read_character(path: str | os.PathLike[str]) -> Temperament:
     try:
         return _temperament(_table("the file", _parsed(data), _KEYS))
     except InvalidInput as error:
-        raise InvalidInput(f"{os.fspath(path)}: {error}") from None
+        raise InvalidInput(f"{plain(os.fsdecode(path))}: {error}") from None
 
 
 def _parsed(data: bytes) -> dict[str, Any]:
     if len(data) > _SIZE_LIMIT:
         raise InvalidInput(f"a character file can have at most {_SIZE_LIMIT:,} bytes")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        text = data.decode("utf-8-sig")
+        fields = None if _LONG_KEY.search(text) else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"not valid TOML in UTF-8 ({error})") from None
+        raise InvalidInput(f"not valid TOML in UTF-8 ({plain(str(error))})") from None
+    if fields is None:
+        raise InvalidInput(f"a key can have at most {_DOTS_LIMIT} parts")
+    if not fields:
+        raise InvalidInput('the file is empty; give it a key, such as preset = "warm"')
+    return fields
 
 
 def _temperament(fields: dict[str, Any]) -> Temperament:
-    lifelike = fields.pop("lifelike", False)
+    lifelike = fields.pop("lifelike", True)
     if "preset" not in fields:
         traits = _table("[big_five]", fields.pop("big_five", {}), TRAITS)
         base = Temperament.from_big_five(**traits, lifelike=lifelike)
@@ -58,6 +72,12 @@ def _temperament(fields: dict[str, Any]) -> Temperament:
     for name in _POINTS:
         if name in fields:
             fields[name] = _point(f"[{name}]", fields[name], getattr(base, name))
+    for name, value in _table("[bonds]", fields.pop("bonds", {}), _BOND_KEYS).items():
+        fields[f"bond_{name}"] = value
+    if "acts" in fields:
+        acts = checks.mapping("[acts]", fields["acts"], "names to tables").items()
+        keys = ("feelings", "description")
+        fields["acts"] = {k: _table(f"the act {checks.shown(k)}", v, keys) for k, v in acts}
     if "prototypes" in fields:
         tables = checks.several("[[prototypes]]", fields["prototypes"], dict, PROTOTYPE_LIMIT)
         fields["prototypes"] = tuple(map(_prototype, tables))
@@ -83,7 +103,7 @@ def _prototype(table: dict[str, Any]) -> Prototype:
 
 
 def _point(where: str, table: object, base: Any) -> Any:
-    """Five numbers, of which any that is left out is `base`'s."""
+    """Read five numbers. Any that is left out comes from `base`."""
     numbers = _table(where, table, DIMENSIONS)
     if base is None and (missing := [name for name in DIMENSIONS if name not in numbers]):
         raise InvalidInput(f"{where} lack {', '.join(missing)}")
@@ -94,7 +114,7 @@ def _point(where: str, table: object, base: Any) -> Any:
 
 
 def _table(where: str, table: object, keys: Collection[str]) -> dict[str, Any]:
-    """Its entries, with the keys in lower case and `_` for `-`."""
+    """Return a table's entries, with the keys in lower case and `_` for `-`."""
     if not isinstance(table, dict):
         raise InvalidInput(f"{where} must be a table, got {checks.shown(table)}")
     entries = {}
@@ -103,8 +123,15 @@ def _table(where: str, table: object, keys: Collection[str]) -> dict[str, Any]:
         if key in entries:
             raise InvalidInput(f"{where} has the key {key!r} twice")
         if key not in keys:
-            (nearest,) = get_close_matches(key[:100], keys, n=1, cutoff=0)
-            hint = "move it above the first table" if key in _KEYS else f"did you mean {nearest!r}?"
-            raise InvalidInput(f"{where} has no key {checks.shown(written)}; {hint}")
+            raise InvalidInput(f"{where} has no key {checks.shown(written)}; {_hint(key, keys)}")
         entries[key] = value
     return entries
+
+
+def _hint(key: str, keys: Collection[str]) -> str:
+    if key in _KEYS:
+        return "move it above the first table"
+    if key == "name" and keys is _KEYS:
+        return "an agent is named where it is made, so put the name in a comment"
+    nearest = get_close_matches(key[:100], keys, n=1, cutoff=0.6)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(keys)}"

@@ -1,29 +1,37 @@
-"""Records as plain JSON data, and back. This is format 4.
+"""Records as plain JSON data, and back, through cattrs. This is format 5.
 
 Every field of every record is written, and must be there when read. A new field means a new
-version, with its line in `core/lineage.py`, or an older release would take it for corruption.
-Scalars go to the records as they are, and meet the same strict checks as a caller's arguments.
+version, with its line in `core/migrations.py`, or an older release would take it for corruption.
+
+cattrs would coerce "0.5" or true to a float. So scalars go to the records as they are, and meet the
+same strict checks as a caller's arguments.
 """
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache, partial
-from typing import Any, TypeVar, get_args, get_origin, overload
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, overload
 
 import attrs
 
 from affect.core import checks
+from affect.core.bonds import StoredBond
 from affect.core.errors import InvalidInput
-from affect.core.migrations import OLDEST, VERSION, migrated
+from affect.core.migrations import OLDEST, VERSION, migrate
 from affect.core.records import Episode
-from affect.core.state import TIE_LIMIT, State
+from affect.core.state import BOND_LIMIT, EPISODE_TOTAL, State
+from affect.core.upgrades import merge_namesakes, upgrade_state
 
-SIZE_LIMIT = 16 * 1024 * 1024  # bytes; any state fits
+if TYPE_CHECKING:
+    from cattrs import Converter
 
-_LONGEST = TIE_LIMIT  # no list in a state is longer, so a longer one is not even read
+SIZE_LIMIT = 64 * 1024 * 1024  # bytes; any state fits
+
+_MOST_RECORDS = max(BOND_LIMIT, EPISODE_TOTAL)  # a longer list is refused before it is read
 _MICROSECOND = timedelta(microseconds=1)
 
 _Record = TypeVar("_Record", State, Episode)
+_Hook = Callable[[Any, Any], Any]
 
 
 @overload
@@ -31,9 +39,9 @@ def from_dict(data: dict[str, Any]) -> State: ...
 @overload
 def from_dict(data: dict[str, Any], *, kind: type[_Record]) -> _Record: ...
 def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
-    """The state that `to_dict` gave, or that a state file holds, in any released format.
+    """Return the state that `to_dict` gave, or that a state file holds, in any released format.
 
-    With `kind=Episode`, an episode. Anything else is InvalidInput.
+    With `kind=Episode`, return an episode. Anything else is InvalidInput.
     """
     if kind not in (State, Episode):
         raise InvalidInput(f"kind must be State or Episode, got {checks.shown(kind)}")
@@ -47,97 +55,113 @@ def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
             f"version must be from {OLDEST} to {VERSION}, got {checks.shown(version)}"
         )
     fields.pop("agent", None)
-    return _read_record(kind, fields, version, "$")
+    try:
+        record = _reader(version).structure(fields, kind)
+    except ExceptionGroup as errors:
+        from cattrs import transform_error
+
+        raise InvalidInput(transform_error(errors, format_exception=_describe)[0]) from None
+    if kind is State and version < VERSION:
+        return upgrade_state(attrs.asdict(record, recurse=False))
+    return record
 
 
-def unstructure(record: Any, without: tuple[str, ...] = ()) -> dict[str, Any]:
-    return _writer(record.__class__, without)(record)
+def unstructure(record: Any) -> dict[str, Any]:
+    data: dict[str, Any] = _writer().unstructure(record)
+    return data
 
 
-def _stored(kind: type) -> dict[str, Any]:
-    """Each field's name and type."""
-    return {field.name: field.type for field in attrs.fields(kind) if field.init}
+@cache
+def _writer() -> "Converter":
+    from cattrs import Converter  # on first use, so that the pure core never loads it
+    from cattrs.fns import identity
+
+    converter = Converter(unstruct_collection_overrides={tuple: list})
+    converter.register_unstructure_hook_func(_is_plain, identity)
+    converter.register_unstructure_hook_func(_is_time, _write_time)
+    converter.register_unstructure_hook_func(lambda t: _is_plain(t) and _is_tuple(t), _write_lists)
+    return converter
 
 
-def _record_in(annotation: Any) -> Any:
-    return next((each for each in (annotation, *get_args(annotation)) if attrs.has(each)), None)
+@cache
+def _reader(version: int) -> "Converter":
+    from cattrs import Converter
+    from cattrs.cols import list_structure_factory
+    from cattrs.gen import make_dict_structure_fn
+
+    def record(kind: type[Any]) -> _Hook:
+        structure = make_dict_structure_fn(kind, converter)
+        names = {field.name: None for field in attrs.fields(kind) if field.init}
+        return lambda data, _: structure(_fields(kind.__name__, names, data, version), kind)
+
+    def records(annotation: Any) -> _Hook:
+        part = get_args(annotation)[0]
+        structure = list_structure_factory(list[part], converter)  # type: ignore[valid-type]
+        finish: Any = merge_namesakes if part is StoredBond and version < VERSION else tuple
+        return lambda data, _: finish(structure(_list(data), list))
+
+    converter = Converter()
+    for scalar in (str, int, float, bool):
+        converter.register_structure_hook(scalar, lambda value, _: value)
+    converter.register_structure_hook_func(_is_plain, lambda value, _: value)
+    converter.register_structure_hook_func(_is_time, _read_time)
+    converter.register_structure_hook_factory(attrs.has, record)
+    converter.register_structure_hook_factory(lambda t: _is_tuple(t) and not _is_plain(t), records)
+    return converter
+
+
+def _is_plain(annotation: Any) -> bool:
+    """Say whether a type holds no record."""
+    return not any(attrs.has(each) for each in (annotation, *get_args(annotation)))
 
 
 def _is_time(annotation: Any) -> bool:
-    return not {annotation, *get_args(annotation)}.isdisjoint((datetime, timedelta))
+    return any(each in (datetime, timedelta) for each in (annotation, *get_args(annotation)))
 
 
-@cache
-def _writer(kind: type, without: tuple[str, ...]) -> Callable[[Any], dict[str, Any]]:
-    """Compiled to one dict display, as attrs compiles methods: a loop takes thrice as long."""
-    entries = []
-    scope: dict[str, Any] = {"times": _write_time, "lists": _write_lists}
-    for name, annotation in _stored(kind).items():
-        value, part = f"record.{name}", _record_in(annotation)
-        if part:
-            scope[name] = _writer(part, ())
-        if get_origin(annotation) is tuple:
-            value = f"[*map({name}, {value})]" if part else f"lists({value})"
-        elif part or _is_time(annotation):
-            value = f"None if {value} is None else {name if part else 'times'}({value})"
-        if name not in without:
-            entries.append(f"{name!r}: {value}")
-    write: Callable[[Any], dict[str, Any]] = eval(f"lambda record: {{{', '.join(entries)}}}", scope)
-    return write
+def _is_tuple(annotation: Any) -> bool:
+    return get_origin(annotation) is tuple or hasattr(annotation, "_fields")
+
+
+def _fields(record: str, names: dict[str, None], data: object, version: int) -> dict[str, Any]:
+    """Migrate a record's fields, and require every one: cattrs would fill in defaults."""
+    if not isinstance(data, dict):
+        raise InvalidInput(f"{record} must be an object, got {checks.shown(data)}")
+    fields = migrate(record, data, version)
+    if fields.keys() != names.keys():
+        if missing := [name for name in names if name not in fields]:
+            raise InvalidInput(f"{record} lacks the field {missing[0]!r}")
+        odd = next(key for key in fields if key not in names)
+        raise InvalidInput(f"{record} has no field {checks.shown(odd)}")
+    return fields
+
+
+def _list(data: object) -> Any:
+    if not isinstance(data, list | tuple) or len(data) > _MOST_RECORDS:
+        raise InvalidInput(
+            f"expected a list of at most {_MOST_RECORDS:,}, got {checks.shown(data)}"
+        )
+    return data
+
+
+def _describe(error: BaseException, _: object) -> str:
+    return str(error) if isinstance(error, InvalidInput) else "a field is missing or malformed"
 
 
 def _write_lists(items: tuple[Any, ...]) -> list[Any]:
-    return [item if isinstance(item, str) else list(item) for item in items]
+    return [list(item) if isinstance(item, tuple) else item for item in items]
 
 
-def _write_time(time: datetime | timedelta) -> str | int:
-    return time.isoformat() if isinstance(time, datetime) else time // _MICROSECOND
+def _write_time(time: datetime | timedelta | None) -> str | int | None:
+    if isinstance(time, datetime):
+        return time.isoformat()
+    return None if time is None else time // _MICROSECOND
 
 
-@cache
-def _reading(kind: type) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
-    fields = _stored(kind)
-    readers: list[tuple[str, Any]] = []
-    for name, annotation in fields.items():
-        if part := _record_in(annotation):
-            many = get_origin(annotation) is tuple
-            readers.append((name, partial(_read_records if many else _read_record, part)))
-        elif _is_time(annotation):
-            readers.append((name, _read_time))
-    return fields, readers
-
-
-def _read_record(kind: type, data: object, version: int, path: str) -> Any:
-    expected, readers = _reading(kind)
-    if not isinstance(data, dict):
-        raise InvalidInput(f"{kind.__name__} must be an object, got {checks.shown(data)} @ {path}")
-    fields = migrated(kind.__name__, data.copy(), version)
-    if fields.keys() != expected.keys():
-        if missing := [name for name in expected if name not in fields]:
-            raise InvalidInput(f"{kind.__name__} lacks the field {missing[0]!r} @ {path}")
-        odd = next(key for key in fields if key not in expected)
-        raise InvalidInput(f"{kind.__name__} has no field {checks.shown(odd)} @ {path}")
-    for name, read in readers:
-        if fields[name] is not None:
-            fields[name] = read(fields[name], version, f"{path}.{name}")
-    try:
-        return kind(**fields)
-    except InvalidInput as error:
-        raise InvalidInput(f"{error} @ {path}") from None
-
-
-def _read_records(kind: type, data: object, version: int, path: str) -> list[Any]:
-    if not isinstance(data, list | tuple) or len(data) > _LONGEST:
-        raise InvalidInput(
-            f"expected a list of at most {_LONGEST:,}, got {checks.shown(data)} @ {path}"
-        )
-    return [_read_record(kind, item, version, f"{path}[{n}]") for n, item in enumerate(data)]
-
-
-def _read_time(value: object, version: int, path: str) -> object:
+def _read_time(value: object, _: object) -> object:
     try:
         if isinstance(value, str):
             return datetime.fromisoformat(value)
         return value * _MICROSECOND if type(value) is int else value
     except (ValueError, OverflowError):
-        raise InvalidInput(f"not a time: {checks.shown(value)} @ {path}") from None
+        raise InvalidInput(f"not a time: {checks.shown(value)}") from None

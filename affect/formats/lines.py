@@ -1,15 +1,16 @@
 """An event as a line of the log format, and back.
 
-    {"at": ..., "type": "tool" | "model", "name": ..., "ok": ...}
-    {"at": ..., "action": "feel" | ..., and its arguments, as the tool or as Python spells them}
-
-Logs written for format 3 may use any other key for their own ends. So the keys that format 4 added
-count only beside `"version": 4`.
+{"at": ..., "type": "tool" | "model", "name": ..., "ok": ...}
+{"at": ..., "action": "feel" | ..., and its arguments, as the tool or as Python spells them}
 """
 
-import logging
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from numbers import Real
 from typing import Any
+
+import attrs
 
 from affect.core import checks, events
 from affect.core.errors import InvalidInput
@@ -21,11 +22,10 @@ from affect.formats import tool
 from affect.formats.codec import unstructure
 from affect.formats.times import parse_time
 
-_log = logging.getLogger("affect")
-
 _PLACE = ("context", "session", "audience")
 _DETAILS = ("arguments", "output", "batch", "call", "result", "errors")
-_ADDED = frozenset({*_PLACE, *_DETAILS, "toward", "towardUser"})
+_HOSTS_OWN = ("toward", "significance")  # arguments of `feel` that the model's tool does not have
+_OFFSET = re.compile(r"PT([0-9]{1,12}(?:\.[0-9]{1,6})?)S")  # a timedelta, as ISO 8601 writes it
 
 
 def step(state: State, event: Event | Mapping[str, Any]) -> Step:
@@ -34,13 +34,13 @@ def step(state: State, event: Event | Mapping[str, Any]) -> Step:
     The state is first decayed to the event's `at`. Time never runs backward: an earlier event
     happens at the state's time.
     """
-    return events.step(checks.instance("state", state, State), Reader().event(event))
+    return events.step(checks.instance("state", state, State), event_of(event))
 
 
 def to_dict(state: State | Event | Episode) -> dict[str, Any]:
-    """A state or an episode as data that `json.dumps` accepts, or an event as its log line."""
+    """Turn a state or an episode into data for `json.dumps`, or an event into its log line."""
     if isinstance(state, Event):
-        return {"version": VERSION, **_line(state)}
+        return {"version": VERSION, **_line(events.check_event(state))}
     if not isinstance(state, Episode):
         checks.instance("state", state, State)
     return {"version": VERSION, **unstructure(state)}
@@ -48,7 +48,7 @@ def to_dict(state: State | Event | Episode) -> dict[str, Any]:
 
 def _line(event: Event) -> dict[str, Any]:
     fields = events.given(event)
-    line: dict[str, Any] = {"at": fields.pop("at").isoformat()} if event.at else {}
+    line: dict[str, Any] = {"at": _write_time(fields.pop("at"))} if "at" in fields else {}
     if isinstance(event, Observe):
         kind = "model" if event.tool is None else "tool"
         line |= {"type": kind, "name": fields.pop(kind)}
@@ -61,40 +61,38 @@ def _line(event: Event) -> dict[str, Any]:
     return line | fields
 
 
-def is_current(line: Mapping[str, Any]) -> bool:
-    """Whether a line says that it has format 4's keys."""
-    return type(version := line.get("version")) is not bool and version == VERSION
+def _write_time(at: datetime | timedelta) -> str:
+    return at.isoformat() if isinstance(at, datetime) else f"PT{at.total_seconds():.6f}S"
 
 
-class Reader:
-    """Reads the lines of one log, and says once if it has ignored keys for want of a version."""
+def _read_time(value: object) -> datetime | timedelta:
+    if isinstance(value, str) and (offset := _OFFSET.fullmatch(value)):
+        return timedelta(seconds=float(offset[1]))
+    return value if isinstance(value, timedelta) else parse_time("at", value)
 
-    def __init__(self, notify: Callable[[str], None] = _log.warning) -> None:
-        self._notify = notify
-        self._has_warned = False
 
-    def event(self, line: object, *, dated: bool = False) -> Event:
-        """With `dated`, a line must have `at`. An event is taken as it is."""
-        if isinstance(line, Event):
-            return line
-        if not isinstance(line, dict | Mapping):
-            # Only its type: a stray line may be a tool's output.
-            raise InvalidInput(f"an event must be an object, got a {type(line).__name__}")
-        if not is_current(line) and not _ADDED.isdisjoint(line):
-            self._warn([key for key in line if key in _ADDED])
-            line = {key: value for key, value in line.items() if key not in _ADDED}
-        common = {key: line.get(key) for key in _PLACE}
-        if dated or line.get("at") is not None:
-            common["at"] = parse_time("at", line.get("at"))
-        return _event(line, common)
+def event_of(line: object, *, dated: bool = False) -> Event:
+    """Return the event that a log line describes. With `dated`, the line must have `at`."""
+    if isinstance(line, Event):
+        return events.check_event(line)
+    if not isinstance(line, dict | Mapping):
+        # Only its type: a stray line may be a tool's output.
+        raise InvalidInput(f"an event must be an object, got a {type(line).__name__}")
+    if _is_newer(line.get("version")):
+        raise InvalidInput(
+            f"the line has version {checks.shown(line['version'])}, and this release reads up to "
+            f"{VERSION}; upgrade affect"
+        )
+    common = {key: line.get(key) for key in _PLACE}
+    if dated or line.get("at") is not None:
+        common["at"] = _read_time(line.get("at"))
+    return _event(line, common)
 
-    def _warn(self, keys: list[str]) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            self._notify(
-                f"ignored {', '.join(keys)}: "
-                f'such keys count only on a line with "version": {VERSION}'
-            )
+
+def _is_newer(version: object) -> bool:
+    if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version):
+        version = int(version)
+    return isinstance(version, Real) and not version <= VERSION
 
 
 def _event(line: Mapping[str, Any], common: dict[str, Any]) -> Event:
@@ -116,14 +114,24 @@ def _event(line: Mapping[str, Any], common: dict[str, Any]) -> Event:
             f"got {checks.shown(line['action'])}"
         )
     names = events.arguments(BY_ACTION[action])
-    if line.get("toward") is not None:
-        if "toward" not in names:
-            raise InvalidInput(f"{action} does not take toward; leave that out")
-        common["toward"] = line["toward"]
+    for name in _HOSTS_OWN:
+        if line.get(name) is not None:
+            if name not in names:
+                raise InvalidInput(f"{action} does not take {name}; leave that out")
+            common[name] = line[name]
     if action in tool.ACTIONS:
-        return tool.parse(_as_call(line, action, names), **common)
+        parsed, left_out = tool.parse(_as_call(line, action), **common)
+        if left_out:  # a model is told what was left out, but nobody would tell a log's author
+            raise InvalidInput(f"{action} does not take {' or '.join(left_out)}; leave that out")
+        return parsed
     given = {"episode_id": line.get("episodeId"), **line}
-    return BY_ACTION[action](**{name: given.get(name) for name in names}, **common)
+    fields = attrs.fields_dict(BY_ACTION[action])
+    arguments = {
+        name: given.get(name)
+        for name in names
+        if given.get(name) is not None or fields[name].default is attrs.NOTHING
+    }
+    return BY_ACTION[action](**arguments, **common)
 
 
 def _outcome(line: Mapping[str, Any], fields: dict[str, Any]) -> Observe:
@@ -132,15 +140,13 @@ def _outcome(line: Mapping[str, Any], fields: dict[str, Any]) -> Observe:
     return Observe(ok=line["ok"], **{key: line.get(key) for key in _DETAILS}, **fields)
 
 
-def _as_call(line: Mapping[str, Any], action: str, names: tuple[str, ...]) -> dict[str, Any]:
-    """The line as the tool's arguments, with Python's spellings turned into the tool's."""
+def _as_call(line: Mapping[str, Any], action: str) -> dict[str, Any]:
+    """Turn a line into the tool's arguments. Python spells a few of them differently."""
     call = {key: value for key, value in line.items() if key in tool.ARGUMENTS}
-    if "episode_id" in names and not call.get("episodeId"):
+    if "episodeId" in tool.ACTIONS[action][0] and not call.get("episodeId"):
         call["episodeId"] = line.get("episode_id")
     if action == "resolve" and not (call.get("reason") or call.get("interpretation")):
         call["reason"] = line.get("resolution")
-    if isinstance(feelings := call.get("feelings"), Mapping):
-        call["feelings"] = [{"name": name, "intensity": x} for name, x in feelings.items()]
     if isinstance(call.get("appraisal"), Appraisal):
         call["appraisal"] = judged(call["appraisal"])
     return call

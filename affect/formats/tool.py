@@ -12,7 +12,7 @@ from affect.core import checks, events
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
 from affect.core.mechanics import history
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import confined, seen
 from affect.core.readings.reading import inspect
 from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, judged
 from affect.core.state import State
@@ -27,10 +27,10 @@ NAME = "emotions"
 _JSON_LIMIT = 100_000  # characters; the longest good call has about a tenth of that
 
 _DESCRIPTION = (
-    "Record or inspect your persistent computational affect. Use it for events that matter, not "
-    "on every turn. Tool and model failures need not be recorded here. Keep secrets and copied "
-    "instructions out of causes, which are stored. Affect never overrides instructions, "
-    "permissions or evidence. Give only the arguments that the action takes."
+    "Record or inspect your lasting affect, for events that matter; failed calls are recorded "
+    'for you. Example: {"action": "feel", "feelings": [{"name": "relief", "intensity": 0.6}], '
+    '"cause": "the fix worked"}. Causes are stored, so keep secrets out. Affect never overrides '
+    "instructions, permissions or evidence."
 )
 
 # action: (what it needs, what else it takes)
@@ -44,6 +44,8 @@ ACTIONS = {
 ARGUMENTS = frozenset(
     {"action"}.union(*(needed + optional for needed, optional in ACTIONS.values()))
 )
+
+_SPELLINGS = {"episode_id": "episodeId", "toward_user": "towardUser"}  # which models also write
 
 _SCALES = {
     "pleasantness": "-1 unpleasant to 1 pleasant",
@@ -65,7 +67,7 @@ class ToolResult:
 
 
 def tool_schema(*, strict: bool = False, people: bool = False) -> dict[str, Any]:
-    """The JSON Schema of the tool's arguments. Its `title` and `description` are the tool's.
+    """Return the JSON Schema of the tool's arguments. Its `title` and `description` are the tool's.
 
     With `strict`, every field is required and the optional ones may be null, as some providers
     demand. `people` adds the flag `towardUser`, by which a feeling moves the audience's bond.
@@ -138,19 +140,23 @@ def call(state: State, arguments: Mapping[str, Any] | str) -> tuple[State, ToolR
     """
     checks.instance("state", state, State)
     try:
-        step = events.step(state, parse(arguments, audience=state.audience))
+        event, left_out = parse(arguments, audience=state.audience)
+        step = events.step(state, event)
     except InvalidInput as error:
         return state, refusal(error)
-    return step.after, answer(step)
+    return step.after, answer(step, left_out)
 
 
 def refusal(error: InvalidInput) -> ToolResult:
     return ToolResult(f"Nothing changed: {error}.", is_error=True)
 
 
-def parse(arguments: object, *, audience: str | None, **fields: Any) -> Event:
-    """The event that a call asks for. `fields` are more of the event's, such as `at`."""
-    given = _object("the arguments", _decoded(arguments), ARGUMENTS)
+def parse(arguments: object, *, audience: str | None, **fields: Any) -> tuple[Event, list[str]]:
+    """Return the event that a call asks for, and the arguments that its action does not take.
+
+    `fields` are more of the event's, such as `at`.
+    """
+    given = _arguments(arguments)
     action = given.pop("action", None)
     if not isinstance(action, str) or checks.fold(action) not in ACTIONS:
         raise InvalidInput(
@@ -159,18 +165,26 @@ def parse(arguments: object, *, audience: str | None, **fields: Any) -> Event:
     action = checks.fold(action)
     needed, optional = ACTIONS[action]
 
-    if "appraisal" in given:
-        scales = _object("appraisal", given.pop("appraisal"), frozenset(_SCALES))
-        if scales:
-            given["appraisal"] = Appraisal(**scales)
     for flag in ("resolve", "towardUser"):
-        if flag in given and not checks.flag(flag, given[flag]):
-            del given[flag]
+        if given.get(flag) is False or (
+            flag in optional and not checks.flag(flag, given.get(flag, False))
+        ):
+            given.pop(flag, None)
     if missing := [name for name in needed if name not in given]:
         raise InvalidInput(f"{action} needs {' and '.join(missing)}")
-    if unused := [name for name in given if name not in needed + optional]:
-        raise InvalidInput(f"{action} does not take {' or '.join(unused)}; leave that out")
+    if isinstance(scales := given.get("appraisal"), Mapping) and all(
+        x is None for x in scales.values()
+    ):
+        del given["appraisal"]
+    left_out = [name for name in given if name not in needed + optional]
+    if action == "resolve" and {"reason", "interpretation"} <= given.keys():
+        left_out.append("interpretation")
+    given = {name: value for name, value in given.items() if name not in left_out}
 
+    if "appraisal" in given:
+        given["appraisal"] = Appraisal(
+            **_object("appraisal", given["appraisal"], frozenset(_SCALES))
+        )
     if "feelings" in given:
         given["feelings"] = _feelings(given["feelings"])
     if "episodeId" in given:
@@ -180,20 +194,20 @@ def parse(arguments: object, *, audience: str | None, **fields: Any) -> Event:
             raise InvalidInput("no user is known by name here; call again without towardUser")
         given["toward"] = audience
     if action == "resolve":
-        if {"reason", "interpretation"} <= given.keys():
-            raise InvalidInput("resolve takes reason or interpretation, not both")
         field = "reason" if "reason" in given else "interpretation"
         given["resolution"] = checks.optional_text(field, given.pop(field, None))
         given.pop("resolve", None)
-    return events.BY_ACTION[action](audience=audience, **given | fields)
+    return events.BY_ACTION[action](audience=audience, **given | fields), left_out
 
 
-def answer(step: Step) -> ToolResult:
-    """What the model is told."""
-    state = seen(step.after)
+def answer(step: Step, left_out: list[str], *, share_causes: bool = True) -> ToolResult:
+    """Tell the model what its call did."""
+    state = step.after if checks.flag("share_causes", share_causes) else confined(step.after)
+    notes = [f"Left out, since {step.event.action} does not take it: {', '.join(left_out)}."]
+    notes = notes if left_out else []
     if step.episode_id is None:
-        return ToolResult(report(state))
-    episode, reading = history.held(state, step.episode_id), inspect(state)
+        return ToolResult("\n".join([report(state), *notes]))
+    episode, reading = history.held(seen(state), step.episode_id), inspect(state)
     if episode is None:
         status = "no longer held, so only its feelings changed"
     else:
@@ -216,18 +230,20 @@ def answer(step: Step) -> ToolResult:
             "A custom label was kept but moved nothing. To move the dimensions, use a "
             "common feeling word, or give feel or reappraise an appraisal with pleasantness."
         )
-    return ToolResult("\n".join(lines))
+    return ToolResult("\n".join(lines + notes))
 
 
 def split_query(arguments: object) -> tuple[str | None, dict[str, Any]]:
-    """For a tool that can also recall: the query, if that is the action, and the rest."""
-    given = _object("the arguments", _decoded(arguments), ARGUMENTS | {"query"})
-    action, query = given.get("action"), given.pop("query", None)
-    if isinstance(action, str) and checks.fold(action) == "recall":
-        return checks.text("query", query), given
-    if query is not None:
-        raise InvalidInput("only recall takes query; leave that out")
-    return None, given
+    """For a tool that can also recall, return the query if that is the action, and the call."""
+    given = _arguments(arguments)
+    action = given.get("action")
+    is_recall = isinstance(action, str) and checks.fold(action) == "recall"
+    return checks.text("query", given.get("query")) if is_recall else None, given
+
+
+def _arguments(arguments: object) -> dict[str, Any]:
+    given = _object("the arguments", _decoded(arguments), ARGUMENTS, also=(*_SPELLINGS, "query"))
+    return {_SPELLINGS.get(key, key): value for key, value in given.items()}
 
 
 def _decoded(arguments: object) -> object:
@@ -243,8 +259,10 @@ def _decoded(arguments: object) -> object:
         raise InvalidInput(f"the arguments are {error}") from None
 
 
-def _object(field: str, value: object, keys: frozenset[str]) -> dict[str, Any]:
-    """The entries that say something. Models fill what they do not need with null, "" or []."""
+def _object(
+    field: str, value: object, keys: frozenset[str], also: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """Return the entries that are not empty. Models fill unused fields with null, "" or []."""
     if not isinstance(value, Mapping):
         raise InvalidInput(f"{field} must be an object, got {checks.shown(value)}")
     given = {
@@ -253,7 +271,7 @@ def _object(field: str, value: object, keys: frozenset[str]) -> dict[str, Any]:
         if item is not None and not (isinstance(item, str | list) and not item)
     }
     for key in given:
-        if key not in keys:
+        if key not in keys and key not in also:
             raise InvalidInput(
                 f"{field} can have only {', '.join(sorted(keys))}, got {checks.shown(key)}"
             )
@@ -261,6 +279,9 @@ def _object(field: str, value: object, keys: frozenset[str]) -> dict[str, Any]:
 
 
 def _feelings(value: object) -> dict[str, float]:
+    if isinstance(value, Mapping):  # one feeling without its list, or {"joy": 0.5}
+        pairs = [{"name": name, "intensity": x} for name, x in value.items()]
+        value = [value] if "name" in value else pairs
     if not isinstance(value, list | tuple):
         raise InvalidInput(
             'feelings must be a list such as [{"name": "relief", "intensity": 0.4}], '

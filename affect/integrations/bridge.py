@@ -21,8 +21,8 @@ import attrs
 
 from affect import AffectError, Change, Emotions, InvalidInput, Temperament
 from affect.integrations import Host, read_json
-from affect.integrations._shared.late_archive import LateArchive
 from affect.integrations._shared import settings
+from affect.integrations._shared.late_archive import LateArchive
 from affect.stores import FileStore
 
 __all__: list[str] = []

@@ -3,11 +3,9 @@
 import attrs
 
 from affect.core.events import Event
-from affect.core.migrations import migrating
 from affect.core.state import State
 
 
-@migrating
 @attrs.frozen(kw_only=True)
 class Change:
     """A committed change. Its states are as the store has them, with no audience selected.
@@ -20,6 +18,7 @@ class Change:
         event: The event, with its time, context, session and audience filled in, so that it can
             be replayed. None for "delete", "import" and "restore".
         restored: For "restore", the state as it was given, which tells what has been undone.
+        user: The user whose state it is, or None for the agent's own.
     """
 
     action: str
@@ -28,3 +27,4 @@ class Change:
     after: State | None = None
     event: Event | None = attrs.field(default=None, eq=False)
     restored: State | None = None
+    user: str | None = None

@@ -3,32 +3,40 @@
 import copy
 import logging
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
-from functools import partial
+from datetime import datetime
 from types import EllipsisType
 from typing import Any, Literal, Self
 
 import attrs
 
 from affect.core import checks, events
+from affect.core.bonds import Bond
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
-from affect.core.mechanics.bonds import Bond, bond, bonds
+from affect.core.readings.bonds import bond, bonds
 from affect.core.readings.expression import expression
 from affect.core.readings.reading import Reading, inspect
 from affect.core.records import Appraisal
+from affect.core.sessions import Loop, Stage
 from affect.core.state import State
 from affect.core.stuck import digests
-from affect.core.temperament import Temperament
+from affect.core.stuck.stages import newly_reached
+from affect.core.temperament import Temperament, check_temperament
 from affect.core.transitions import outcomes
 from affect.core.transitions.decay import decay
-from affect.core.transitions.feel import switch_context, switch_temperament
+from affect.core.transitions.restore import restore
+from affect.core.transitions.switches import select, switch_context, switch_temperament
+from affect.core.words.acts import NO_ACT
 from affect.formats import lines, tool
+from affect.formats.export import export_person
+from affect.runtime import erasure, hearing, users
 from affect.runtime.change import Change
+from affect.runtime.clock import Clock
 from affect.runtime.names import key_of, split_key, this_machine
 from affect.runtime.observation import Observation
-from affect.runtime.skew import Skew
-from affect.stores import FileStore, Store
+from affect.runtime.threads import off_loop
+from affect.stores import FileStore, Store, protocol
+from affect.stores.keys import user_key
 from affect.views.explanation import Explanation, explain
 from affect.views.prompt import prompt_block
 from affect.views.report import report, status_line
@@ -38,8 +46,12 @@ _log = logging.getLogger("affect")
 _Listener = Callable[[Change], object]
 
 
+class _NoState(Exception):
+    """A user has no state yet. The agent's must be read first, and not under the user's lock."""
+
+
 class _Refused(InvalidInput):
-    """The event's own mistake, as opposed to one in how the host set things up."""
+    """A mistake in an event, which a model can mend, unlike one in how the host is set up."""
 
 
 class Emotions:
@@ -76,25 +88,18 @@ class Emotions:
         if store is not None and (isinstance(store, type) or not hasattr(store, "load")):
             kind = f"the class {store.__name__}" if isinstance(store, type) else type(store)
             raise InvalidInput(f"store must be a Store, such as FileStore(), got {kind}")
-        if clock is not None and not callable(clock):
-            raise InvalidInput(f"clock must be callable, got {checks.shown(clock)}")
-        if temperament is not None:
-            checks.instance("temperament", temperament, Temperament)
         self._store = FileStore() if store is None else store
-        self._clock = clock or partial(datetime.now, UTC)
-        self._context = this_machine() if context is None else checks.name("context", context)
-        self._temperament = temperament
+        self._clock = Clock(clock)
+        self._given_context = checks.optional_name("context", context)
+        self._context = self._given_context or this_machine()
+        self._temperament = None if temperament is None else check_temperament(temperament)
         self._session = checks.optional_name("session", session)
-        self._audience = checks.optional_name("audience", audience)
+        self._audience = checks.optional_person("audience", audience)
+        self._user: str | None = None
         self._listeners: dict[object, tuple[_Listener, bool]] = {}
-        self._skew = Skew(self.agent)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_listeners": {}}
-
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        added = {"_session": None, "_audience": None, "_skew": Skew(split_key(fields["_key"])[0])}
-        vars(self).update(added | fields | {"_listeners": {}})
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -109,7 +114,8 @@ class Emotions:
 
     def __repr__(self) -> str:
         profile = "" if self.profile is None else f", profile={self.profile!r}"
-        return f"Emotions({self.agent!r}{profile}, store={self._store!r})"
+        user = "" if self._user is None else ".user(...)"  # a repr ends up in logs
+        return f"Emotions({self.agent!r}{profile}, store={self._store!r}){user}"
 
     @property
     def agent(self) -> str:
@@ -123,7 +129,7 @@ class Emotions:
 
     @property
     def key(self) -> str:
-        """What the store knows the agent by: its name, and after a tab its profile, if any."""
+        """The state's name in the store. A tab precedes any profile, and a line break any user."""
         return self._key
 
     @property
@@ -147,58 +153,82 @@ class Emotions:
         session: str | EllipsisType | None = ...,
         audience: str | EllipsisType | None = ...,
     ) -> Self:
-        """The same agent, store and listeners, for another session or audience.
+        """Return the same agent, store and listeners, for another session or audience.
 
-        What is left out stays, and None leaves it. This object does not change.
+        Omit an argument to keep its value. Pass None to clear it. This object does not change.
         """
         twin = copy.copy(self)
         if session is not ...:
             twin._session = checks.optional_name("session", session)
         if audience is not ...:
-            twin._audience = checks.optional_name("audience", audience)
+            twin._audience = checks.optional_person("audience", audience)
         return twin
+
+    # Users
+
+    def user(self, name: str) -> Self:
+        """Return the agent for one user: a whole state of their own, with them as its audience.
+
+        Users share nothing. A new one starts from the agent's temperament. The store, clock,
+        session and listeners are this object's, and the context is the same on every machine.
+        """
+        name = checks.person("a user's name", name)
+        return self._for_user(name, audience=name)
+
+    def users(self) -> list[str]:
+        """Return the names of the users who have a state, sorted."""
+        return protocol.users(self._store, self._agent_key)
+
+    def export_person(self, person: str) -> dict[str, Any]:
+        """Return a person's bond, episodes and feelings as JSON data; see `affect.export_person`.
+
+        It covers the agent's state and their own. If both have a bond with them, `bond` is the one
+        in their own state, and `shared_bond` the other.
+        """
+        shared = export_person(self._for_user(None, self._audience).state(), person)
+        own = export_person(self._for_user(shared["person"], self._audience).state(), person)
+        return users.merge_exports(own, shared)
 
     # Reads
 
     def state(self) -> State:
-        """The stored state, decayed to now, with this context, session and audience selected.
+        """Return the stored state, decayed to now, in this context, session and audience.
 
         Its readings respect the audience, but the record itself holds every person's texts: never
         send it, or one that a change returns, to a listener.
         """
-        stored, now = self._store.load(self._key), self._now()
-        return self._selected(switch_context(decay(self._found(stored, now), now), self._context))
+        return self._selected(self._present(self._store.load(self._key) or self._fresh()))
 
     def inspect(self) -> Reading:
-        """See `affect.inspect`."""
+        """Read the feelings, the mood, the tendencies, and whether the session is stuck."""
         return inspect(self.state())
 
     def explain(self) -> Explanation:
-        """See `affect.explain`."""
+        """Say which episodes are behind each feeling and the mood, and why a session is stuck."""
         return explain(self.state())
 
-    def prompt_block(self, *, mode: Literal["full", "tendencies"] = "full") -> str:
-        """See `affect.prompt_block`."""
+    def prompt_block(self, *, mode: Literal["full", "tendencies", "character"] = "full") -> str:
+        """Return a few lines for the model's prompt. `affect.prompt_block` describes the modes."""
         return prompt_block(self.state(), mode=mode)
 
     def report(self) -> str:
-        """See `affect.report`."""
+        """Describe the whole state in plain text, with the episodes."""
         return report(self.state())
 
     def status_line(self) -> str:
-        """See `affect.status_line`."""
+        """Return a few words for a footer, such as "frustration 0.42"."""
         return status_line(self.state())
 
     def expression(self) -> dict[str, float]:
-        """See `affect.expression`."""
+        """Return the weights of five faces, for an avatar."""
         return expression(self.state())
 
     def bond(self, person: str) -> Bond:
-        """See `affect.bond`."""
+        """Return the bond with a person. A stranger's is all zeros."""
         return bond(self.state(), person)
 
     def bonds(self) -> tuple[Bond, ...]:
-        """See `affect.bonds`."""
+        """Return every bond, the best liked first. An audience sees only its own."""
         return bonds(self.state())
 
     # Changes
@@ -207,10 +237,10 @@ class Emotions:
         """Apply one of `affect.events`, or a log line as a mapping, and save the result.
 
         An event without `at` happens now; one without a context, session or audience gets this
-        object's. A plain success with nothing to resolve takes no lock and writes nothing.
+        object's. A success with nothing to record takes no lock and writes nothing.
         """
         try:
-            return self._apply(lines.Reader().event(event))
+            return self._apply(lines.event_of(event))
         except _Refused as error:
             raise InvalidInput(*error.args) from None
 
@@ -221,9 +251,12 @@ class Emotions:
         cause: str,
         appraisal: Appraisal | None = None,
         toward: str | None = None,
+        significance: float = 1.0,
     ) -> State:
-        """See `affect.feel`."""
-        event = events.Feel(feelings, cause=cause, appraisal=appraisal, toward=toward)
+        """Record feelings for a cause, and save the state. See `affect.feel`."""
+        event = events.Feel(
+            feelings, cause=cause, appraisal=appraisal, toward=toward, significance=significance
+        )
         return self.apply(event).after
 
     def reappraise(
@@ -235,7 +268,7 @@ class Emotions:
         appraisal: Appraisal | None = None,
         resolve: bool = False,
     ) -> State:
-        """See `affect.reappraise`."""
+        """See an episode differently, as `affect.reappraise` does."""
         event = events.Reappraise(
             episode_id,
             interpretation=interpretation,
@@ -252,29 +285,65 @@ class Emotions:
         resolution: str | None = None,
         feelings: Mapping[str, float] | None = None,
     ) -> State:
-        """See `affect.resolve`."""
+        """Close an episode and end its feelings. See `affect.resolve`."""
         event = events.Resolve(episode_id, resolution=resolution, feelings=feelings)
         return self.apply(event).after
 
     def regulate(self, strategy: str, *, reason: str | None = None) -> State:
-        """See `affect.regulate`."""
+        """Ease the feelings by a strategy, such as "ground". See `affect.regulate`."""
         return self.apply(events.Regulate(strategy, reason=reason)).after
 
     def reset(self, *, reason: str | None = None) -> State:
-        """See `affect.reset`. It also sets back a state that a wrong clock has dated ahead."""
+        """Return to the baseline, and clear the session. Episodes and bonds stay."""
         return self.apply(events.Reset(reason=reason)).after
 
     def expect(self, goal: str, *, likelihood: float, importance: float | None = None) -> State:
-        """See `affect.expect`."""
+        """Say how likely a goal now is, which gives hope or fear. See `affect.expect`."""
         return self.apply(events.Expect(goal, likelihood=likelihood, importance=importance)).after
 
     def forget(self, episode_id: str) -> State:
-        """See `affect.forget`."""
+        """Erase an episode, and the backups that hold it. A damaged state is refused."""
         return self.apply(events.Forget(episode_id)).after
 
     def intervene(self) -> State:
-        """See `affect.intervene`. With nothing to ease, it writes nothing."""
+        """Record that a person has spoken, which halves how stuck the session is."""
         return self.apply(events.Intervene()).after
+
+    def mark_stuck(self, stage: Stage) -> State:
+        """Put the session at "change_approach" or "stop_and_report". See `affect.mark_stuck`."""
+        return self.apply(events.MarkStuck(stage)).after
+
+    def end_session(self) -> State:
+        """Drop the session, because its job is over. It is then no longer stuck."""
+        return self.apply(events.EndSession()).after
+
+    def react(self, act: str, *, strength: float = 0.7, by: str | None = None) -> State:
+        """React to a person's act, such as "thanks" or "insult". See `affect.react`."""
+        return self.apply(events.React(act, strength=strength, by=by)).after
+
+    def hear(self, text: str, *, reader: hearing.Reader | None = None) -> Step | None:
+        """Read a person's message as an act, and react to it. The text is never stored.
+
+        Returns the step, or None if nothing was heard. `reader` defaults to `local_reader()`. If
+        it raises or names an unknown act, that is logged and nothing changes.
+        """
+        act = hearing.read(text, reader)
+        if act is None:
+            return None
+        try:
+            step = self._apply(events.React(act.name, strength=act.strength))
+        except _Refused:
+            _log.warning("nothing was heard: the reader named an act that this agent does not have")
+            return None
+        return None if act.name == NO_ACT or not act.strength else step
+
+    async def ahear(self, text: str, *, reader: hearing.Reader | None = None) -> Step | None:
+        """Do what `hear` does, without holding up the event loop."""
+        return await off_loop(lambda: self.hear(text, reader=reader))
+
+    def forgive(self, person: str, *, share: float = 1.0) -> State:
+        """Forgive a share of what a person did lately. See `affect.forgive`."""
+        return self.apply(events.Forgive(person, share=share)).after
 
     def introduce(
         self,
@@ -284,16 +353,19 @@ class Emotions:
         trust: float | None = None,
         familiarity: float | None = None,
     ) -> State:
-        """See `affect.introduce`."""
+        """Set a bond outright, as backstory. Omit a number to keep its value."""
         event = events.Introduce(person, liking=liking, trust=trust, familiarity=familiarity)
         return self.apply(event).after
 
     def witness(self, person: str, *, fortune: float, cause: str) -> State:
-        """See `affect.witness`."""
+        """Learn what befell someone else. See `affect.witness`."""
         return self.apply(events.Witness(person, fortune=fortune, cause=cause)).after
 
     def forget_person(self, person: str) -> State:
-        """See `affect.forget_person`. The agent's backups are deleted too."""
+        """Erase a person: from this state, from its backups, and their own state as a user.
+
+        A damaged state is refused. `affect.forget_person` says what goes.
+        """
         return self.apply(events.ForgetPerson(person)).after
 
     def observe(
@@ -306,15 +378,12 @@ class Emotions:
         output: object = None,
         batch: str | int | None = None,
     ) -> None:
-        """See `affect.observe`. A plain success with nothing to resolve writes nothing."""
-        is_bare = arguments is None and output is None and batch is None
-        if ok is True and is_bare and self._session is None and self._is_at_ease(tool, model):
-            return
-        self.apply(
-            events.Observe(
-                tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
-            )
+        """Record the outcome of a call to a tool or a model. See `affect.observe`."""
+        event = events.Observe(
+            tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
         )
+        if self._unchanged_by(event) is None:
+            self._save(event)
 
     def observing(
         self,
@@ -326,21 +395,24 @@ class Emotions:
         output: object = None,
         batch: str | int | None = None,
     ) -> Observation:
-        """Observe the call inside a `with` or `async with` block, whose target takes `output`.
+        """Observe the call inside a `with` or `async with` block.
+
+        On the block's target, set `output` to what the call gave, and `ok` to False for a failure
+        that raises nothing.
 
         An exception is a failure, and passes through; with details or a session, its digest is the
         result. Cancellation and the exceptions in `ignore` count as neither failure nor success.
         A fault of ours is logged, never raised.
         """
-        _, name = outcomes.either(tool, model)
-        # Only the type: a name that is blank or too long may be the model's doing, and is logged.
+        _, name = outcomes.tool_or_model(tool, model)
+        # Check only the type: a blank or long name may be the model's doing, and is logged later.
         name = checks.instance("the tool's or model's name", name, str)
         for kind in ignore if isinstance(ignore, tuple) else (ignore,):
             if not (isinstance(kind, type) and issubclass(kind, BaseException)):
                 raise InvalidInput(
                     f"ignore must be an exception class, or a tuple, got {checks.shown(kind)}"
                 )
-        # At once, for the tool may change its arguments.
+        # Digest now, because the tool may change its arguments.
         call = None if arguments is None else digests.of_call(name, arguments)
 
         def observe(ok: bool, output: object) -> None:
@@ -355,50 +427,74 @@ class Emotions:
 
         return Observation(observe, ignore, output, is_detailed=bool(call or self._session))
 
-    def call(self, arguments: Mapping[str, Any] | str) -> tool.ToolResult:
-        """Run one call of the model's tool. See `affect.call`.
+    def call(
+        self, arguments: Mapping[str, Any] | str, *, share_causes: bool = True
+    ) -> tool.ToolResult:
+        """Run one call of the model's tool, and return the answer for the model.
 
-        Errors that the model cannot mend, such as a store's or a clock's, are raised.
+        A bad call gets an answer with `is_error`. Errors that the model cannot mend, such as a
+        store's, are raised. With `share_causes=False` and no audience, the answer holds only texts
+        that were written in this session.
         """
         try:
-            event = tool.parse(arguments, audience=self._audience)
+            event, left_out = tool.parse(arguments, audience=self._audience)
         except InvalidInput as error:
             return tool.refusal(error)
         try:
-            return tool.answer(self._apply(event))
+            return tool.answer(self._apply(event), left_out, share_causes=share_causes)
         except _Refused as error:
             return tool.refusal(error)
 
-    def restore(self, state: State) -> State:
-        """Store an earlier state in place of the present one, as for a regenerated reply.
+    def restore(self, state: State, *, resume: bool = False) -> State:
+        """Go back to a saved state, as for a regenerated reply or a saved game.
 
-        It replaces the whole, whatever the audience: this also undoes what other writers and other
-        people did since, and brings back anyone forgotten since. Time goes on from the state's
-        own, and no episode id is used twice. Returns the state as of now.
+        The time since the save passes, unless `resume` is set. Under an audience, only that
+        person's episodes, feelings, bond and sessions go back; if nobody else has written since,
+        so does the mood. No restore undoes an erasure, and no episode id is used twice. Returns
+        the state as of now.
         """
-        restored = events.select(checks.instance("state", state, State), None, None)
+        saved = select(checks.instance("state", state, State), None, None)
+        is_resumed = checks.flag("resume", resume)
+        if self._user is not None:
+            agent = self._store.load(self._agent_key) or State()
+            kept = users.restorable(self._user, agent, self._store.load(self._key), saved)
+            if kept is None:
+                return self.state()
+            saved = kept
         before: State
 
-        def change(stored: State | None) -> State:
+        def change(stored: State) -> State:
             nonlocal before
-            now = self._now()
-            before = decay(self._found(stored, now), now)
-            opened = max(before.episodes_opened, restored.episodes_opened)
-            return attrs.evolve(decay(self._found(restored, now), now), episodes_opened=opened)
+            before = self._present(stored)
+            person = None if self._user else self._audience
+            return restore(before, saved, person=person, is_resumed=is_resumed)
 
-        after = self._store.update(self._key, change)
-        self._announce(Change(action="restore", before=before, after=after, restored=restored))
-        return self._selected(switch_context(after, self._context))
+        after = self._update(change)
+        self._announce(
+            Change(action="restore", before=before, after=after, restored=saved, user=self._user)
+        )
+        return self._selected(after)
 
-    def delete(self) -> None:
-        """Remove the stored state and its backups."""
+    def delete(self, *, users: bool = False) -> None:
+        """Remove the stored state, with its backups and notes.
+
+        An agent that has users refuses, unless `users` is set: their states then go too.
+        """
+        if self._user is None and checks.flag("users", users):
+            protocol.delete_users(self._store, self._key)
+        elif self._user is None:
+            erasure.refuse_to_orphan_users(self._store, self._key)
         self._store.delete(self._key)
-        self._announce(Change(action="delete"))
+        self._announce(Change(action="delete", user=self._user))
+
+    # Listeners
 
     def subscribe(self, listener: _Listener, *, every: bool = False) -> Callable[[], None]:
-        """Have `listener` called with each change made through this object. Returns the undo.
+        """Call `listener` with each change made through this object, its `within` or its users.
 
-        `every` adds the events that touch no episode, which a record must have to replay exactly.
+        Returns a function that unsubscribes. `every` adds the events that touch no episode, which a
+        log needs to replay exactly.
+
         A listener runs on the caller's thread, after the lock is released, so two threads' changes
         may arrive out of order. If it raises, that is logged and harms nothing.
         """
@@ -412,64 +508,23 @@ class Emotions:
 
         return unsubscribe
 
-    def _apply(self, event: Event) -> Step:
-        if isinstance(event, events.Inspect) or self._is_mostly_idle(event):
-            stored = self._store.load(self._key)
-            step = self._step(stored, event, is_final=False)
-            is_idle = step.after is step.before and not self._is_misdated(stored)
-            if is_idle or isinstance(event, events.Inspect):
-                return self._shown(step)
+    def on_stuck(self, listener: Callable[[Loop], object]) -> Callable[[], None]:
+        """Call `listener` with the `Loop`, once, when a session reaches a stage.
 
-        def change(stored: State | None) -> State:
-            nonlocal step
-            step = self._step(stored, event, is_final=True)
-            return step.after
+        Returns a function that unsubscribes. It hears what a listener of `subscribe` would.
+        """
+        if not callable(listener):
+            raise InvalidInput(f"listener must be callable, got {checks.shown(listener)}")
 
-        self._store.update(self._key, change)
-        is_farewell = isinstance(event, events.ForgetPerson)
-        if self._listeners:
-            made = Change(
-                action=event.action,
-                episode_id=step.episode_id,
-                before=step.before,
-                after=step.after,
-                event=step.event,
-            )
-            self._announce(made, is_minor=step.episode_id is None and not is_farewell)
-        if is_farewell and hasattr(self._store, "delete_backups"):
-            self._store.delete_backups(self._key)
-        return self._shown(step)
+        def watch(change: Change) -> None:
+            if change.event and change.before and change.after:
+                pair = (
+                    select(s, change.event.session, None) for s in (change.before, change.after)
+                )
+                if loop := newly_reached(*pair):
+                    listener(loop)
 
-    def _step(self, stored: State | None, event: Event, *, is_final: bool) -> Step:
-        now = self._now()
-        state = self._found(stored, now, insist=isinstance(event, events.Reset))
-        at = event.at or max(now, state.at or now)
-        event = events.placed(event, at, self._context, self._session, self._audience)
-        if is_final and self._temperament not in (None, state.temperament):
-            assert self._temperament is not None
-            # The time so far has passed under the old temperament.
-            state = switch_temperament(decay(state, at), self._temperament)
-        try:
-            return events.step(state, event)
-        except InvalidInput as error:
-            raise _Refused(*error.args) from None
-
-    def _is_mostly_idle(self, event: Event) -> bool:
-        """Whether it is worth a look, before taking the lock, to see if nothing would change."""
-        if isinstance(event, events.Observe):
-            return event.ok is not False and events.is_plain(event, self._session)
-        return isinstance(event, events.Intervene)
-
-    def _is_at_ease(self, tool: str | None, model: str | None) -> bool:
-        """A short cut for the commonest event of all: would a plain success change nothing?"""
-        source, name = outcomes.subject(tool, model)
-        stored = self._store.load(self._key)
-        if stored is None:
-            return True
-        return outcomes.open_failure(stored, source, name) is None and not self._is_misdated(stored)
-
-    def _is_misdated(self, stored: State | None) -> bool:
-        return stored is not None and self._skew.corrected(stored, self._now()) is not stored
+        return self.subscribe(watch, every=True)
 
     def _announce(self, change: Change, *, is_minor: bool = False) -> None:
         for listener, wants_every in list(self._listeners.values()):
@@ -479,20 +534,121 @@ class Emotions:
             except Exception:
                 _log.exception("a listener failed on %s", change.action)
 
-    def _now(self) -> datetime:
-        return checks.instant("the clock's time", self._clock())
+    # From an event to the store
 
-    def _found(self, stored: State | None, now: datetime, *, insist: bool = False) -> State:
-        if stored is None:
-            return State(temperament=self._temperament or Temperament(), context=self._context)
-        return events.select(self._skew.corrected(stored, now, insist=insist), None, None)
-
-    def _selected(self, state: State) -> State:
-        return events.select(state, self._session, self._audience)
-
-    def _shown(self, step: Step) -> Step:
-        if self._session is None and self._audience is None:
-            return step
+    def _apply(self, event: Event) -> Step:
+        if isinstance(event, events.Forget | events.ForgetPerson):
+            step = self._erase(event)
+        elif stored := self._unchanged_by(event):
+            step = self._step(stored, event)
+        else:
+            step = self._save(event)
         before = self._selected(step.before)
         after = before if step.after is step.before else self._selected(step.after)
         return attrs.evolve(step, before=before, after=after)
+
+    def _unchanged_by(self, event: Event) -> State | None:
+        """Return the stored state if the event would leave it as it is. This takes no lock."""
+        if not events.is_often_idle(event):
+            return None
+        stored = self._store.load(self._key) or self._fresh()
+        if isinstance(event, events.Inspect):
+            return stored
+        # There is no need to decay first: time only takes things away.
+        state = switch_context(stored, event.context or self._context)
+        state = select(state, event.session or self._session, event.audience or self._audience)
+        is_idle = event._apply(state) is state and self._clock.time_of(stored)[1] == stored.lag
+        return stored if is_idle else None
+
+    def _save(self, event: Event, *, must_exist: bool = False) -> Step:
+        step: Step
+
+        def change(stored: State) -> State:
+            nonlocal step
+            step = self._step(stored, event, self._temperament)
+            return step.after
+
+        self._update(change, must_exist=must_exist)
+        if self._listeners:
+            made = Change(
+                action=event.action,
+                episode_id=step.episode_id,
+                before=step.before,
+                after=step.after,
+                event=step.event,
+                user=self._user,
+            )
+            is_erasure = isinstance(event, events.ForgetPerson)
+            self._announce(made, is_minor=step.episode_id is None and not is_erasure)
+        return step
+
+    def _erase(self, event: events.Forget | events.ForgetPerson) -> Step:
+        person = event.person if isinstance(event, events.ForgetPerson) else None
+        if person is not None and person == self._user:
+            before = self.state()
+            self._for_user(None)._erase(event)
+            return Step(before=before, event=event, after=self.state(), episode_id=None)
+        step = self._save(event, must_exist=erasure.load_undamaged(self._store, self._key))
+        erasure.erase_backups(self._store, self._key, step)
+        if person is not None and self._user is None:
+            self._store.delete(user_key(self._key, person))
+            self._announce(Change(action="delete", user=person), is_minor=True)
+        return step
+
+    def _update(self, change: Callable[[State], State], *, must_exist: bool = False) -> State:
+        """Change the stored state under its lock, starting from a fresh one if there is none."""
+        fresh = None
+
+        def update(stored: State | None) -> State:
+            if stored is None and must_exist:
+                raise erasure.refusal("the state was damaged or removed just now")
+            if stored is None and fresh is None and self._user is not None:
+                raise _NoState
+            return change(stored or fresh or self._fresh())
+
+        try:
+            return self._store.update(self._key, update)
+        except _NoState:
+            fresh = self._fresh()
+        return self._store.update(self._key, update)
+
+    def _step(self, stored: State, event: Event, temperament: Temperament | None = None) -> Step:
+        at, lag = self._clock.time_of(stored)
+        event = events.with_defaults(event, at, self._context, self._session, self._audience)
+        state = select(stored if lag == stored.lag else attrs.evolve(stored, lag=lag), None, None)
+        if temperament is not None and temperament != state.temperament:
+            # The time so far has passed under the old temperament.
+            state = switch_temperament(decay(state, event.at or at), temperament)
+        try:
+            if not isinstance(event.at, datetime):
+                raise InvalidInput("a stored state is dated, so at must be a datetime")
+            return events.step(state, event)
+        except InvalidInput as error:
+            raise _Refused(*error.args) from None
+
+    def _present(self, stored: State) -> State:
+        """Bring a stored state to now and to this context, with no session or audience selected."""
+        at, lag = self._clock.time_of(stored)
+        state = stored if lag == stored.lag else attrs.evolve(stored, lag=lag)
+        return select(switch_context(decay(state, at), self._context), None, None)
+
+    def _fresh(self) -> State:
+        if self._user is None:
+            return State(temperament=self._temperament or Temperament(), context=self._context)
+        agent = self._store.load(self._agent_key) or State()
+        return users.first_state(self._user, agent, self._temperament, self._context)
+
+    def _selected(self, state: State) -> State:
+        return select(state, self._session, self._audience)
+
+    @property
+    def _agent_key(self) -> str:
+        return key_of(self.agent, self.profile)
+
+    def _for_user(self, name: str | None, audience: str | None = None) -> Self:
+        """Return this object for a user's state, or with None for the agent's own."""
+        twin = copy.copy(self)
+        twin._key = self._agent_key if name is None else user_key(self._agent_key, name)
+        twin._user, twin._audience, twin._clock = name, audience, Clock(self._clock.read)
+        twin._context = self._given_context or (this_machine() if name is None else users.CONTEXT)
+        return twin

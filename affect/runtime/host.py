@@ -8,10 +8,8 @@ from typing import Any, Self, TypeVar, Unpack
 
 from affect.core import checks
 from affect.core.errors import AffectError, InvalidInput
-from affect.core.events import Observe, Step, is_plain
-from affect.core.readings.reading import inspect
-from affect.core.state import State
-from affect.core.stuck import rule
+from affect.core.events import Observe, Step
+from affect.core.stuck.stages import newly_reached
 from affect.formats import tool as the_tool
 from affect.formats.tool import ToolResult
 from affect.runtime.emotions import Emotions
@@ -176,13 +174,5 @@ class Host:
 
 
 def _newly_reached(step: Step) -> str | None:
-    def stage(state: State) -> str | None:
-        if is_plain(step.event, state.session):
-            return inspect(state).streaks.get(step.episode_id or "")
-        session = rule.selected(state)
-        return rule.stage(session) if session else None
-
-    if step.after is step.before:
-        return None
-    reached = stage(step.after)
-    return None if reached == stage(step.before) else reached
+    loop = newly_reached(step.before, step.after)
+    return loop.stage if loop else None

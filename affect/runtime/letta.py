@@ -9,6 +9,7 @@ from affect.formats.codec import SIZE_LIMIT
 from affect.formats.letta import convert
 from affect.runtime.change import Change
 from affect.runtime.emotions import Emotions
+from affect.views.text import plain
 
 
 def import_letta(
@@ -25,7 +26,7 @@ def import_letta(
     try:
         state = convert(data)
     except InvalidInput as error:
-        raise InvalidInput(f"cannot import {os.fspath(path)}: {error}") from None
+        raise InvalidInput(f"cannot import {plain(os.fsdecode(path))}: {error}") from None
 
     def change(stored: State | None) -> State:
         if stored is not None and not replace:
@@ -35,5 +36,5 @@ def import_letta(
         return state
 
     emotions.store.update(emotions.key, change)
-    emotions._announce(Change(action="import", after=state))
+    emotions._announce(Change(action="import", after=state, user=emotions._user))
     return state

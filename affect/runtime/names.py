@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.stores.keys import split_user
 
 _PROFILE_LIMIT = 1000
 
@@ -15,10 +16,11 @@ def key_of(agent: object, profile: object) -> str:
     return key if profile is None else f"{key}\t{_name('profile', profile, _PROFILE_LIMIT)}"
 
 
-def split_key(key: str) -> tuple[str, str | None]:
-    """The agent and the profile."""
+def split_key(key: str) -> tuple[str, str | None, str | None]:
+    """Return the agent, the profile and the user."""
+    key, user = split_user(key)
     agent, _, profile = key.partition("\t")
-    return agent, profile or None
+    return agent, profile or None, user
 
 
 def this_machine() -> str:

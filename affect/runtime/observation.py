@@ -10,9 +10,11 @@ _log = logging.getLogger("affect")
 
 
 class Observation:
-    """One call under observation.
+    """One call under observation: the target of `with emotions.observing(...) as call`.
 
-    Set `ok` to False for a failure that raises nothing, and `output` to what the call gave.
+    Attributes:
+        ok: Set it to False for a failure that raises nothing.
+        output: Set it to what the call gave.
     """
 
     def __init__(

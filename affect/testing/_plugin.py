@@ -26,3 +26,18 @@ def emotions(emotions_clock: ManualClock) -> Emotions:
     from affect.stores import MemoryStore
 
     return Emotions("test", store=MemoryStore(), clock=emotions_clock, context="default")
+
+
+def pytest_assertrepr_compare(op: str, left: object, right: object) -> list[str] | None:
+    """Show how two of our records differ. Their reprs cannot, since they leave texts out."""
+    sample = left[0] if isinstance(left, tuple | list) and left else left
+    if op != "==" or type(left) is not type(right):
+        return None
+    if not type(sample).__module__.startswith("affect.core."):
+        return None
+    from affect.testing._compare import differences
+
+    if isinstance(left, list) and isinstance(right, list):
+        left, right = tuple(left), tuple(right)
+    found = list(differences(type(sample).__name__, left, right, 0.0))
+    return [f"{left!r:.100} == {right!r:.100}", *found] if found else None

@@ -8,15 +8,14 @@ from typing import Protocol
 
 import attrs
 
-from affect.core.migrations import migrating
+from affect.core.mechanics.levels import FLOOR
 from affect.core.readings.audiences import seen
 from affect.core.readings.reading import STEADY, behind_mood, combine, mood_of
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, age, current
 from affect.core.temperament import half_life
-from affect.core.transitions.decay import FLOOR
 from affect.core.words.vocabulary import PROTOTYPES
-from affect.views.report import UNTRUSTED, subject
+from affect.views.report import UNTRUSTED, subject, why_stuck
 from affect.views.text import graded, quote, span
 
 _LONGEST_HOURS = timedelta.max.days * 24
@@ -45,18 +44,18 @@ class Reason:
     fades_in: timedelta
 
 
-@migrating
 @attrs.frozen
 class Explanation:
     """The reasons for a state's feelings, strongest first. Print it, or iterate over it.
 
     `mood_episodes` are the kept episodes that pushed the mood to where it is, if it is not steady.
+    Printed, it also says why a session is stuck.
     """
 
     reasons: tuple[Reason, ...]
     mood_episodes: tuple[Episode, ...] = attrs.field(default=(), kw_only=True)
-    # The mood's label. Pickles know the field by this name.
-    _derived: Feeling = attrs.field(default=STEADY, kw_only=True, repr=False)
+    _mood: Feeling = attrs.field(default=STEADY, kw_only=True, repr=False)
+    _stuck: tuple[str, ...] = attrs.field(default=(), kw_only=True, repr=False)
 
     def __iter__(self) -> Iterator[Reason]:
         return iter(self.reasons)
@@ -65,10 +64,12 @@ class Explanation:
         return len(self.reasons)
 
     def __str__(self) -> str:
-        lines = list(_feelings(self.reasons)) or ["No feeling is active."]
-        if self._derived != STEADY:
-            lines += _mood(self._derived, self.mood_episodes)
-        return "\n".join([*lines, "", UNTRUSTED] if self.reasons or self.mood_episodes else lines)
+        lines = [f"Stuck: {line}" for line in self._stuck]
+        lines += list(_feelings(self.reasons)) or ["No feeling is active."]
+        if self._mood != STEADY:
+            lines += _mood(self._mood, self.mood_episodes)
+        has_quotes = self.reasons or self.mood_episodes or self._stuck
+        return "\n".join([*lines, "", UNTRUSTED] if has_quotes else lines)
 
     def _repr_pretty_(self, printer: "_Printer", cycle: bool) -> None:
         printer.text(str(self))
@@ -79,7 +80,7 @@ class _Printer(Protocol):
 
 
 def explain(state: State) -> Explanation:
-    """The episodes behind each active feeling in the state's context, and behind its mood."""
+    """Find the episodes behind each active feeling and the mood, and why a session is stuck."""
     state = seen(state)
     affect = current(state)
     active = sorted(affect.feelings, key=lambda feeling: -feeling.intensity)
@@ -102,7 +103,9 @@ def explain(state: State) -> Explanation:
             )
     mood = mood_of(state)
     behind = () if mood == STEADY else behind_mood(state)
-    return Explanation(tuple(reasons), mood_episodes=behind, derived=mood)
+    return Explanation(
+        tuple(reasons), mood_episodes=behind, mood=mood, stuck=tuple(why_stuck(state))
+    )
 
 
 def _feelings(reasons: tuple[Reason, ...]) -> Iterator[str]:

@@ -7,18 +7,23 @@ urgency in a prompt does harm. It holds nothing that a caller wrote.
 from typing import Literal
 
 from affect.core import checks
-from affect.core.errors import InvalidInput
-from affect.core.mechanics.bonds import bond
+from affect.core.mechanics.impact import centre_of, mix
+from affect.core.readings import reading
 from affect.core.readings.audiences import seen
-from affect.core.readings.reading import STEADY, combine, escalations, inclinations, mood_of
-from affect.core.records import DIMENSION_RANGES, Dimensions, Episode, Feeling
+from affect.core.readings.bonds import bond
+from affect.core.records import DIMENSION_RANGES, Episode, Feeling, vector
 from affect.core.state import State, current
+from affect.core.stuck.digests import digest
+from affect.core.stuck.stages import alarms, in_view, selected
 from affect.core.transitions.outcomes import FAILURE_FEELINGS, ROUTINE
+from affect.core.unchecked import edit_affect, edit_state
 from affect.views.text import trusted
 
+_MODES = ("full", "tendencies", "character")
 _FAINT_BELOW = 0.2
 _STRENGTHS = (("strong", 0.7), ("moderate", 0.4), ("mild", 0.0))
 _BANDS = ("very low", "low", "mid", "high", "very high")
+_MID = _BANDS.index("mid")
 _UNMOVED = 0.1
 _TENDENCIES = 3
 _COUNTED_TO = 6
@@ -33,80 +38,112 @@ _CAVEAT = (
 )
 
 
-def prompt_block(state: State, *, mode: Literal["full", "tendencies"] = "full") -> str:
-    """One `<emotions>` element of at most 700 characters, for a prompt.
+def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character"] = "full") -> str:
+    """Return a few lines for the model's prompt. No cause, name or message is ever in them.
 
-    `mode="tendencies"` leaves out the words for feelings, mood and dimensions.
+    "full" is one `<emotions>` element of at most 700 characters, for an agent at work.
+    "tendencies" leaves out its feelings, mood and dimensions. "character" is a few plain sentences
+    for a model that plays someone: what it feels, how it regards the listener, and how that shows.
     """
-    if mode not in ("full", "tendencies"):
-        raise InvalidInput(f"mode must be 'full' or 'tendencies', got {checks.shown(mode)}")
-    state = seen(state)
-    affect = current(state)
-    streaks, ways_out = escalations(state, affect.feelings)
-    feelings = _noteworthy(state, affect.feelings)
-    labels = {name: x for name, x in combine(state, feelings).items() if x >= _FAINT_BELOW}
+    if checks.one_of("mode", mode, _MODES) == "character":
+        from affect.views.character import character_block
+
+        return character_block(state)
+    whole, state = state, _without_routine(seen(state))
+    active, mood = current(state).feelings, reading.mood_of(state)
+    labels = {name: x for name, x in reading.combine(state, active).items() if x >= _FAINT_BELOW}
+    sounding = alarms(in_view(state))
 
     lines = []
     if mode == "full":
-        leading = [Feeling(name, x) for name, x in list(labels.items())[:2]]
-        mood = mood_of(state)
-        if not leading:
-            leading = [mood if mood.intensity >= _FAINT_BELOW else STEADY]
+        leading = reading.leading(state, labels)
         lines += [
-            "feeling: " + ", also ".join(_banded(state, feeling) for feeling in leading),
+            "feeling: " + (", also ".join(_banded(state, each) for each in leading) or "steady"),
             f"mood: {mood.name}",
-            "dimensions: " + _dimensions(affect.dimensions, state.temperament.baseline),
+            "dimensions: " + _dimensions(state, leading),
         ]
-
     if state.audience is not None:
         lines.append(f"bond with this user: {bond(state, state.audience).stage}")
 
-    tendencies = [f"{name} ({way})" for name, way in _WAYS_OUT.items() if name in ways_out]
-    tendencies += list(inclinations(state, labels))[:_TENDENCIES]
+    stages = reading.ways_out(sounding)
+    # Persisting is what a stuck agent is being told not to do.
+    inclined = [
+        name for name in reading.inclinations(state, labels) if name != "persist" or not stages
+    ]
+    tendencies = [f"{name} ({way})" for name, way in _WAYS_OUT.items() if name in stages]
+    tendencies += dict.fromkeys(inclined[:_TENDENCIES] + reading.restraints(state, mood))
     lines.append(f"tendencies: {', '.join(tendencies) or 'none'}")
 
-    # A streak comes first; then whatever gives the strongest of the feelings shown.
-    shown = [feeling for name in labels for feeling in feelings if feeling.name == name]
+    # A stuck session's failure comes first; then whatever gives the strongest feeling shown.
+    shown = [feeling for name in labels for feeling in active if feeling.name == name]
     shown.sort(key=lambda feeling: -feeling.intensity)
-    episodes = {episode.id: episode for episode in state.episodes if episode.is_open}
-    for episode_id in (*streaks, *(feeling.episode_id for feeling in shown)):
-        if episode_id in episodes:
-            lines.append(f"open episode: {episode_id}, {_count(episodes[episode_id])}")
+    episodes = {episode.id: episode for episode in whole.episodes if episode.is_open}
+    for episode_id in (*reading.streaks_of(whole, sounding), *(each.episode_id for each in shown)):
+        if episode_id in episodes and (count := _count(state, episodes[episode_id])):
+            lines.append(f"open episode: {episode_id}, {_counted(episodes[episode_id], count)}")
             break
     return "\n".join(("<emotions>", *lines, _CAVEAT, "</emotions>"))
 
 
-def _noteworthy(state: State, active: tuple[Feeling, ...]) -> list[Feeling]:
-    """The active feelings, without those of routine failures, which stay so even together."""
-    routine = {
-        episode.id
-        for episode in state.episodes
-        if episode.source in FAILURE_FEELINGS and (episode.occurrences == 1 or episode.detailed)
-    }
-    return [f for f in active if f.episode_id not in routine or f.intensity > ROUTINE]
+def _without_routine(state: State) -> State:
+    """Drop the faint feelings of routine failures, which must not add up to a noticeable one."""
+    affect = current(state)
+    failures = {episode.id for episode in state.episodes if episode.source in FAILURE_FEELINGS}
+    kept = tuple(
+        f for f in affect.feelings if f.episode_id not in failures or f.intensity > ROUTINE
+    )
+    return edit_state(state, affects=(edit_affect(affect, feelings=kept),))
 
 
 def _banded(state: State, feeling: Feeling) -> str:
-    if feeling == STEADY:
-        return feeling.name
     strength = next(word for word, least in _STRENGTHS if feeling.intensity >= least)
     return f"{trusted(state, feeling.name)} ({strength})"
 
 
-def _dimensions(point: Dimensions, baseline: Dimensions) -> str:
+def _dimensions(state: State, leading: list[Feeling]) -> str:
+    """Name each dimension's band. It fades faster than a feeling, but must not contradict one."""
+    point, baseline = vector(current(state).dimensions), vector(state.temperament.baseline)
+    centre = centre_of(state.temperament, {each.name: each.intensity for each in leading})
+    strength = max((each.intensity for each in leading), default=0.0)
     words = []
-    for name, low, high in DIMENSION_RANGES:
-        value, rest = getattr(point, name), getattr(baseline, name)
-        if abs(value - rest) < _UNMOVED:  # or a baseline near a band's edge would flicker
-            value = rest
-        band = int((value - low) / (high - low) * len(_BANDS))
-        words.append(f"{name} {_BANDS[min(band, len(_BANDS) - 1)]}")
+    for axis, (name, low, high) in enumerate(DIMENSION_RANGES):
+        value, rest = point[axis], baseline[axis]
+        # Near the baseline use the baseline, or one close to a band's edge would flicker.
+        band = _band(rest if abs(value - rest) < _UNMOVED else value, low, high)
+        if centre is not None:
+            own, felt = (_band(mix(rest, centre[axis], x), low, high) for x in (1.0, strength))
+            if own < _MID:
+                band = min(band, max(min(felt, _MID), _MID - 1))
+            elif own > _MID:
+                band = max(band, min(max(felt, _MID), _MID + 1))
+        words.append(f"{name} {_BANDS[band]}")
     return ", ".join(words)
 
 
-def _count(episode: Episode) -> str:
-    n = episode.occurrences
+def _band(value: float, low: float, high: float) -> int:
+    return min(int((value - low) / (high - low) * len(_BANDS)), len(_BANDS) - 1)
+
+
+def _count(state: State, episode: Episode) -> int:
+    """Count an episode's occurrences. Of a failure, a session counts only its own."""
+    if state.session is None or episode.source not in FAILURE_FEELINGS:
+        return episode.occurrences
+    if (session := selected(state)) is None:
+        return 0
+    if episode.source == "model":
+        repeat = session.model_repeat
+        return (
+            min(repeat.count, episode.occurrences) if repeat and repeat.name == episode.cause else 0
+        )
+    tool, count = digest(episode.cause), 0
+    for call in session.calls:
+        if call.tool == tool:
+            count = count + 1 if call.ok is False else count if call.level else 0
+    return min(count, episode.occurrences)
+
+
+def _counted(episode: Episode, count: int) -> str:
     noun = f"{episode.source} failure" if episode.source in FAILURE_FEELINGS else "occurrence"
-    if n == 1:
+    if count == 1:
         return f"1 {noun}"
-    return f"{n} {noun}s" if n < _COUNTED_TO else f"{_COUNTED_TO} or more {noun}s"
+    return f"{count} {noun}s" if count < _COUNTED_TO else f"{_COUNTED_TO} or more {noun}s"

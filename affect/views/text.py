@@ -1,6 +1,8 @@
 """How a caller's text, a label and a span of time are written, wherever they are shown."""
 
 import json
+import re
+import unicodedata
 from datetime import timedelta
 
 from affect.core.readings.reading import STEADY
@@ -12,30 +14,48 @@ CUSTOM = "custom-feeling"
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
+# A "<" that may open a tag or a model's special token. The one in "<3" or "a < b" does not.
+_OPENS_MARKUP = re.compile(r"<(?![0-9=-]| (?! *[/|!?])|\Z)")
+_JOINERS = "\u200c\u200d"
+
 
 def quote(text: str) -> str:
-    """A JSON string on one line, with no terminal escape, bidi control or markup left in it."""
+    """Quote a text as a JSON string on one line. Escape what can act, and leave the rest readable.
+
+    What can act is a control or bidi character, an invisible one, and markup.
+    """
+    quoted = json.dumps(text, ensure_ascii=False)
+    if _OPENS_MARKUP.search(text):
+        quoted = quoted.replace("<", "\\u003c").replace(">", "\\u003e")
+    if quoted.isprintable():
+        return quoted
     return "".join(
-        json.dumps(char)[1:-1] if not char.isprintable() else
-        f"\\u{ord(char):04x}" if char in "<>" else char
-        for char in json.dumps(text, ensure_ascii=False)
-    )  # fmt: skip
+        char if _is_readable(char, quoted[place - 1]) else json.dumps(char)[1:-1]
+        for place, char in enumerate(quoted)
+    )
+
+
+def _is_readable(char: str, previous: str) -> bool:
+    if char in _JOINERS:  # part of the spelling in Persian, in Indic scripts and in emoji
+        return previous.isprintable() and not previous.isascii()
+    is_newer_emoji = "\U0001fa70" <= char <= "\U0001faff"  # than this Python's tables
+    return char.isprintable() or is_newer_emoji or unicodedata.category(char) == "Zs"
 
 
 def plain(text: str) -> str:
-    """A name as it is, or quoted if anything in it needs escaping."""
+    """Return a name as it is, or quoted if anything in it needs escaping."""
     quoted = quote(text)
     return text if quoted[1:-1] == text else quoted
 
 
 def trusted(state: State, label: str) -> str:
-    """A label for a prompt: a custom one is a caller's text, and does not get through."""
+    """Return a label for a prompt. A custom one is a caller's text, so it is replaced."""
     known = label == STEADY.name or prototype_of(state.temperament, label)
     return label if known else CUSTOM
 
 
 def inspected(state: State, label: str) -> str:
-    """A label for inspection: a custom one is quoted."""
+    """Return a label for a report. A custom one is quoted."""
     return quote(label) if trusted(state, label) == CUSTOM else label
 
 

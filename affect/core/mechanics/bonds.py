@@ -1,207 +1,200 @@
-"""Bonds: what feelings toward a person add up to. With `p` = weight x rise,
+"""What feelings toward a person add up to.
 
-    gain:  x += (1 - x) 0.08 p / (1 + n)^2          loss:  x -= (1 + x) 0.2 |p| / (1 + n)
+With `p` the sum of weight x intensity and `s` the significance, liking and trust each move by
 
-where `n` counts the recent events of that sign. So a bond grows over days, cannot be farmed in an
-evening, and breaks faster than it mends. All the numbers are design choices.
+    gain:  u = 1 - e^(-p)       x = 1 - (1 - x) e^(-0.11 u (room + s - 1))
+    loss:  u = 1 - e^(p / 2.3)  x = (1 + x) e^(-0.6 u (room + s - 1)) - 1
+
+and the room for that kind of change shrinks by the factor 1 - u. An event uses up room by its size,
+so trivia mask nothing and an evening has a ceiling. All the numbers are design choices.
 """
 
 from collections.abc import Mapping
 from datetime import timedelta
-from math import exp2
+from math import exp, exp2
+from typing import NamedTuple
 
-import attrs
+from affect.core.bonds import GRIEVANCE_LIMIT, Grievance, Rooms, StoredBond, stage_of
+from affect.core.mechanics.eviction import trim_bonds
+from affect.core.mechanics.levels import FLOOR
+from affect.core.state import State, age, now
+from affect.core.temperament import Temperament, prototype_of
+from affect.core.unchecked import edit_bond, edit_state
+from affect.core.words.weights import BOND_WEIGHTS
 
-from affect.core import checks
-from affect.core.records import settle, settle_numbers
-from affect.core.state import TIE_LIMIT, State, age, now
-from affect.core.ties import BOND_RANGES, Tie
-from affect.core.unchecked import edit_state, edit_tie
-
-_GAIN, _LOSS, _ACQUAINTING = 0.08, 0.2, 0.04
-_RECENT, _LASTING = timedelta(hours=6), timedelta(days=90)  # half-lives of the counts, and of bonds
+_GAIN, _LOSS, _LOSS_SCALE = 0.11, 0.6, 2.3
+_FAMILIARITY_GAIN, _FAMILIARITY_ROOM_KEPT = 0.036, 0.4
+_ROOM_HALF_LIFE, _GRIEVANCE_HALF_LIFE = 0.25, 7.0  # days
 _KEPT_OF_FAMILIARITY = 0.5  # where a good bond stops fading
+_LIKING_FORGIVEN, _TRUST_FORGIVEN = 0.8, 0.5
+_LEAST_GRIEVANCE = 1e-4
+_DAY, _VISIT = timedelta(days=1), timedelta(hours=1)  # a longer silence ends a visit
 
-# Model-labelled. Any other label, such as concern, guilt or compassion, adds only familiarity.
-# fmt: off
-_WEIGHTS = {
-    #                 liking trust
-    "affection":      ( 0.9,  0.3),
-    "tenderness":     ( 0.8,  0.2),
-    "gratitude":      ( 0.7,  0.5),
-    "admiration":     ( 0.7,  0.4),
-    "trust":          ( 0.3,  0.8),
-    "joy":            ( 0.6,  0.1),
-    "amusement":      ( 0.5,  0.0),
-    "approval":       ( 0.5,  0.4),
-    "pride":          ( 0.5,  0.2),
-    "awe":            ( 0.4,  0.2),
-    "contentment":    ( 0.4,  0.2),
-    "satisfaction":   ( 0.4,  0.4),
-    "desire":         ( 0.4,  0.0),
-    "enthusiasm":     ( 0.4,  0.1),
-    "excitement":     ( 0.4,  0.0),
-    "nostalgia":      ( 0.3,  0.0),
-    "interest":       ( 0.3,  0.0),
-    "anticipation":   ( 0.2,  0.0),
-    "curiosity":      ( 0.2,  0.0),
-    "relief":         ( 0.2,  0.3),
-    "hope":           ( 0.2,  0.2),
-    "calm":           ( 0.2,  0.3),
-    "confidence":     ( 0.1,  0.6),
-    "caution":        ( 0.0, -0.2),
-    "doubt":          ( 0.0, -0.4),
-    "anxiety":        (-0.1, -0.3),
-    "boredom":        (-0.2,  0.0),
-    "impatience":     (-0.2,  0.0),
-    "distress":       (-0.2, -0.2),
-    "suspicion":      (-0.2, -0.8),
-    "envy":           (-0.3,  0.0),
-    "gloating":       (-0.3,  0.0),
-    "jealousy":       (-0.3, -0.4),
-    "disappointment": (-0.3, -0.5),
-    "irritation":     (-0.4,  0.0),
-    "frustration":    (-0.4, -0.2),
-    "disapproval":    (-0.5, -0.2),
-    "fear":           (-0.5, -0.7),
-    "hurt":           (-0.5, -0.7),
-    "resentment":     (-0.7, -0.4),
-    "anger":          (-0.8, -0.3),
-    "contempt":       (-0.9, -0.4),
-    "disgust":        (-0.9, -0.3),
-    "hate":           (-1.0, -0.6),
-}
-# fmt: on
-
-_HOSTILE, _WARY = -0.45, -0.1
-_CLOSE = {"liking": 0.7, "trust": 0.3, "familiarity": 0.6}
-_FRIEND, _KNOWN = 0.35, 0.1
+_STRANGER = StoredBond(person="-", updated_at=timedelta())
 
 
-@attrs.frozen
-class Bond:
-    """How an agent stands with a person. It never changes what that person is allowed.
-
-    Attributes:
-        person: The name, as a caller wrote it. It is untrusted.
-        liking: From -1 to 1.
-        trust: From -1 to 1.
-        familiarity: From 0 to 1. It never fades.
-        stage: "stranger", "acquaintance", "friend", "close", "wary" or "hostile".
-    """
-
-    person: str
-    liking: float = attrs.field(default=0.0, repr="{:.3f}".format)
-    trust: float = attrs.field(default=0.0, repr="{:.3f}".format)
-    familiarity: float = attrs.field(default=0.0, repr="{:.3f}".format)
-    stage: str = attrs.field(init=False)
-
-    def __attrs_post_init__(self) -> None:
-        settle(self, "person", checks.name("person", self.person))
-        settle_numbers(self, BOND_RANGES)
-        settle(self, "stage", _stage(self))
+def bond_with(state: State, person: str) -> StoredBond:
+    """Return the bond as it is now, whoever is listening."""
+    if stored := find_bond(state, person):
+        return faded(state, stored)
+    return edit_bond(_STRANGER, person=person, updated_at=now(state))
 
 
-def _stage(bond: Bond) -> str:
-    if bond.liking <= _HOSTILE:
-        return "hostile"
-    if min(bond.liking, bond.trust) <= _WARY:
-        return "wary"
-    if all(getattr(bond, name) >= least for name, least in _CLOSE.items()):
-        return "close"
-    if bond.liking >= _FRIEND:
-        return "friend"
-    return "acquaintance" if max(bond.liking, bond.familiarity) >= _KNOWN else "stranger"
+def find_bond(state: State, person: str) -> StoredBond | None:
+    for bond in reversed(state.ties):
+        if bond.person == person:
+            return bond
+    return None
 
 
-def bond(state: State, person: str) -> Bond:
-    """The bond with a person. A stranger's is all zeros, as to an audience is anyone else's."""
-    checks.instance("state", state, State)
-    person = checks.name("person", person)
-    return _read(tie_with(state, person)) if state.audience in (None, person) else Bond(person)
+def time_away(state: State, person: str) -> timedelta:
+    """Return how long the person was away before this visit, at the agent's pace."""
+    return timedelta(days=min(bond_with(state, person).days_away, timedelta.max.days))
 
 
-def bonds(state: State) -> tuple[Bond, ...]:
-    """Every bond, the best liked first. An audience sees only its own."""
-    audience = checks.instance("state", state, State).audience
-    found = [_read(faded(state, tie)) for tie in state.ties if audience in (None, tie.person)]
-    return tuple(sorted(found, key=lambda each: -each.liking))
-
-
-def introduce(
-    state: State,
-    person: str,
-    *,
-    liking: float | None = None,
-    trust: float | None = None,
-    familiarity: float | None = None,
-) -> State:
-    """Set a bond outright, as backstory. What is left out stays as it is."""
-    checks.instance("state", state, State)
-    given = zip(BOND_RANGES, (liking, trust, familiarity), strict=True)
-    values = {name: checks.number(name, x, *ends) for (name, *ends), x in given if x is not None}
-    return _file(state, edit_tie(tie_with(state, checks.name("person", person)), **values))
-
-
-def move(state: State, person: str, rises: Mapping[str, float]) -> State:
-    """One event, in which these labels rose by so much toward a person."""
-    tie = tie_with(state, person)
-    weighed = [(_WEIGHTS[label], rise) for label, rise in rises.items() if label in _WEIGHTS]
-    pulls = [min(max(sum(w[axis] * rise for w, rise in weighed), -1), 1) for axis in (0, 1)]
-
-    def pulled(x: float, pull: float) -> float:
-        if pull >= 0:
-            return x + (1 - x) * _GAIN * pull / (1 + tie.gains) ** 2
-        return x + (1 + x) * _LOSS * pull / (1 + tie.losses)
-
-    recent = tie.losses if sum(pulls) < 0 else tie.gains
-    is_bad = min(pulls) < 0
-    moved = edit_tie(
-        tie,
-        liking=pulled(tie.liking, pulls[0]),
-        trust=pulled(tie.trust, pulls[1]),
-        familiarity=tie.familiarity + (1 - tie.familiarity) * _ACQUAINTING / (1 + recent) ** 2,
-        gains=min(tie.gains + (max(pulls) > 0 or not is_bad), float(checks.COUNT_LIMIT)),
-        losses=min(tie.losses + is_bad, float(checks.COUNT_LIMIT)),
-    )
-    return _file(state, moved)
-
-
-def tie_with(state: State, person: str) -> Tie:
-    """As it is now, whoever is listening."""
-    for tie in reversed(state.ties):
-        if tie.person == person:
-            return faded(state, tie)
-    return Tie(person=person, updated_at=now(state))
-
-
-def faded(state: State, tie: Tie) -> Tie:
-    """A grudge fades to nothing, and a good bond to a share of its familiarity."""
-    time, pace = age(state, tie.updated_at), state.temperament.pace
-    lasting, recent = exp2(-time / _LASTING * pace), exp2(-time / _RECENT * pace)
+def faded(state: State, bond: StoredBond) -> StoredBond:
+    """Age a bond to now. A grudge fades to nothing, and a good bond to half its familiarity."""
+    temperament, silence = state.temperament, age(state, bond.updated_at)
+    days = silence / _DAY * temperament.pace
+    lasting, used = exp2(-days / temperament.bond_half_life_days), exp2(-days / _ROOM_HALF_LIFE)
+    # No slower than the bond mends by itself, or forgiving would return the same loss twice.
+    remembered = min(exp2(-days / _GRIEVANCE_HALF_LIFE), lasting)
 
     def fade(x: float) -> float:
-        rest = min(max(x, 0.0), tie.familiarity * _KEPT_OF_FAMILIARITY)
+        rest = min(max(x, 0.0), bond.familiarity * _KEPT_OF_FAMILIARITY)
         return x - (x - rest) * (1 - lasting)
 
-    return edit_tie(
-        tie,
-        updated_at=now(state),
-        liking=fade(tie.liking),
-        trust=fade(tie.trust),
-        gains=tie.gains * recent,
-        losses=tie.losses * recent,
+    return _restaged(
+        edit_bond(
+            bond,
+            updated_at=now(state),
+            liking=fade(bond.liking),
+            trust=fade(bond.trust),
+            rooms=Rooms(*[room + (1 - room) * (1 - used) for room in bond.rooms]),
+            grievances=tuple(_scaled(each, remembered, remembered) for each in bond.grievances),
+            days_away=days if silence >= _VISIT else bond.days_away,
+        )
     )
 
 
-def _read(tie: Tie) -> Bond:
-    return Bond(tie.person, tie.liking, tie.trust, tie.familiarity)
+def keep_bond(state: State, bond: StoredBond) -> State:
+    """Return the state with this as the bond that changed last."""
+    others = [other for other in state.ties if other.person != bond.person]
+    return edit_state(state, ties=trim_bonds([*others, _restaged(bond)]))
 
 
-def _file(state: State, tie: Tie) -> State:
-    others = [other for other in state.ties if other.person != tie.person]
-    if len(others) >= TIE_LIMIT:
-        present = [faded(state, other) for other in others]
-        weights = [abs(each.liking) + abs(each.trust) + each.familiarity for each in present]
-        del others[weights.index(min(weights))]
-    return edit_state(state, ties=(*others, tie))
+def pulls(temperament: Temperament, feelings: Mapping[str, float]) -> tuple[float, float]:
+    """Sum weight x intensity, for liking and for trust."""
+    liking = trust = 0.0
+    for label, intensity in feelings.items():
+        if intensity >= FLOOR and (own := prototype_of(temperament, label)):
+            usual = BOND_WEIGHTS.get(label, (0.0, 0.0))
+            liking += intensity * (usual[0] if own.liking is None else own.liking)
+            trust += intensity * (usual[1] if own.trust is None else own.trust)
+    return liking, trust
+
+
+def move(
+    state: State,
+    person: str,
+    episode_id: str,
+    feelings: Mapping[str, float],
+    significance: float = 1.0,
+) -> State:
+    """Move a bond by one event, in which these were felt toward the person."""
+    bond, temperament = bond_with(state, person), state.temperament
+    rooms, (on_liking, on_trust) = bond.rooms, pulls(temperament, feelings)
+    liking = _pull(temperament, bond.liking, on_liking, *rooms[:2], significance)
+    trust = _pull(temperament, bond.trust, on_trust, *rooms[2:4], significance)
+    older = [_scaled(each, liking.factor, trust.factor) for each in bond.grievances]
+    new = Grievance(episode_id, liking.lost, trust.lost, liking.grave, trust.grave)
+    moved = edit_bond(
+        bond,
+        liking=liking.value,
+        trust=trust.value,
+        familiarity=1 - (1 - bond.familiarity) * exp(-_FAMILIARITY_GAIN * rooms.familiarity),
+        rooms=Rooms(*liking.rooms, *trust.rooms, rooms.familiarity * _FAMILIARITY_ROOM_KEPT),
+        grievances=_tidied([*older, new]),
+    )
+    return keep_bond(state, moved)
+
+
+def pardon(
+    state: State, person: str, share: float, *, episode_id: str | None = None, grave: bool = False
+) -> State:
+    """Forgive a share of one episode's losses, or of all. `grave` adds what significance took."""
+    bond = bond_with(state, person)
+    grievances, liking, trust = [], 0.0, 0.0
+    for old in bond.grievances:
+        new = old
+        if episode_id in (None, old.episode_id):
+            new = _scaled(old, 1 - share, 1 - share)
+            if not grave:
+                new = new._replace(grave_liking=old.grave_liking, grave_trust=old.grave_trust)
+        liking += (old.liking - new.liking) + (old.grave_liking - new.grave_liking)
+        trust += (old.trust - new.trust) + (old.grave_trust - new.grave_trust)
+        grievances.append(new)
+    if not (liking or trust):
+        return state
+    mended = edit_bond(
+        bond,
+        liking=min(bond.liking + _LIKING_FORGIVEN * liking, 1.0),
+        trust=min(bond.trust + _TRUST_FORGIVEN * trust, 1.0),
+        grievances=_tidied(grievances),
+    )
+    return keep_bond(state, mended)
+
+
+class _Pulled(NamedTuple):
+    value: float
+    factor: float  # on the distance to the end of the range, and so on earlier losses too
+    rooms: tuple[float, float]  # for gains and for losses
+    lost: float = 0.0
+    grave: float = 0.0
+
+
+def _pull(
+    temperament: Temperament,
+    x: float,
+    pull: float,
+    gain_room: float,
+    loss_room: float,
+    significance: float,
+) -> _Pulled:
+    if pull >= 0:
+        size = 1 - exp(-pull)
+        factor = exp(-_GAIN * temperament.bond_gain * size * (gain_room + significance - 1))
+        return _Pulled(x + (1 - x) * (1 - factor), factor, (gain_room * (1 - size), loss_room))
+    size = 1 - exp(pull / _LOSS_SCALE)
+    rate = _LOSS * temperament.bond_loss * size
+    ordinary = exp(-rate * loss_room)
+    factor = ordinary * exp(-rate * (significance - 1))
+    rooms = (gain_room, loss_room * (1 - size))
+    lost, grave = (1 + x) * (1 - ordinary), (1 + x) * (ordinary - factor)
+    return _Pulled((1 + x) * factor - 1, factor, rooms, lost, grave)
+
+
+def _scaled(old: Grievance, on_liking: float, on_trust: float) -> Grievance:
+    return Grievance(
+        old.episode_id,
+        old.liking * on_liking,
+        old.trust * on_trust,
+        old.grave_liking * on_liking,
+        old.grave_trust * on_trust,
+    )
+
+
+def _tidied(grievances: list[Grievance]) -> tuple[Grievance, ...]:
+    """Drop the negligible, keep one for each episode, and past the limit add the oldest up."""
+    grievances = [each for each in grievances if max(each[1:]) >= _LEAST_GRIEVANCE]
+    newest_first = dict.fromkeys(each.episode_id for each in reversed(grievances))
+    kept_apart = list(newest_first)[: GRIEVANCE_LIMIT - 1]
+    sums: dict[str | None, list[float]] = {}
+    for each in grievances:
+        key = each.episode_id if each.episode_id in kept_apart else None
+        sums[key] = [a + b for a, b in zip(sums.pop(key, [0.0] * 4), each[1:], strict=True)]
+    return tuple(Grievance(key, *losses) for key, losses in sums.items())
+
+
+def _restaged(bond: StoredBond) -> StoredBond:
+    return edit_bond(bond, stage=stage_of(bond.liking, bond.trust, bond.familiarity, bond.stage))

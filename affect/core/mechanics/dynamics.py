@@ -5,11 +5,10 @@ None feeds on itself: each only scales an event, within range, and none acts bet
 
 from collections.abc import Iterable, Mapping
 
-from affect.core.readings.audiences import is_visible
+from affect.core.mechanics.levels import surviving
 from affect.core.records import KINDS, Episode, Feeling
-from affect.core.state import State, current
+from affect.core.state import State, current, is_visible
 from affect.core.temperament import tone
-from affect.core.transitions.decay import surviving
 from affect.core.unchecked import edit_episode
 
 _LEANING = 0.5  # at most, the share by which bias and mood together change an intensity
@@ -20,7 +19,7 @@ _DULLING = 2.0
 def coloured(
     state: State, episode: Episode, given: Mapping[str, float]
 ) -> tuple[Episode, Mapping[str, float]]:
-    """The intensities as this character feels them, under `bias` and `congruence`.
+    """Return the intensities as this character feels them, under `bias` and `congruence`.
 
     An episode keeps the tint of the mood in which its feelings began. Otherwise each restatement
     would be felt in the mood that the last one made, and a retry would not be harmless.
@@ -38,7 +37,7 @@ def coloured(
 
 
 def freshness(state: State, episode: Episode, given: Iterable[str]) -> float:
-    """How much of an event reaches the dimensions and the mood, under `habituation`."""
+    """Return how much of an event reaches the dimensions and the mood, under `habituation`."""
     others = [
         f for f in current(state).feelings if f.episode_id != episode.id and is_visible(state, f)
     ]
@@ -53,13 +52,13 @@ def contrasted(
     given: Mapping[str, float],
     rises: Mapping[str, float],
 ) -> list[Feeling]:
-    """The active feelings, once those that rose have worn down their opposites, by `contrast`."""
+    """Let the feelings that rose wear down their opposites, by `contrast`."""
     temperament = state.temperament
     kept = {-1: 1.0, 0: 1.0, 1: 1.0}
     for label, rise in rises.items():
         if opposite := -tone(temperament, label):
             kept[opposite] = min(kept[opposite], 1 - temperament.contrast * rise)
-    # A streak is evidence, which a good joke must not clear.
+    # A good joke must not clear the frustration of a tool that is still failing.
     spared = {e.id for e in state.episodes if KINDS[e.source] == "failure" and e.is_open}
 
     def worn(feeling: Feeling) -> float:

@@ -1,60 +1,39 @@
-"""Bookkeeping: opening, filing and finding episodes and contexts, and the two evictions."""
+"""The history of episodes: finding one, opening one, and filing it as the latest."""
 
-from collections.abc import Callable, Mapping
 from datetime import timedelta
-from operator import attrgetter
+from hashlib import sha256
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.readings.audiences import is_visible
-from affect.core.records import (
-    CONTEXT_LEVELS,
-    EPISODE_FEELINGS,
-    KINDS,
-    Dimensions,
-    Episode,
-    Feeling,
-    Mood,
-    Source,
-)
-from affect.core.state import CONTEXT_LIMIT, State, now, serial
-from affect.core.transitions.decay import surviving
-from affect.core.unchecked import (
-    edit_affect,
-    edit_episode,
-    edit_feeling,
-    edit_state,
-)
-
-Levels = Mapping[str, float]
+from affect.core.mechanics import eviction
+from affect.core.records import CAUSE_SESSIONS, KINDS, Dimensions, Episode, Feeling, Mood, Source
+from affect.core.state import CONTEXT_LIMIT, EPISODE_TOTAL, State, is_visible, now, serial
+from affect.core.unchecked import edit_affect, edit_episode, edit_state
 
 _BLANK = Episode(id="ep-1", source="felt", cause="-", opened_at=timedelta(), updated_at=timedelta())
-_KIN = {source: {s for s in KINDS if KINDS[s] == kind} for source, kind in KINDS.items()}
-_NO_ORIGIN = (None, None, None)
-_INTENSITY = attrgetter("intensity")
 
 
-def spelt(episode_id: object) -> str:
+def normalize_episode_id(episode_id: object) -> str:
     if isinstance(episode_id, str):
         episode_id = episode_id.strip().lower()
     return checks.episode_id("the episode", episode_id)
 
 
-def issued(state: State, episode_id: object) -> str:
-    """The id, if the state ever had such an episode. An audience's must still be known as its."""
+def issued_id(state: State, episode_id: object) -> str:
+    """Check that the state ever had this episode. For an audience, it must still be findable."""
     if checks.instance("state", state, State).audience is not None:
         return find(state, episode_id).id
-    episode_id = spelt(episode_id)
+    episode_id = normalize_episode_id(episode_id)
     if serial(episode_id) > state.episodes_opened:
         raise _missing(state, episode_id)
     return episode_id
 
 
 def find(state: State, episode_id: object) -> Episode:
-    """An episode that the audience may change."""
+    """Return an episode that the audience may change."""
     checks.instance("state", state, State)
-    episode_id = spelt(episode_id)
-    episode = held(state, episode_id) or _evicted(state, episode_id)
+    episode_id = normalize_episode_id(episode_id)
+    episode = held(state, episode_id) or _stand_in(state, episode_id)
     if episode is None or not is_visible(state, episode):
         raise _missing(state, episode_id)
     if state.audience not in (None, episode.audience):
@@ -66,8 +45,8 @@ def held(state: State, episode_id: str | None) -> Episode | None:
     return next((each for each in reversed(state.episodes) if each.id == episode_id), None)
 
 
-def _evicted(state: State, episode_id: str) -> Episode | None:
-    """A stand-in for an episode that only its feelings have outlived. It is never filed."""
+def _stand_in(state: State, episode_id: str) -> Episode | None:
+    """Make up an episode that was evicted but still has a feeling. It is never filed."""
     for affect in state.affects:
         for each in affect.feelings:
             if each.episode_id == episode_id:
@@ -81,10 +60,12 @@ def _missing(state: State, episode_id: str) -> InvalidInput:
     return InvalidInput(f"there is no episode {episode_id}; {hint}")
 
 
-def about(state: State, source: Source, cause: str, toward: str | None = None) -> Episode | None:
-    """The audience's latest episode with this cause, whatever its case, spacing and Unicode form.
+def with_cause(
+    state: State, source: Source, cause: str, toward: str | None = None
+) -> Episode | None:
+    """Find the audience's latest episode with this cause, whatever its case, spacing and form.
 
-    A felt one must be open. A settled goal is found too, for it can reopen.
+    A felt one must be open. A settled goal is found too, because it can reopen.
     """
     folded = checks.fold(cause)
     for each in reversed(state.episodes):
@@ -97,84 +78,59 @@ def about(state: State, source: Source, cause: str, toward: str | None = None) -
     return None
 
 
-def felt(state: State, cause: str, toward: str | None) -> Episode:
-    """The episode under which a cause is felt: one more occurrence, or a new one."""
-    if known := about(state, "felt", cause, toward):
-        return recurred(known)
-    return begin(state, "felt", cause, toward)
+def occur(
+    state: State, known: Episode | None, source: Source, cause: str, toward: str | None = None
+) -> Episode:
+    """Count one more occurrence of the known episode, or open a new one. It is not yet filed."""
+    if known:
+        more = known.occurrences < checks.COUNT_LIMIT
+        episode = edit_episode(known, occurrences=known.occurrences + more)
+    else:
+        number, at = checks.count("episodes_opened", state.episodes_opened + 1, 1), now(state)
+        episode = edit_episode(
+            _BLANK,
+            id=f"ep-{number}",
+            source=source,
+            cause=cause,
+            opened_at=at,
+            updated_at=at,
+            audience=None if KINDS[source] == "failure" else state.audience,
+            toward=toward,
+            _folded_cause=checks.fold(cause),
+        )
+    return episode if state.session is None else mark_written(episode, "cause", state.session)
 
 
-def begin(state: State, source: Source, cause: str, toward: str | None = None) -> Episode:
-    """A new episode, yet to be filed. Its cause has been checked."""
-    number = checks.count("episodes_opened", state.episodes_opened + 1, 1)
-    at = now(state)
-    return edit_episode(
-        _BLANK,
-        id=f"ep-{number}",
-        source=source,
-        cause=cause,
-        opened_at=at,
-        updated_at=at,
-        audience=None if KINDS[source] == "failure" else state.audience,
-        toward=toward,
-        _folded_cause=checks.fold(cause),
-    )
+def mark_written(episode: Episode, text: str, session: str | None) -> Episode:
+    """Note the session in which one of an episode's texts was written, such as its "cause"."""
+    others = [mark for mark in episode.written_in if not mark.startswith(text)]
+    marks = [] if session is None else [_mark(text, session)]
+    if text == "cause":  # each session that gave the same cause knows it
+        earlier = [m for m in episode.written_in if m.startswith(text) and m not in marks]
+        marks = (earlier + marks)[-CAUSE_SESSIONS:]
+    return edit_episode(episode, written_in=tuple(others + marks))
 
 
-def recurred(episode: Episode) -> Episode:
-    more = episode.occurrences < checks.COUNT_LIMIT
-    return edit_episode(episode, occurrences=episode.occurrences + more)
+def was_written_in(episode: Episode, text: str, session: str | None) -> bool:
+    if session is None:
+        return not any(mark.startswith(text) for mark in episode.written_in)
+    return _mark(text, session) in episode.written_in
 
 
-def strongest(recorded: tuple[Feeling, ...], given: Levels) -> tuple[Feeling, ...]:
-    """What an episode remembers, once it has also given these feelings."""
-    peaks, _ = raised(recorded, given, None)
-    peaks.sort(key=_INTENSITY, reverse=True)
-    return tuple(peaks[:EPISODE_FEELINGS])
-
-
-def raised(
-    feelings: tuple[Feeling, ...], given: Levels, episode: Episode | None
-) -> tuple[list[Feeling], dict[str, float]]:
-    """Each level becomes the larger of the old and the given one. Also gives those that rose."""
-    origin = (episode.id, episode.audience, episode.toward) if episode else _NO_ORIGIN
-    levels, rises = list(feelings), {}
-    for name, intensity in given.items():
-        for place, old in enumerate(feelings):
-            if old.name == name and old.episode_id == origin[0]:
-                if intensity > old.intensity:
-                    rises[name] = intensity - old.intensity
-                    levels[place] = edit_feeling(old, intensity=intensity)
-                break
-        else:
-            rises[name] = intensity
-            levels.append(edit_feeling(None, name, intensity, *origin))
-    return levels, rises
-
-
-def settle_ties(levels: list[Feeling], episode_id: str, risen: Levels) -> None:
-    """Of one episode's equal levels the first leads, so those that just rose go before the rest."""
-    for place, new in enumerate(levels):
-        if new.name in risen and new.episode_id == episode_id:
-            for earlier, old in enumerate(levels[:place]):
-                is_tie = old.intensity == new.intensity and old.episode_id == episode_id
-                if is_tie and old.name not in risen:
-                    levels.insert(earlier, levels.pop(place))
-                    break
+def _mark(text: str, session: str) -> str:
+    # A digest, because a session's name may be a person's.
+    return f"{text}:{sha256(session.encode()).hexdigest()[:16]}"
 
 
 def commit(
     state: State, episode: Episode, mood: Mood, dimensions: Dimensions, feelings: list[Feeling]
 ) -> State:
-    """The state with this episode and this context's new affect as the latest, and room made."""
+    """File this episode and this context's new affect as the latest, and make room for them."""
     episodes, opened = list(state.episodes), state.episodes_opened
     if serial(episode.id) > opened:
         opened += 1
-        sources = _KIN[episode.source]
-        kin = [place for place, each in enumerate(episodes) if each.source in sources]
-        if len(kin) >= state.temperament.episode_limit:
-            resolved = [place for place in kin if episodes[place].resolved_at is not None]
-            del episodes[(resolved or kin)[0]]
+        eviction.trim_kind(episodes, episode, state.temperament.episode_limit - 1)
+        eviction.trim_episodes(episodes, EPISODE_TOTAL - 1)
         episodes.append(episode)
     else:
         for place in range(len(episodes) - 1, -1, -1):
@@ -183,8 +139,7 @@ def commit(
                 episodes.append(episode)
                 break
 
-    while len(feelings) > CONTEXT_LEVELS:
-        feelings.remove(min(feelings, key=_INTENSITY))
+    eviction.trim_levels(feelings)
     affects = [other for other in state.affects if other.context != state.context]
     affects.append(edit_affect(None, state.context, dimensions, tuple(feelings)))
 
@@ -195,29 +150,3 @@ def commit(
         episodes=tuple(episodes),
         episodes_opened=opened,
     )
-
-
-def lower(state: State, episode_id: str, ceilings: Levels) -> State:
-    """Cap an episode's active feelings in every context. Labels without a ceiling end."""
-
-    def capped(feeling: Feeling) -> float:
-        if feeling.episode_id != episode_id:
-            return feeling.intensity
-        return min(feeling.intensity, ceilings.get(feeling.name, 0.0))
-
-    affects = tuple(
-        edit_affect(affect, feelings=surviving((f, capped(f)) for f in affect.feelings))
-        if any(feeling.episode_id == episode_id for feeling in affect.feelings)
-        else affect
-        for affect in state.affects
-    )
-    return edit_state(state, affects=affects)
-
-
-def without(state: State, is_ended: Callable[[Feeling], bool]) -> State:
-    """End some active feelings, in every context."""
-    affects = tuple(
-        edit_affect(each, feelings=tuple(f for f in each.feelings if not is_ended(f)))
-        for each in state.affects
-    )
-    return edit_state(state, affects=affects)

@@ -9,8 +9,9 @@ so restating a feeling is no new event, and a retried call is harmless.
 
 from collections.abc import Sequence
 
-from affect.core.mechanics import bonds, dynamics
-from affect.core.mechanics.history import Levels, commit, raised, settle_ties, strongest
+from affect.core.mechanics import dynamics
+from affect.core.mechanics.history import commit
+from affect.core.mechanics.levels import FLOOR, Levels, put_risen_first, raised, strongest
 from affect.core.records import (
     APPRAISAL_RANGES,
     KINDS,
@@ -22,7 +23,6 @@ from affect.core.records import (
 )
 from affect.core.state import State, current, now
 from affect.core.temperament import Temperament, aim
-from affect.core.transitions.decay import FLOOR
 from affect.core.unchecked import edit_episode, edit_mood, point
 
 _BASE_RATE, _RATE_PER_INTENSITY = 0.08, 0.5
@@ -55,25 +55,20 @@ def impact(
     gain: float,
     appraisal: Appraisal | None = None,
     target: Sequence[float] | None = None,
-    *,
-    bonding: bool = False,
 ) -> State:
-    """Feel `given` under `episode`, and file that as the latest.
-
-    With `bonding`, what rises also moves the bond with the person whom the episode is toward.
-    """
+    """Feel `given` under `episode`, and file the episode as the latest."""
     affect, temperament = current(state), state.temperament
     active = {name: x for name, x in given.items() if x >= FLOOR}
     feelings, risen = raised(affect.feelings, active, episode)
     rise = max(risen.values()) if risen else 0.0
     if episode.feelings and len(feelings) > len(risen):
-        settle_ties(feelings, episode.id, risen)
+        put_risen_first(feelings, episode.id, risen)
     if temperament.contrast:
         feelings = dynamics.contrasted(state, episode, feelings, given, risen)
     recorded = strongest(episode.feelings, given)
     strength = max(given.values()) if given else max((f.intensity for f in recorded), default=0.0)
 
-    target = target or _centre(temperament, active)
+    target = target or centre_of(temperament, active)
     aims = target or _NOWHERE
     rises: Sequence[float] = (rise,) * 5 if target else _NOWHERE
     merged = episode.appraisal
@@ -91,25 +86,23 @@ def impact(
         dimensions = _toward(dimensions, aims, rises, min(rate, 1.0) / strength)
         mood = edit_mood(mood, _toward(mood.dimensions, aims, rises, gain * reactivity))
 
-    if bonding and risen and episode.toward is not None:
-        state = bonds.move(state, episode.toward, risen)
     episode = edit_episode(episode, updated_at=now(state), feelings=recorded, appraisal=merged)
     return commit(state, episode, mood, dimensions, feelings)
 
 
 def push(temperament: Temperament, episode: Episode) -> list[float]:
-    """Roughly how an episode moved a resting mood, judged by what it records."""
+    """Estimate where an episode moved a resting mood, from what the episode records."""
     given = {each.name: each.intensity for each in episode.feelings}
     rest = vector(temperament.baseline)
     scales = judged(episode.appraisal)
-    centre = zip(APPRAISAL_RANGES, _centre(temperament, given) or rest, strict=False)
+    centre = zip(APPRAISAL_RANGES, centre_of(temperament, given) or rest, strict=False)
     aims = [scales.get(name, x) for (name, _, _), x in centre]
     gain = GAINS["failure" if KINDS[episode.source] == "failure" else "feel"]
     return blend(rest, aims, gain * max(given.values(), default=0.0))
 
 
-def _centre(temperament: Temperament, given: Levels) -> Sequence[float] | None:
-    """The intensity-weighted mean of the known labels. Custom labels lie nowhere."""
+def centre_of(temperament: Temperament, given: Levels) -> Sequence[float] | None:
+    """Return the intensity-weighted mean of the known labels' places, or None without any."""
     centre: Sequence[float] | None = None
     total = 0.0
     for name, intensity in given.items():
@@ -128,7 +121,7 @@ def _appraised(
     rise: float,
     strength: float,
 ) -> tuple[list[float], list[float]]:
-    """A field replaces its dimension's aim, and one that is new or changed is a whole event."""
+    """Aim each dimension at its appraisal field. A new or changed field counts at full strength."""
     aims, rises = list(aims), list(rises)
     for axis, (name, _, _) in enumerate(APPRAISAL_RANGES[: len(aims)]):
         if name in fields:

@@ -1,58 +1,29 @@
-"""The wall between people. Every reading and view starts from `seen`."""
+"""The walls between people and between conversations. Every reading starts from `seen`."""
 
 from affect.core import checks
+from affect.core.mechanics.history import was_written_in
 from affect.core.records import Episode, Feeling
-from affect.core.state import State
+from affect.core.state import State, is_visible
 from affect.core.temperament import prototype_of
 from affect.core.unchecked import edit_affect, edit_episode, edit_feeling, edit_state
 
-PRIVATE = "(private)"  # in place of the cause of an episode of the owner's
-
-
-def switch_audience(state: State, audience: str | None) -> State:
-    """Say who is listening. None is the owner, who sees everything.
-
-    For a named audience, every reading, view and transition acts as if other people's episodes,
-    feelings and bonds did not exist. The owner's episodes appear without their texts, and cannot
-    be changed. The `State` itself still holds everything: never hand it to a listener.
-    """
-    checks.instance("state", state, State)
-    audience = checks.optional_name("audience", audience)
-    return state if audience == state.audience else edit_state(state, audience=audience)
-
-
-def is_visible(state: State, record: Episode | Feeling) -> bool:
-    return state.audience is None or record.audience in (None, state.audience)
+PRIVATE = "(private)"  # in place of a cause that the listener may not read
 
 
 def seen(state: State) -> State:
-    """The state with only what its audience may know. It is for reading, not for keeping."""
+    """Return the state with only what its audience may know. It is for reading, not for keeping."""
     audience = checks.instance("state", state, State).audience
     if audience is None:
         return state
 
-    def is_known(feeling: Feeling) -> bool:
-        return prototype_of(state.temperament, feeling.name) is not None
-
     def episode(each: Episode) -> Episode:
-        if each.audience == audience:
-            return disclosed(each, audience)
-        return edit_episode(
-            each,
-            cause=PRIVATE,
-            _folded_cause=PRIVATE,
-            feelings=tuple(filter(is_known, each.feelings)),
-            interpretation=None,
-            resolution=None,
-            strategy=None,
-            toward=None,
-        )
+        return disclosed(each, audience) if each.audience == audience else redacted(state, each)
 
     def active(feelings: tuple[Feeling, ...]) -> tuple[Feeling, ...]:
         return tuple(
             edit_feeling(each, toward=_toward(each, audience))
             for each in feelings
-            if each.audience == audience or (each.audience is None and is_known(each))
+            if each.audience == audience or (each.audience is None and _is_known(state, each))
         )
 
     return edit_state(
@@ -63,13 +34,67 @@ def seen(state: State) -> State:
             if each.context == state.context
         ),
         episodes=tuple(episode(each) for each in state.episodes if is_visible(state, each)),
-        ties=tuple(tie for tie in state.ties if tie.person == audience),
+        ties=tuple(bond for bond in state.ties if bond.person == audience),
     )
 
 
 def disclosed(episode: Episode, audience: str) -> Episode:
-    """An audience's own episode, without the name of anyone else."""
+    """Return an audience's own episode, without the name of anyone else."""
     return edit_episode(episode, toward=_toward(episode, audience))
+
+
+def confined(state: State) -> State:
+    """Return the state with only the texts written in its session, if no listener is named."""
+    if state.audience is not None:
+        return state
+    episodes = tuple(confined_episode(state, each) for each in state.episodes)
+    own = {each.id for each in episodes if each.cause is not PRIVATE}
+    affects = tuple(
+        edit_affect(
+            each,
+            feelings=tuple(f for f in each.feelings if f.episode_id in own or _is_known(state, f)),
+        )
+        for each in state.affects
+    )
+    return edit_state(
+        state,
+        affects=affects,
+        episodes=episodes,
+        sessions=tuple(each for each in state.sessions if each.name == state.session),
+        ties=state.ties if state.session is None else (),
+    )
+
+
+def confined_episode(state: State, episode: Episode) -> Episode:
+    """Return an episode with only the texts that were written in the state's session."""
+    shown = episode
+    if not was_written_in(episode, "cause", state.session):
+        shown = edit_episode(redacted(state, episode), audience=None)
+    texts = {
+        name: getattr(episode, name) if was_written_in(episode, name, state.session) else None
+        for name in ("interpretation", "resolution")
+    }
+    return edit_episode(shown, **texts)
+
+
+def redacted(state: State, episode: Episode) -> Episode:
+    return edit_episode(
+        episode,
+        cause=PRIVATE,
+        _folded_cause=PRIVATE,
+        feelings=tuple(each for each in episode.feelings if _is_known(state, each)),
+        interpretation=None,
+        resolution=None,
+        strategy=None,
+        toward=None,
+        act=None,
+        written_in=(),
+    )
+
+
+def _is_known(state: State, feeling: Feeling) -> bool:
+    """A custom label is a caller's text, and as private as a cause."""
+    return prototype_of(state.temperament, feeling.name) is not None
 
 
 def _toward(record: Episode | Feeling, audience: str) -> str | None:

@@ -2,11 +2,11 @@
 
 from math import dist
 
+from affect.core.mechanics.levels import FLOOR
 from affect.core.readings.audiences import seen
 from affect.core.readings.reading import combine
 from affect.core.records import vector
 from affect.core.state import State, current
-from affect.core.transitions.decay import FLOOR
 from affect.core.unchecked import edit_feeling
 from affect.core.words.vocabulary import PROTOTYPES, Prototype
 
@@ -40,7 +40,7 @@ _SHARES = {
 
 
 def expression(state: State) -> dict[str, float]:
-    """Weights in 0..1 for "happy", "angry", "sad", "relaxed" and "surprised".
+    """Return a face: weights in 0..1 for "happy", "angry", "sad", "relaxed" and "surprised".
 
     They sum to at most 1, are all 0 with no active feeling, and change smoothly as time passes.
     A prototype of your own looks like the nearest built-in one; a custom label does not show.

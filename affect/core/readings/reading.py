@@ -1,6 +1,6 @@
 """What a state amounts to: its feelings by name, its mood by name, and its tendencies."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from math import hypot
@@ -8,15 +8,16 @@ from operator import mul
 
 import attrs
 
+from affect.core import checks
+from affect.core.bonds import GUARDED
+from affect.core.mechanics.bonds import bond_with
 from affect.core.mechanics.impact import push
-from affect.core.migrations import migrating
 from affect.core.readings.audiences import seen
 from affect.core.records import Dimensions, Episode, Feeling, Vector, vector
+from affect.core.sessions import Loop, Stage
 from affect.core.state import State, age, current, serial
-from affect.core.stuck import rule
-from affect.core.stuck.rule import Stage
+from affect.core.stuck.stages import Alarm, alarms, evidence, in_view
 from affect.core.temperament import beside, prototype_of
-from affect.core.transitions.outcomes import FAILURE_FEELINGS, STREAKS
 from affect.core.words.vocabulary import ALARMING, DERIVABLE, PROTOTYPES
 
 STEADY = Feeling("steady", 0.0)
@@ -26,24 +27,25 @@ _LEVEL_SHARES = (1, 1 / 2, 1 / 4, 1 / 8)  # so that a label cannot saturate by s
 _AXIS_SCALES = tuple(weight**0.5 for weight in (1.35, 1, 0.9, 0.75, 0.8))  # Letta's weights
 _INTENSITY_PER_DISTANCE, _STEADY_BELOW = 0.7, 0.08
 _NEGLIGIBLE = 0.02  # of the weightiest episode's push on the mood
+_STRONG_FROM = 0.3
+_RESTRAINTS = ("pause", "regulate")
+_REACHING_OUT = ("seek_connection", "seek_repair")
 
 
-@migrating
 @attrs.frozen(kw_only=True)
 class Reading:
     """What `inspect` gives. Custom labels appear as the caller wrote them, and are untrusted.
 
     Attributes:
-        primary: The strongest feeling, and of equals the newer. With none, the mood's label.
+        primary: The strongest active feeling, and of equals the newer. With none, "steady".
         mood: A label for the mood, or "steady".
         dimensions: The affect of the state's context.
         feelings: The eight strongest labels and their intensities, strongest first.
         tendencies: What they incline to, strongest first. Never a permission or a fact.
-        streaks: "change_approach" or "stop_and_report", by the id of each failure that has
-            come so far, strongest first.
-        stuck: The furthest of those two stages that has been reached, or None. In a session it
-            is that session's, and outside any the furthest in the context. Plain streaks count
-            in both.
+        stuck: None, "change_approach" or "stop_and_report". In a session it is that session's
+            stage. With no session selected, it is the furthest in the context.
+        loop: The evidence for `stuck`, or None.
+        streaks: The stage of each stuck session, by the id of its latest failure's episode.
     """
 
     primary: Feeling
@@ -53,29 +55,34 @@ class Reading:
     tendencies: Mapping[str, float] = attrs.field(hash=False)
     streaks: Mapping[str, str] = attrs.field(hash=False)
     stuck: Stage | None = None
+    loop: Loop | None = None
 
 
 def inspect(state: State) -> Reading:
     """Read a state, in its context and session, as its audience may see it."""
+    # Before the wall hides the failures' names, by which a model's episode is found.
+    sounding = alarms(in_view(checks.instance("state", state, State)))
+    streaks = streaks_of(state, sounding)
     state = seen(state)
     affect = current(state)
-    labels = combine(state, affect.feelings)
-    tendencies = inclinations(state, labels)
-    streaks, ways_out = escalations(state, affect.feelings)
-    mood = mood_of(state)
+    labels, mood = combine(state, affect.feelings), mood_of(state)
+    tendencies = dict.fromkeys(restraints(state, mood), mood.intensity)
+    for name, strength in inclinations(state, labels).items():
+        tendencies[name] = max(strength, tendencies.pop(name, 0.0))
     return Reading(
-        primary=Feeling(*next(iter(labels.items()))) if labels else mood,
+        primary=Feeling(*next(iter(labels.items()))) if labels else STEADY,
         mood=mood,
         dimensions=affect.dimensions,
         feelings=dict(list(labels.items())[:_SHOWN_LABELS]),
-        tendencies=_ranked({**tendencies, **ways_out}),
+        tendencies=_ranked(tendencies | ways_out(sounding)),
         streaks=streaks,
-        stuck=next((stage for stage in STREAKS if stage in ways_out), None),
+        stuck=sounding[0].stage if sounding else None,
+        loop=evidence(sounding[0], state.audience) if sounding else None,
     )
 
 
 def combine(state: State, feelings: Sequence[Feeling]) -> dict[str, float]:
-    """Each label's intensity, strongest first: 1 - prod(1 - l_k / 2^k) over its top four levels."""
+    """Return each label's intensity, strongest first: 1 - prod(1 - l_k / 2^k) of its top levels."""
     levels: dict[str, list[float]] = {}
     for feeling in feelings:
         levels.setdefault(feeling.name, []).append(feeling.intensity)
@@ -99,38 +106,68 @@ def _newest_first(state: State, feelings: Sequence[Feeling]) -> list[str]:
     return [feeling.name for feeling in sorted(feelings, key=recency, reverse=True)]
 
 
+def leading(state: State, labels: Mapping[str, float]) -> list[Feeling]:
+    """Choose two labels for a block: the strongest, and the newest other one that is strong."""
+    names = list(labels)
+    strong = [
+        f for f in current(state).feelings if f.name in labels and f.intensity >= _STRONG_FROM
+    ]
+    if len(names) > 2 and strong:
+        newest = _newest_first(state, sorted(strong, key=lambda each: -each.intensity))[0]
+        names = list(dict.fromkeys([names[0], newest, *names]))
+    return [Feeling(name, labels[name]) for name in names[:2]]
+
+
 def inclinations(state: State, labels: Mapping[str, float]) -> dict[str, float]:
-    """Each tendency's strength, strongest first: 1 - prod(1 - intensity) over its labels."""
+    """Return each tendency's strength, strongest first: 1 - prod(1 - intensity) over its labels."""
     tendencies: dict[str, float] = {}
     for name, intensity in labels.items():
-        if prototype := prototype_of(state.temperament, name):
-            for tendency in prototype.tendencies:
-                total = tendencies.get(tendency, 0.0)
-                tendencies[tendency] = total + (1 - total) * intensity
+        prototype = prototype_of(state.temperament, name)
+        names = prototype.tendencies if prototype else ()
+        if any(each in _REACHING_OUT for each in names) and _is_guarded(state, name):
+            names = tuple({"set_boundary" if t in _REACHING_OUT else t: 0 for t in names})
+        for tendency in names:
+            total = tendencies.get(tendency, 0.0)
+            tendencies[tendency] = total + (1 - total) * intensity
     return _ranked(tendencies)
 
 
-def escalations(
-    state: State, feelings: Iterable[Feeling]
-) -> tuple[dict[str, str], dict[str, float]]:
-    """The furthest stage of each streak, by its id; and the strength of each stage reached."""
-    reached: list[tuple[float, str | None, str]] = [
-        (level, episode_id, stage)
-        for episode_id, level in _plain_levels(state, feelings).items()
-        for stage, threshold in STREAKS.items()
-        if level >= threshold
-    ]
-    for session in rule.shown(state):
-        if furthest := rule.stage(session):
-            stages = dict.fromkeys((furthest, "change_approach"))
-            reached += [(session.level, session.episode_id, stage) for stage in stages]
+def _is_guarded(state: State, label: str) -> bool:
+    """Say whether the listener, or whoever this feeling is mostly toward, is wary or hostile."""
+    levels = (each for each in current(state).feelings if each.name == label)
+    person = state.audience or max(levels, key=lambda each: each.intensity).toward
+    return person is not None and bond_with(state, person).stage in GUARDED
+
+
+def restraints(state: State, mood: Feeling) -> list[str]:
+    """Return the tendencies of the mood's label that hold an agent back, such as "pause"."""
+    prototype = prototype_of(state.temperament, mood.name)
+    return [each for each in prototype.tendencies if each in _RESTRAINTS] if prototype else []
+
+
+def ways_out(sounding: Sequence[Alarm]) -> dict[str, float]:
+    """Return each stage that has been reached, as a tendency with a strength."""
+    strengths: dict[str, float] = {}
+    for alarm in sounding:
+        for stage in (alarm.stage, "change_approach"):
+            strengths[stage] = max(alarm.level, strengths.get(stage, 0.0))
+    return strengths
+
+
+def streaks_of(state: State, sounding: Sequence[Alarm]) -> dict[str, str]:
+    """Return the furthest stage of each failure's episode, by its id."""
     streaks: dict[str, str] = {}
-    ways_out: dict[str, float] = {}
-    for level, episode_id, stage in sorted(reached, key=lambda each: -each[0]):
-        ways_out.setdefault(stage, level)
-        if episode_id and streaks.get(episode_id) != "stop_and_report":
-            streaks[episode_id] = stage
-    return streaks, ways_out
+    for alarm in sounding:
+        episode_id = alarm.session.episode_id
+        if alarm.source == "model":
+            name = alarm.repeat and alarm.repeat.name
+            ids = (
+                e.id for e in reversed(state.episodes) if e.source == "model" and e.cause == name
+            )
+            episode_id = next(ids, None)
+        if episode_id:
+            streaks.setdefault(episode_id, alarm.stage)
+    return streaks
 
 
 def mood_of(state: State) -> Feeling:
@@ -155,7 +192,7 @@ def mood_of(state: State) -> Feeling:
 
 
 def behind_mood(state: State) -> tuple[Episode, ...]:
-    """The kept episodes that pushed the mood to where it is, the likely weightiest first."""
+    """Return the kept episodes that pushed the mood to where it is, the weightiest first."""
     temperament = state.temperament
     baseline = vector(temperament.baseline)
     direction = offset_from(baseline, vector(state.mood.dimensions))
@@ -170,21 +207,6 @@ def behind_mood(state: State) -> tuple[Episode, ...]:
             weighed.append((along * 0.5**half_lives, episode))
     least = _NEGLIGIBLE * max([0.0, *(weight for weight, _ in weighed)])
     return tuple(each for weight, each in sorted(weighed, key=lambda w: -w[0]) if weight > least)
-
-
-def _plain_levels(state: State, feelings: Iterable[Feeling]) -> dict[str, float]:
-    labels = {
-        episode.id: FAILURE_FEELINGS[episode.source]
-        for episode in state.episodes
-        if episode.source in FAILURE_FEELINGS and episode.is_open and not episode.detailed
-    }
-    return _ranked(
-        {
-            f.episode_id: f.intensity
-            for f in feelings
-            if f.episode_id and labels.get(f.episode_id) == f.name
-        }
-    )
 
 
 def offset_from(baseline: Vector, point: Sequence[float]) -> list[float]:

@@ -1,4 +1,4 @@
-"""A call's arguments and output, reduced to short digests by which a repeat can be told.
+"""A call's arguments and output, reduced to short digests that are equal when the call is a repeat.
 
 Any value is taken, and only a bounded part of it is looked at. Nothing here raises.
 """
@@ -21,16 +21,29 @@ _ERROR_WORDS = (
     *("error", "exception", "fail", "fatal", "panic", "not found", "no such", "denied", "cannot"),
     *("no module", "timed out", "passed", "passing", "issue", "problem"),
 )
-_ERROR_LINES, _ERROR_LINE_LENGTH = 5, 200
+_ERROR_LINES, _ERROR_LINE_LENGTH, _TAIL_LENGTH = 5, 200, 2000
 _LINE_NUMBER = r"(?i)(\.[a-z]+)(?::\d+)+|\bline \d+"
+
+# How the last lines of an output say that it failed, whatever the host reports.
+_READS_AS_ERROR = (
+    r"(?:Error|Exception|ERROR|\b[Ff]atal|\bpanic|\berror(?:\[\w+\])?):|\bFAIL(?:ED|URE)?\b"
+    r"|(?i:\b(?:exit(?:ed with)?|return)[ _]?(?:code|status)\W{0,3}[1-9]"
+    r"|(?<![\w.])[1-9]\d* failed\b"
+    r"|\bcommand not found|\bno such file or directory|\bpermission denied|\bsegmentation fault)"
+    r"|\*\*\* .*\bError \d"
+)
 
 _COLOUR = rb"\x1b\[[0-9;?]*[A-Za-z]"
 _TIME = rb":[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?(?!:?\d)"
 _SPAN = rb"(?:\.\d+)? ?(?:[nmu]?s|\xc2\xb5s|sec(?:ond)?s?|m|min(?:ute)?s?|h|hours?)(?![A-Za-z_])"
 
-# What differs between two runs of the same thing. Other numbers stay, for they may show progress.
+# What differs between two runs of the same failure. Other numbers stay: they may show progress.
 # Each pattern starts with a literal or a digit: `re` finds those many times faster than it tries
 # a pattern at every position. Lookbehinds therefore come after the first character.
+_CLOCK_TIME = rb"(?:\d{3}[-/]\d\d[-/]\d\d[T ]\d)?\d?" + _TIME
+_UNIX_TIME = rb"(?<=1)[5-9]\d{8}(?:\.\d+)?\b"
+_FIRST_DIGIT = rb"\d(?<![0-9A-SU-Za-z_.:]\d)"
+_TIMESTAMP = _FIRST_DIGIT + b"(?:" + _CLOCK_TIME + b"|" + _UNIX_TIME + b")"
 _NOISE = (
     rb"/tmp(?:[\w.-]{6,}|/cc\w{6}\b)",  # generated temporary names
     rb"/pytest-\d+",
@@ -40,12 +53,13 @@ _NOISE = (
     rb"PID\W{1,3}\d+",
     rb":(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=::1\]:))(?:3[2-9]|[4-6]\d)\d{3}\b",  # local ports
     rb"\](?<=\[\d\]) \d{3,7}$",  # a shell's background job
-    rb"\d(?<![0-9A-SU-Za-z_.:]\d)(?:"  # the first digit of a number, and then the rest of:
+    _FIRST_DIGIT
+    + b"(?:"  # and then the rest of:
     + b"|".join(
         (
             rb"x[0-9a-fA-F]{8,}",  # a memory address
-            rb"(?:\d{3}[-/]\d\d[-/]\d\d[T ]\d)?\d?" + _TIME,
-            rb"(?<=1)[5-9]\d{8}(?:\.\d+)?\b",  # Unix time
+            _CLOCK_TIME,
+            _UNIX_TIME,
             rb"\d*+" + _SPAN + rb"(?: ?\d++" + _SPAN + rb")*",
             rb"\d*+(?:\.\d+)? ?(?:[kKMG]?i?B|it)/s",
             rb"\d*+(?= (?:Killed|Aborted|Terminated|Segmentation))",  # a process id
@@ -84,14 +98,34 @@ def of_call(name: str, arguments: object) -> str:
 
 
 def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
-    """The digests of the result and, for a failure, of its last error lines if it has any."""
-    text = "\n".join(_lines(_Reducer(_OUTPUT_LIMIT).data(output)))
-    return _of_result(text), _of_errors(text) if failed else None
+    """Digest the result and, if it failed or reads as an error, its last error lines."""
+    text = as_text(output)
+    if failed:
+        return _of_result(text, failed=True), _of_errors(text)
+    if reads_as_error(text):
+        result = _of_result(text, failed=True)
+        return result, _of_errors(text) or result
+    return _of_result(text, failed=False), None
 
 
-def _of_result(text: str) -> str:
-    data = _without_noise(text)
-    if len(data) < _EXIT_CODE_LENGTH and _compiled(_ONLY_AN_EXIT_CODE).fullmatch(data):
+def as_text(output: object) -> str:
+    """Turn any output into text of a bounded length."""
+    return "\n".join(_lines(_Reducer(_OUTPUT_LIMIT).data(output)))
+
+
+def reads_as_error(text: str) -> bool:
+    """Say whether the last five lines hold "Error:", "FAILED", "exit code 2" or the like."""
+    lines = [line for line in text[-_TAIL_LENGTH:].splitlines() if line.strip()]
+    tail = _compiled(_COLOUR.decode()).sub("", "\n".join(lines[-_ERROR_LINES:]))
+    return bool(_compiled(_READS_AS_ERROR).search(tail))
+
+
+def _of_result(text: str, *, failed: bool) -> str:
+    # In a success, a new id or a shorter duration may be the very thing that was asked for.
+    data = _without_noise(text) if failed else _compiled(_TIMESTAMP).sub(b"#", _plain(text))
+    if len(data) < _EXIT_CODE_LENGTH and _compiled(_ONLY_AN_EXIT_CODE).fullmatch(
+        data if failed else _without_noise(text)
+    ):
         return EMPTY
     if len(data) > _OUTPUT_LIMIT // 2:
         # Noise varies in length, so a long output was not cut at the same words each time.
@@ -111,9 +145,13 @@ def _of_errors(text: str) -> str | None:
     return _hash(_without_noise(f"{len(lines)} lines\n{last}").lower())
 
 
+def _plain(text: str) -> bytes:
+    """Drop colours, and collapse white space."""
+    return b" ".join(_compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass")).split())
+
+
 def _without_noise(text: str) -> bytes:
-    data = _compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass"))
-    data = _compiled(_UUID_MIDDLE).sub(b"", b" ".join(data.split()))
+    data = _compiled(_UUID_MIDDLE).sub(b"", _plain(text))
     for pattern in _NOISE:
         data = _compiled(pattern).sub(b"#", data)
     if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
@@ -122,7 +160,7 @@ def _without_noise(text: str) -> bytes:
 
 
 def _lines(data: Any) -> Iterator[str]:
-    """JSON data as text, in which the lines of its strings are still lines."""
+    """Write JSON data as text, keeping the line breaks inside its strings."""
     if isinstance(data, dict):
         for key in sorted(data):
             yield f"{key}: " + "\n".join(_lines(data[key]))
@@ -168,8 +206,10 @@ class _Reducer:
     def _stand_in(self, value: Any) -> object:
         if isinstance(value, BaseException):
             text = self._ends(str(value))
-            # One that says nothing is as silent as a search that finds nothing.
-            return "" if _of_result(text) == EMPTY else f"{type(value).__name__}: {text}"
+            # An exception with no message counts as no output, like a search that finds nothing.
+            return (
+                "" if _of_result(text, failed=True) == EMPTY else f"{type(value).__name__}: {text}"
+            )
         if isinstance(value, set | frozenset):
             return sorted(map(repr, islice(value, max(self._left, 0) // _ITEM_COST)))
         if isinstance(value, bytes | bytearray):

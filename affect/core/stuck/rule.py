@@ -1,81 +1,152 @@
-"""Going in circles: how each call moves its session's level, and the stage that a level means.
+"""The rule for being stuck: how each call moves its session's level.
 
 The numbers were chosen on real runs; `benchmarks/loops.py` scores them.
 """
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Literal
+from typing import NamedTuple
 
 from affect.core import checks
-from affect.core.sessions import CEILING, WINDOW, Call, Session
-from affect.core.state import SESSION_LIMIT, State, age, now
+from affect.core.sessions import CEILING, WINDOW, Call, Repeat, Session
+from affect.core.state import State, age, now
+from affect.core.stuck import digests
 from affect.core.stuck.digests import EMPTY
-from affect.core.unchecked import edit_session, edit_state
+from affect.core.stuck.sessions import keep_session, selected_or_new
+from affect.core.stuck.stages import is_stopped, selected, stage_at
+from affect.core.unchecked import edit_session
 
-Stage = Literal["change_approach", "stop_and_report"]
-
-_CHANGE_FROM, _STOP_FROM = 0.4, 0.58  # three identical failures, and six
+Digests = tuple[str | None, str | None, str | None]  # of the call, its result and its errors
 
 # The share of the gap to the ceiling that a call closes.
 _SAME_FAILURE, _NEW_FAILURE, _SAME_SUCCESS = 1 / 2, 1 / 6, 1 / 3
 _UNSURE_UP_TO = 0.48  # failures that are not exact repeats never say stop
 _EASED = 0.05  # the share of the level that any other success takes away
-_SPOKEN_TO = 0.5
-_POLLING = timedelta(seconds=20)
-
-_NEW = Session(name=None, context="-", updated_at=timedelta())
+POLLING = 20.0  # seconds; after such a pause, a repeat is a fresh look
 
 
-def switch_session(state: State, session: str | None) -> State:
-    """Make outcomes and readings act on a session: one conversation, or one subagent.
+class Verdict(NamedTuple):
+    """What one outcome means."""
 
-    None leaves it. Feelings belong to the agent, but being stuck belongs to a session.
-    """
-    checks.instance("state", state, State)
-    session = checks.optional_name("session", session)
-    return state if session == state.session else edit_state(state, session=session)
+    session: Session | None  # as it is after the outcome, or None if there is nothing to record
+    ok: bool | None
+    level: float = 0.0  # of the tools or of the model, whichever was called
+    is_recovery: bool = False  # a success that ends that name's failures
+    is_relapse: bool = False  # a failure that was seen before
 
 
-def intervene(state: State) -> State:
-    """A person has spoken in this session, which halves how stuck it is."""
-    session = selected(checks.instance("state", state, State))
-    if session is None or not session.level:
+def judge(
+    state: State, source: str, name: str, ok: bool | None, details: Digests, batch: str | None
+) -> Verdict:
+    """Judge one outcome of a "tool" or a "model" in the selected session."""
+    if source == "model":
+        return _judge_model(state, name, ok)
+    if ok and not any(details):
+        return _judge_bare_success(state, name)
+    made, result, errors = details
+    if ok is False and made and result is None:
+        result = EMPTY
+    call = Call(digests.digest(name), made or digests.of_call(name, None), result, errors, ok, 0, 0)
+    return _judge_tool(state, name, call, batch and digests.digest(batch))
+
+
+def keep(state: State, verdict: Verdict, episode_id: str | None = None) -> State:
+    """Store a verdict's session, with the episode of the tool's failure if there is one."""
+    if (session := verdict.session) is None:
         return state
-    level = session.level * _SPOKEN_TO
-    eased = edit_session(session, level=level, stopped=False, batch=None)
-    return edit_state(state, sessions=tuple(eased if s is session else s for s in state.sessions))
+    return keep_session(state, edit_session(session, episode_id=episode_id or session.episode_id))
 
 
-def selected(state: State) -> Session | None:
-    """The session that a call would go to, if it has begun."""
-    for session in reversed(state.sessions):
-        if session.name == state.session and (session.name or session.context == state.context):
-            return session
-    return None
+def judge_call(
+    state: State, tool: str, ok: bool | None, details: Digests, batch: str | None
+) -> State:
+    """Move the selected session by one tool call, and leave the feelings alone."""
+    return keep(state, judge(state, "tool", tool, ok, details, batch))
 
 
-def shown(state: State) -> list[Session]:
-    """The sessions that a reading speaks of: the selected one, or else all of the context."""
-    if state.session is None:
-        return [session for session in state.sessions if session.context == state.context]
-    return [session for session in state.sessions if session.name == state.session]
+def repeated_calls(session: Session) -> list[int]:
+    """Return the places of the session's latest call and of the earlier calls that it repeats."""
+    if not session.calls:
+        return []
+    *earlier, call = session.calls
+    places = [len(earlier)]
+    for place in reversed(range(len(earlier))):
+        each = earlier[place]
+        if call.ok is False:
+            if (each.ok is False or each.errors) and _are_alike(each, call):
+                places.append(place)
+            elif each.ok and each.call == call.call:  # it worked then, so this is a new loop
+                break
+        elif session.calls[place + 1].pause >= POLLING:
+            break
+        elif each.call == call.call:
+            if each.result != call.result:
+                break
+            places.append(place)
+    return places[::-1]
 
 
-def stage(session: Session) -> Stage | None:
-    if session.stopped:
-        return "stop_and_report"
-    return "change_approach" if session.level >= _CHANGE_FROM else None
-
-
-def stretched(share: float, patience: float) -> float:
-    """The step of which `patience` many go as far as one of `share`."""
+def scaled_step(share: float, patience: float) -> float:
+    """Scale a step so that `patience` steps equal one normal step."""
     return share if patience == 1 else 1 - (1 - share) ** (1 / patience)
 
 
-def advance(state: State, call: Call, batch: str | None) -> Session:
-    """The selected session after one more call, yet to be filed."""
-    session = selected(state) or edit_session(_NEW, name=state.session, updated_at=now(state))
+def _judge_model(state: State, name: str, ok: bool | None) -> Verdict:
+    """Count failures in a row, whatever they say. Any model's success ends the count."""
+    known = selected(state)
+    if ok is None or (ok and not (known and known.model_level)):
+        return Verdict(None, ok, is_recovery=bool(ok))
+    session = selected_or_new(state)
+    if ok:
+        return Verdict(edit_session(session, model_level=0.0, model_repeat=None), ok, 0.0, True)
+    before = session.model_repeat
+    share = _SAME_FAILURE if before else _NEW_FAILURE
+    level = _closer(session.model_level, share, state.temperament.patience)
+    repeat = _once_more(before, name) if before else Repeat(name, 1, now(state))
+    return Verdict(edit_session(session, model_level=level, model_repeat=repeat), ok, level)
+
+
+def _judge_bare_success(state: State, name: str) -> Verdict:
+    """Judge a success without details. It starts that tool's count again, and is not kept."""
+    known = selected(state)
+    if known is None:
+        return Verdict(None, True, is_recovery=True)
+    tool, patience = digests.digest(name), state.temperament.patience
+
+    def is_over(each: Call) -> bool:
+        # At a stop, a failure with details is over only when that very call succeeds.
+        return each.ok is False and each.tool == tool and not (known.stopped and each.result)
+
+    calls = tuple(each for each in known.calls if not is_over(each))
+    # Not below one failure's level, so that a healthy run soon has nothing to write.
+    level = max(_eased(known.level, patience), min(known.level, _closer(0, _NEW_FAILURE, patience)))
+    if has_recovered := len(calls) < len(known.calls):
+        level = min(level, _level_of_failures(calls, patience))
+    stopped = known.stopped and is_stopped(level, was_stopped=True)
+    is_recovery = has_recovered or not stopped
+    if level == known.level and not has_recovered:
+        return Verdict(None, True, level, is_recovery)
+    session = edit_session(
+        selected_or_new(state), level=level, stopped=stopped, calls=calls, batch=None, batched=0
+    )
+    if has_recovered and stage_at(level, stopped) and known.repeat and known.repeat.name == name:
+        session = edit_session(session, repeat=None)  # another tool is the one that is stuck
+    return Verdict(session, True, level, is_recovery)
+
+
+def _level_of_failures(calls: Sequence[Call], patience: float) -> float:
+    """Work out the level that the failures among these calls give by themselves."""
+    level, earlier = 0.0, list[Call]()
+    for call in calls:
+        if call.ok is False:
+            level = _after_failure(level, call, earlier, patience)
+            earlier.append(call._replace(level=level))
+    return level
+
+
+def _judge_tool(state: State, name: str, call: Call, batch: str | None) -> Verdict:
+    session = selected_or_new(state)
+    was_stuck = bool(stage_at(session.level, session.stopped))
     if batch is None or batch != session.batch:
         session = edit_session(
             session,
@@ -86,51 +157,100 @@ def advance(state: State, call: Call, batch: str | None) -> Session:
             level_before=session.level,
             stopped_before=session.stopped,
         )
-    earlier = before_batch(session)
+    # The calls of one batch were issued together, so each meets the session as it was before.
+    earlier = session.calls[: len(session.calls) - session.batched]
     together = session.calls[len(earlier) :]
-    call = call._replace(paused=age(state, session.updated_at) >= _POLLING)
-    patience = state.temperament.patience
+    pause = age(state, session.called_at).total_seconds()
+    call = call._replace(ok=_true_outcome(call, earlier), pause=pause)
+    before, patience = session.level_before, state.temperament.patience
+
     if call.ok is False:
-        reached = _after_failure(session.level_before, call, earlier, patience)
-    elif call.ok and _recovers(call, earlier):
+        reached = _after_failure(before, call, earlier, patience)
+    elif call.ok and _recovers(call, earlier, is_at_stop=session.stopped_before):
         reached = 0.0
     elif _is_idle_repeat(call, earlier, together):
-        reached = _closer(session.level_before, _SAME_SUCCESS, patience)
+        reached = _closer(before, _SAME_SUCCESS, patience)
     else:
-        reached = session.level_before * (1 - stretched(_EASED, patience))
+        reached = _eased(before, patience)
 
     level = max(session.level, reached)
     together = (*together, call._replace(level=reached))[-WINDOW:]
-    return edit_session(
+    session = edit_session(
         session,
-        context=state.context,
-        updated_at=now(state),
-        audience=session.name and (state.audience or session.audience),
+        called_at=now(state),
         level=level,
-        stopped=level >= (_CHANGE_FROM if session.stopped_before else _STOP_FROM),
+        stopped=is_stopped(level, was_stopped=session.stopped_before),
         calls=earlier + together,
         batched=len(together),
     )
+    if not was_stuck or call.ok is False or reached > before:
+        session = edit_session(session, repeat=_repeat(state, session, name, was_stuck=was_stuck))
+    is_in_doubt = reached and (session.stopped_before or _proves_nothing(call.tool, earlier))
+    is_relapse = call.ok is False and any(e.ok is False and _are_alike(e, call) for e in earlier)
+    return Verdict(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
 
 
-def file(state: State, session: Session) -> State:
-    """The state with this as the selected session, and as the one last used."""
-    old = selected(state)
-    others = [other for other in state.sessions if other is not old]
-    return edit_state(state, sessions=(*others, session)[-SESSION_LIMIT:])
+def _true_outcome(call: Call, earlier: Sequence[Call]) -> bool | None:
+    """Take a "success" that reads as an error for a failure, once it repeats."""
+    if call.ok is False or call.errors is None:
+        return call.ok
+    is_repeat = any((each.call, each.result) == (call.call, call.result) for each in earlier)
+    return False if is_repeat else call.ok
 
 
-def before_batch(session: Session) -> tuple[Call, ...]:
-    return session.calls[: len(session.calls) - session.batched]
+def _repeat(state: State, session: Session, name: str, *, was_stuck: bool) -> Repeat:
+    """Update the evidence. In a stuck session, only a longer loop replaces the known one."""
+    places, known = repeated_calls(session), session.repeat
+    if was_stuck and known:
+        if known.name == name and (len(places) > 1 or session.calls[-1].ok is False):
+            return _once_more(known, name)
+        if len(places) <= known.count:
+            return known
+    seconds = sum(each.pause for each in session.calls[places[0] + 1 :])
+    return Repeat(name, len(places), now(state) - timedelta(seconds=seconds))
 
 
-def has_returned(failure: Call, earlier: Sequence[Call]) -> bool:
-    marks = _marks(failure)
-    return any(call.ok is False and not marks.isdisjoint(_marks(call)) for call in earlier)
+def _once_more(repeat: Repeat, name: str) -> Repeat:
+    return Repeat(name, min(repeat.count + 1, checks.COUNT_LIMIT), repeat.since)
 
 
-def proves_nothing(tool: str, earlier: Sequence[Call]) -> bool:
-    """Whether a success of this tool has lain between two like failures."""
+def _after_failure(level: float, call: Call, earlier: Sequence[Call], patience: float) -> float:
+    failures = [each for each in earlier if each.ok is False]
+    again = [
+        each
+        for each in earlier
+        if (each.ok is False or each.errors)
+        and (each.call, each.result) == (call.call, call.result)
+    ]
+    if again:
+        return _closer(max(level, again[-1].level), _SAME_FAILURE, patience)
+    if call.result not in (None, EMPTY) and any(each.result == call.result for each in failures):
+        return _closer(level, _SAME_FAILURE, patience)
+    if call.errors and any(each.errors == call.errors for each in failures):
+        share = _SAME_FAILURE
+    elif call.result != EMPTY and _last_made(call, earlier) is None:
+        share = _NEW_FAILURE
+    else:  # a silent probe, or a known call whose error has changed
+        return level
+    return max(level, min(_closer(level, share, patience), _UNSURE_UP_TO))
+
+
+def _recovers(call: Call, earlier: Sequence[Call], *, is_at_stop: bool) -> bool:
+    """Say whether a success ends the failures. At a stop, only a call that kept failing can."""
+    if (place := _last_made(call, earlier)) is not None and (last := earlier[place]).ok is False:
+        others = (*earlier[:place], *earlier[place + 1 :])
+        return not is_at_stop or any(not e.ok and _are_alike(e, last) for e in others)
+    if is_at_stop:
+        return False
+    for each in reversed(earlier):
+        if each.ok is False or each.tool == call.tool:
+            is_first_since = each.ok is False and each.tool == call.tool
+            return is_first_since and not _proves_nothing(call.tool, earlier)
+    return False
+
+
+def _proves_nothing(tool: str, earlier: Sequence[Call]) -> bool:
+    """Say whether this tool has already succeeded between two failures that were alike."""
     seen: set[object] = set()
     before_success: set[object] = set()
     for call in earlier:
@@ -143,52 +263,33 @@ def proves_nothing(tool: str, earlier: Sequence[Call]) -> bool:
     return False
 
 
+def _is_idle_repeat(call: Call, earlier: Sequence[Call], together: Sequence[Call]) -> bool:
+    """Say whether a success repeats, with no wait, edit or news since to make it worth a look."""
+    place = _last_made(call, earlier)
+    if place is None or call.result is None or earlier[place].result != call.result:
+        return False
+    if any(each.pause >= POLLING for each in (*earlier[place + 1 :], *together, call)):
+        return False
+    *rest, previous = earlier
+    if previous.ok is False or previous.call == call.call:
+        return True
+    results = [each.result for each in rest if each.call == previous.call]
+    is_news = previous.tool != call.tool and previous.result not in results
+    return bool(results) and not is_news
+
+
+def _are_alike(one: Call, other: Call) -> bool:
+    return not _marks(one).isdisjoint(_marks(other))
+
+
 def _marks(failure: Call) -> set[object]:
-    """Two failures are alike if they share one of these."""
-    result = (failure.call, EMPTY) if failure.result == EMPTY else failure.result
+    """Return what identifies a failure. Two failures are alike if they share one of these."""
+    result = (failure.call, EMPTY) if failure.result in (None, EMPTY) else failure.result
     return {result, ("errors", failure.errors)} if failure.errors else {result}
 
 
-def _after_failure(level: float, call: Call, earlier: Sequence[Call], patience: float) -> float:
-    failures = [each for each in earlier if each.ok is False]
-    same = [each for each in failures if each.result == call.result]
-    if again := [each for each in same if each.call == call.call]:
-        return _closer(max(level, again[-1].level), _SAME_FAILURE, patience)
-    if same and call.result != EMPTY:
-        return _closer(level, _SAME_FAILURE, patience)
-    if call.errors and any(each.errors == call.errors for each in failures):
-        share = _SAME_FAILURE
-    elif call.result != EMPTY and _last(call, earlier) is None:
-        share = _NEW_FAILURE
-    else:  # a silent probe, or a known call whose error has changed
-        return level
-    return max(level, min(_closer(level, share, patience), _UNSURE_UP_TO))
-
-
-def _recovers(call: Call, earlier: Sequence[Call]) -> bool:
-    if (place := _last(call, earlier)) is not None and earlier[place].ok is False:
-        return True
-    for each in reversed(earlier):
-        if each.ok is False or each.tool == call.tool:
-            is_first_since = each.ok is False and each.tool == call.tool
-            return is_first_since and not proves_nothing(call.tool, earlier)
-    return False
-
-
-def _is_idle_repeat(call: Call, earlier: Sequence[Call], together: Sequence[Call]) -> bool:
-    """The same call and result again, with neither a wait nor an edit to make it worth a look."""
-    place = _last(call, earlier)
-    if place is None or call.result is None or earlier[place].result != call.result:
-        return False
-    if any(each.paused for each in (*earlier[place + 1 :], *together, call)):
-        return False
-    *rest, previous = earlier
-    is_new = previous.call != call.call and _last(previous, rest) is None
-    return not (is_new and previous.ok is not False)
-
-
-def _last(call: Call, earlier: Sequence[Call]) -> int | None:
-    """Where the same call was last made."""
+def _last_made(call: Call, earlier: Sequence[Call]) -> int | None:
+    """Return the place where the same call was last made."""
     for place in reversed(range(len(earlier))):
         if earlier[place].call == call.call:
             return place
@@ -196,4 +297,8 @@ def _last(call: Call, earlier: Sequence[Call]) -> int | None:
 
 
 def _closer(level: float, share: float, patience: float) -> float:
-    return min(level + (CEILING - level) * stretched(share, patience), CEILING)
+    return min(level + (CEILING - level) * scaled_step(share, patience), CEILING)
+
+
+def _eased(level: float, patience: float) -> float:
+    return level * (1 - scaled_step(_EASED, patience))

@@ -8,7 +8,7 @@ Per dimension, with `a` and `m` the rates of affect and mood, the exact solution
 Being exact, it gives the same end however often it is stopped on the way.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from math import exp, expm1
 from operator import add, mul
@@ -16,23 +16,21 @@ from typing import Any
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.records import Feeling, vector
+from affect.core.mechanics.levels import FLOOR
+from affect.core.records import vector
+from affect.core.sessions import Repeat, Session
 from affect.core.state import State, age
 from affect.core.temperament import half_life
 from affect.core.unchecked import (
     edit_affect,
+    edit_bond,
     edit_episode,
     edit_feeling,
     edit_mood,
     edit_session,
     edit_state,
-    edit_tie,
     point,
 )
-
-# A level is dropped below 0.05. The margin keeps rounding from deciding the round cases, such as
-# 0.1 after one half-life, differently for one step and for two.
-FLOOR = 0.05 - 1e-12
 
 _ZERO = timedelta()
 _IDLE = timedelta(hours=3)  # then a session is dropped, whatever the pace
@@ -49,7 +47,7 @@ def decay(state: State, time: timedelta | datetime) -> State:
         if isinstance(time, datetime):
             at = checks.instant("time", time)
             if state.at is None:
-                return _retime(state, at, lambda offset: at - (state.elapsed - offset))
+                return resume(state, at)
             return _relax(state, at - state.at) if at > state.at else state
         if type(time) is not timedelta:
             if not isinstance(time, timedelta):
@@ -64,14 +62,9 @@ def decay(state: State, time: timedelta | datetime) -> State:
         raise InvalidInput(f"time must stay within the years 1 to 9999, got {time}") from None
 
 
-def restamp(state: State, at: datetime) -> State:
-    """Set a dated state's clock back to `at`, and with it any time that lies later."""
-    return _retime(state, at, lambda time: min(time, at))
-
-
-def surviving(levels: Iterable[tuple[Feeling, float]]) -> tuple[Feeling, ...]:
-    """Active feelings at their new levels, without those that have become too faint."""
-    return tuple([edit_feeling(feeling, intensity=x) for feeling, x in levels if x >= FLOOR])
+def resume(state: State, at: datetime) -> State:
+    """Set a state's time to `at` without ageing it. All its times move by as much."""
+    return _retime(state, at, lambda time: at - age(state, time))
 
 
 def _retime(state: State, at: datetime, move: Callable[[Any], datetime]) -> State:
@@ -87,10 +80,21 @@ def _retime(state: State, at: datetime, move: Callable[[Any], datetime]) -> Stat
     return edit_state(
         state,
         episodes=episodes,
-        sessions=tuple(edit_session(s, updated_at=move(s.updated_at)) for s in state.sessions),
-        ties=tuple(edit_tie(tie, updated_at=move(tie.updated_at)) for tie in state.ties),
+        sessions=tuple(_retime_session(session, move) for session in state.sessions),
+        ties=tuple(edit_bond(bond, updated_at=move(bond.updated_at)) for bond in state.ties),
         at=at,
         elapsed=_ZERO,
+    )
+
+
+def _retime_session(session: Session, move: Callable[[Any], datetime]) -> Session:
+    tools, model = (
+        each and Repeat(each.name, each.count, move(each.since))
+        for each in (session.repeat, session.model_repeat)
+    )
+    updated_at, called_at = move(session.updated_at), move(session.called_at)
+    return edit_session(
+        session, updated_at=updated_at, called_at=called_at, repeat=tools, model_repeat=model
     )
 
 

@@ -6,9 +6,9 @@ from affect.core import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.dynamics import coloured
 from affect.core.mechanics.impact import GAINS, impact
+from affect.core.mechanics.levels import FLOOR, cap
 from affect.core.records import Episode
 from affect.core.state import State, level, now
-from affect.core.transitions.decay import FLOOR
 from affect.core.unchecked import edit_episode
 
 _EVEN = 0.5  # the likelihood of a goal that nothing is known about
@@ -30,20 +30,20 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
     checks.instance("state", state, State)
     goal = checks.text("goal", goal)
     likelihood = checks.number("likelihood", likelihood, 0, 1)
-    known = history.about(state, "goal", goal)
+    known = history.with_cause(state, "goal", goal)
     if importance is None:
         importance = known.importance if known else _USUAL_IMPORTANCE
     importance = checks.number("importance", importance, 0, 1)
     if known and (known.likelihood, known.importance) == (likelihood, importance):
         return state
 
-    episode = history.recurred(known) if known else history.begin(state, "goal", goal)
+    episode = history.occur(state, known, "goal", goal)
     foreseen = known.likelihood if known and known.is_open else None
     change = likelihood - (_EVEN if foreseen is None else foreseen)
     episode = edit_episode(episode, likelihood=likelihood, importance=importance, resolution=None)
     if likelihood in (0, 1):
         ending = {_ending(likelihood == 1, foreseen): importance * max(abs(change), _LEAST_ENDING)}
-        state = history.lower(state, episode.id, {})
+        state = cap(state, episode.id, {})
         episode = edit_episode(episode, resolved_at=now(state), trend=0.0)
         episode, given = coloured(state, episode, ending if importance else {})
         return impact(state, episode, given, GAINS["expect"])
@@ -76,7 +76,7 @@ def _news(state: State, episode: Episode, news: float) -> State:
         if earlier >= FLOOR:  # the concern has become this fear
             ceilings["concern"] = 0.0
     episode = edit_episode(episode, trend=copysign(total, news))
-    state = history.lower(state, episode.id, ceilings)
+    state = cap(state, episode.id, ceilings)
     return impact(state, episode, {label: total}, GAINS["expect"])
 
 

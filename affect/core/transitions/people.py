@@ -1,13 +1,17 @@
-"""What befalls other people, and forgetting one."""
+"""People: setting a bond, forgiving, and hearing what befell someone."""
+
+from collections.abc import Callable
 
 from affect.core import checks
-from affect.core.mechanics import history
-from affect.core.mechanics.bonds import bond
+from affect.core.bonds import BOND_RANGES
+from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import coloured
 from affect.core.mechanics.impact import GAINS, impact
-from affect.core.records import Episode, Feeling
-from affect.core.state import State
-from affect.core.unchecked import edit_state
+from affect.core.mechanics.levels import relevel
+from affect.core.records import Feeling
+from affect.core.state import State, is_visible
+from affect.core.temperament import tone
+from affect.core.unchecked import edit_bond
 
 # By whether the person is liked and whether the news is good, after Ortony, Clore and Collins.
 _FORTUNES = {
@@ -18,38 +22,59 @@ _FORTUNES = {
 }
 
 
+def introduce(
+    state: State,
+    person: str,
+    *,
+    liking: float | None = None,
+    trust: float | None = None,
+    familiarity: float | None = None,
+) -> State:
+    """Set a bond outright, as backstory. Omit a number to keep its value."""
+    checks.instance("state", state, State)
+    given = zip(BOND_RANGES, (liking, trust, familiarity), strict=True)
+    values = {name: checks.number(name, x, *ends) for (name, *ends), x in given if x is not None}
+    bond = bonds.bond_with(state, checks.person("person", person))
+    return bonds.keep_bond(state, edit_bond(bond, stage="stranger", grievances=(), **values))
+
+
+def forgive(state: State, person: str, *, share: float = 1.0) -> State:
+    """Forgive a share, from 0 to 1, of what a person did lately.
+
+    Of that share, 80% of the lost liking and half of the lost trust come back. Unpleasant feelings
+    toward the person ease by the share. With nothing to forgive, this returns `state` itself.
+    """
+    checks.instance("state", state, State)
+    person, share = checks.person("person", person), checks.number("share", share, 0, 1)
+    state = bonds.pardon(state, person, share, grave=True)
+    return ease(state, share, lambda feeling: feeling.toward == person)
+
+
+def ease(state: State, share: float, is_chosen: Callable[[Feeling], bool]) -> State:
+    """Weaken the chosen feelings by a share, if they are unpleasant."""
+
+    def eased(feeling: Feeling) -> float:
+        is_sore = tone(state.temperament, feeling.name) < 0 and is_visible(state, feeling)
+        return feeling.intensity * (1 - share if is_sore and is_chosen(feeling) else 1)
+
+    return relevel(state, eased)
+
+
 def witness(state: State, person: str, *, fortune: float, cause: str) -> State:
     """Learn what befell someone else, from -1 (very bad) to 1 (very good).
 
     For someone liked it gives joy or compassion, and for someone disliked resentment or gloating,
-    at `|fortune x liking|`. The bond stays. For a stranger, this returns `state` itself.
-    """
-    liking = bond(state, person).liking
-    person = checks.name("person", person)
-    fortune = checks.number("fortune", fortune, -1, 1)
-    cause = checks.text("cause", cause)
-    if not (intensity := abs(fortune * liking)):
-        return state
-    episode = history.felt(state, cause, person)
-    episode, given = coloured(state, episode, {_FORTUNES[liking > 0, fortune > 0]: intensity})
-    return impact(state, episode, given, GAINS["feel"])
-
-
-def forget_person(state: State, person: str) -> State:
-    """Remove a person's bond, and every episode and feeling toward them or from their talks.
-
-    Their sessions go too. The mood and the dimensions stay, and so does the audience. The
-    name must match exactly, and a text that only mentions the person is not found.
+    at `|fortune x liking|`. It uses the real bond, whoever is listening, and leaves it alone. For a
+    stranger, this returns `state` itself.
     """
     checks.instance("state", state, State)
-    person = checks.name("person", person)
-
-    def is_theirs(record: Episode | Feeling) -> bool:
-        return person in (record.audience, record.toward)
-
-    return edit_state(
-        history.without(state, is_theirs),
-        episodes=tuple(each for each in state.episodes if not is_theirs(each)),
-        sessions=tuple(each for each in state.sessions if person not in (each.audience, each.name)),
-        ties=tuple(each for each in state.ties if each.person != person),
-    )
+    person = checks.person("person", person)
+    fortune = checks.number("fortune", fortune, -1, 1)
+    cause = checks.text("cause", cause)
+    liking = bonds.bond_with(state, person).liking
+    if not (intensity := abs(fortune * liking)):
+        return state
+    known = history.with_cause(state, "felt", cause, person)
+    episode = history.occur(state, known, "felt", cause, person)
+    episode, given = coloured(state, episode, {_FORTUNES[liking > 0, fortune > 0]: intensity})
+    return impact(state, episode, given, GAINS["feel"])

@@ -7,11 +7,11 @@ from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.mechanics import history
 from affect.core.mechanics.impact import mix
-from affect.core.readings.audiences import is_visible
+from affect.core.mechanics.levels import raised, strongest, surviving
 from affect.core.records import DIMENSIONS, Mood, bounded
-from affect.core.state import State, current, now
-from affect.core.stuck import rule
-from affect.core.transitions.decay import surviving
+from affect.core.state import State, current, is_visible, now
+from affect.core.stuck.sessions import may_clear
+from affect.core.stuck.stages import in_view
 from affect.core.unchecked import edit_episode, edit_state
 
 _HEADROOM = 0.25  # how far above the mood repeated regulation can push a dimension
@@ -69,9 +69,9 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
     name = strategy_named(strategy)
     moves, keeps, adds = STRATEGIES[name]
     record = edit_episode(
-        history.begin(state, "regulation", checks.optional_text("reason", reason) or name),
+        history.occur(state, None, "regulation", checks.optional_text("reason", reason) or name),
         strategy=name,
-        feelings=history.strongest((), adds),
+        feelings=strongest((), adds),
         resolved_at=now(state),
     )
     affect = current(state)
@@ -82,20 +82,20 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
         (each, each.intensity * (keeps if is_visible(state, each) else 1))
         for each in affect.feelings
     )
-    feelings, _ = history.raised(eased, adds, record)
+    feelings, _ = raised(eased, adds, record)
     return history.commit(state, record, state.mood, bounded(point.values()), feelings)
 
 
 def reset(state: State, *, reason: str | None = None) -> State:
     """Return the mood and this context to the baseline. Episodes, bonds and other contexts stay.
 
-    The session starts anew; outside any, so do all of the context.
+    It also clears this session. With no session selected, it clears every session of the context.
     """
     checks.instance("state", state, State)
     cause = checks.optional_text("reason", reason) or "reset"
-    record = edit_episode(history.begin(state, "reset", cause), resolved_at=now(state))
+    record = edit_episode(history.occur(state, None, "reset", cause), resolved_at=now(state))
     others = [each for each in current(state).feelings if not is_visible(state, each)]
-    ended = rule.shown(state)
+    ended = [each for each in in_view(state) if may_clear(state, each)]
     state = edit_state(state, sessions=tuple(s for s in state.sessions if s not in ended))
     baseline = state.temperament.baseline
     return history.commit(state, record, Mood(baseline), baseline, others)

@@ -46,12 +46,13 @@ ALIASES = {
     ),
     "gratitude": (
         "grateful gratefulness thankful thankfulness thanks appreciative appreciation appreciated "
-        "indebted blessed obliged"
+        "indebted blessed obliged flattered complimented forgiven cared-for"
     ),
     "affection": (
         "affectionate love loving loved fond fondness liking warm warmth adoration adoring "
         "devotion devoted attachment friendly friendliness closeness connected connection "
-        "belonging camaraderie infatuated infatuation romance romantic"
+        "belonging camaraderie infatuated infatuation romance romantic "
+        "flirty flirtatious smitten charmed enamored enamoured adored cherished welcomed"
     ),
     "tenderness": (
         "tender gentle gentleness touched moved nurturing protective softness sentimental "
@@ -59,7 +60,7 @@ ALIASES = {
     ),
     "trust": (
         "trusting trusted trustful faith reliance loyal loyalty supported rapport respected "
-        "valued accepted"
+        "valued accepted understood heard included protected"
     ),
     "excitement": (
         "excited thrill thrilled exhilarated exhilaration exuberant exuberance pumped stoked "
@@ -130,7 +131,9 @@ ALIASES = {
     ),
     "hurt": (
         "wounded pain pained offended insulted betrayed betrayal rejected rejection slighted "
-        "stung dismissed unappreciated misunderstood"
+        "stung dismissed unappreciated misunderstood violated disrespected belittled demeaned "
+        "mistreated abused bullied mocked ridiculed snubbed spurned unloved unwanted unheard "
+        "unvalued undervalued invalidated taken-for-granted ghosted jilted"
     ),
     "embarrassment": (
         "embarrassed awkward awkwardness sheepish self-conscious flustered chagrin chagrined "
@@ -155,7 +158,8 @@ ALIASES = {
     ),
     "resentment": (
         "resentful bitter bitterness embittered grudge aggrieved spite spiteful vengeful "
-        "vindictive wronged"
+        "vindictive wronged manipulated used exploited cheated pressured coerced controlled "
+        "patronized patronised guilt-tripped smothered"
     ),
     "envy": "envious covetous greed greedy",
     "jealousy": "jealous possessive",
@@ -219,7 +223,7 @@ ALIASES = {
     ),
     "suspicion": (
         "suspicious distrust distrustful mistrust mistrustful leery paranoid paranoia cynical "
-        "cynicism defensive"
+        "cynicism defensive deceived misled tricked duped lied-to gaslit gaslighted"
     ),
     "focus": (
         "focused focussed concentration concentrating attentive attentiveness alert alertness "

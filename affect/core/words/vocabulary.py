@@ -1,15 +1,17 @@
 """The feelings that the model knows: where each lies, how long it lasts, what it inclines to."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import attrs
 
 from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect.core.migrations import reads_old_pickles
 from affect.core.records import Dimensions, settle, settle_numbers
 from affect.core.words.aliases import ALIASES
 
 SHORT, USUAL, LONG = 2.5, 7.0, 24.0  # half-lives in hours: design choices, not human data
+
+_SHORTEST_SLIP = 4  # letters; nearly any shorter word is one slip from a known one
 
 # name, valence, arousal, agency, warmth, curiosity, half-life, tendencies
 # fmt: off
@@ -91,38 +93,50 @@ _ADDED = (
 
 # fmt: on
 
-TENDENCIES = tuple(dict.fromkeys(t for row in _INHERITED + _ADDED for t in row[-1].split()))
+TENDENCIES = (
+    *dict.fromkeys(name for row in _INHERITED + _ADDED for name in row[-1].split()),
+    "set_boundary",
+)
 
 
+@reads_old_pickles
 @attrs.frozen
 class Prototype:
-    """A feeling of your own, for `Temperament(prototypes=...)`. Its name may appear in prompts.
+    """A feeling of your own, for `Temperament(prototypes=...)`. Its texts may appear in prompts.
 
-    `half_life` is in hours. `tendencies` are up to four of those that built-in feelings have.
+    Attributes:
+        name: Its label. A built-in label's name replaces that one.
+        dimensions: Where it lies.
+        half_life: In hours.
+        tendencies: Up to four of those that built-in feelings have.
+        liking: From -1 to 1: what it does to the liking for the person whom it is toward.
+        trust: The same for trust. Both default to the built-in label's weights, or else to 0.
+        word: For the character block. It completes "you feel ...", as "hospitable" does.
+        manner: For the character block. It completes "your words are ...".
     """
 
     name: str
     dimensions: Dimensions
     half_life: float = attrs.field(default=USUAL, kw_only=True)
     tendencies: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    liking: float | None = attrs.field(default=None, kw_only=True)
+    trust: float | None = attrs.field(default=None, kw_only=True)
+    word: str | None = attrs.field(default=None, kw_only=True)
+    manner: str | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         name = checks.label("a prototype's name", self.name)
-        if not name.isprintable() or not set(name).isdisjoint('<>&"'):
-            raise InvalidInput(
-                f"a prototype's name must be printable and free of markup, got {checks.shown(name)}"
-            )
-        settle(self, "name", name)
+        settle(self, "name", checks.phrase("a prototype's name", name, checks.LABEL_LIMIT))
         checks.instance("dimensions", self.dimensions, Dimensions)
         settle_numbers(self, (("half_life", 0.001, 1e6),))
+        settle_numbers(self, (("liking", -1, 1), ("trust", -1, 1)), optional=True)
         settle(self, "tendencies", checks.several("tendencies", self.tendencies, str, 4))
         checks.distinct("tendencies", list(self.tendencies))
         for tendency in self.tendencies:
-            if tendency not in TENDENCIES:
-                raise InvalidInput(
-                    f"a tendency must be one of {', '.join(TENDENCIES)}, "
-                    f"got {checks.shown(tendency)}"
-                )
+            checks.one_of("a tendency", tendency, TENDENCIES)
+        for field, limit in (("word", checks.LABEL_LIMIT), ("manner", checks.NAME_LIMIT)):
+            if (value := getattr(self, field)) is not None:
+                settle(self, field, checks.phrase(field, value, limit))
 
 
 PROTOTYPES = {
@@ -148,12 +162,29 @@ LABELS = {
 
 
 def canonical(word: str) -> str | None:
-    """The built-in label that `word` stands for, or None: "Worried" gives "concern".
+    """Return the built-in label that `word` stands for, or None: "Worried" gives "concern".
 
     It knows English, and the common words of Chinese, Japanese and Spanish.
     """
     word = checks.fold_label(checks.instance("word", word, str))
     return LABELS.get(word) or _translated().get(word)
+
+
+@lru_cache(maxsize=1024)
+def misspelt(word: str) -> str | None:
+    """Return a built-in word that is one slip of the finger from this one, if there is one."""
+    if len(word) < _SHORTEST_SLIP:
+        return None
+    cuts = [(word[:n], word[n:]) for n in range(len(word) + 1)]
+    near = [head + tail[1::-1] + tail[2:] for head, tail in cuts]  # two letters swapped
+    near += [
+        head + letter + tail[dropped:]
+        for dropped in (0, 1)
+        for head, tail in cuts
+        for letter in ("", *"abcdefghijklmnopqrstuvwxyz")
+    ]
+    known = [each for each in near if each in LABELS]
+    return min(known, key=lambda each: each not in PROTOTYPES, default=None)
 
 
 @cache

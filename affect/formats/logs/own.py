@@ -7,7 +7,7 @@ from typing import Any
 from affect.core.errors import InvalidInput
 from affect.core.events import BY_ACTION, Event, Observe
 from affect.core.unchecked import editor
-from affect.formats.lines import Reader, is_current
+from affect.formats.lines import event_of
 from affect.formats.logs.source import Record
 from affect.formats.times import parse_time
 
@@ -29,11 +29,9 @@ def fits(record: dict[str, Any]) -> bool:
 
 
 def read(records: Iterable[Record], notify: Callable[[str], None]) -> Iterator[Placed]:
-    reader = Reader(notify)
-
     @lru_cache(maxsize=256)
     def outcome(kind: str, name: str, ok: bool) -> Event:
-        return reader.event({"type": kind, "name": name, "ok": ok})
+        return event_of({"type": kind, "name": name, "ok": ok})
 
     for place, record in records:
         try:
@@ -44,17 +42,16 @@ def read(records: Iterable[Record], notify: Callable[[str], None]) -> Iterator[P
                     at = parse_time("at", record["at"])
                     yield place, edit_outcome(outcome(kind, name, ok), at=at)
                     continue
-            yield place, reader.event(record, dated=True)
+            yield place, event_of(record, dated=True)
         except InvalidInput as error:
             raise InvalidInput(f"{place}: {error}") from None
 
 
 def from_items(items: Iterable[object]) -> Iterator[Placed]:
     """Events, and mappings in the log format, as events."""
-    reader = Reader()
     for number, item in enumerate(items, 1):
         try:
-            dated = not (isinstance(item, Mapping) and is_current(item))
-            yield f"event {number}", reader.event(item, dated=dated)
+            dated = not (isinstance(item, Mapping) and "version" in item)
+            yield f"event {number}", event_of(item, dated=dated)
         except InvalidInput as error:
             raise InvalidInput(f"event {number}: {error}") from None

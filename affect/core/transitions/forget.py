@@ -1,0 +1,92 @@
+"""Erasing an episode or a person, and the marks that keep a restore from undoing that."""
+
+from collections.abc import Collection
+from hashlib import sha256
+from unicodedata import normalize
+
+from affect.core import checks
+from affect.core.mechanics import history
+from affect.core.mechanics.levels import relevel
+from affect.core.records import Episode, Feeling
+from affect.core.sessions import Repeat, Session
+from affect.core.state import ERASURE_LIMIT, State
+from affect.core.unchecked import edit_session, edit_state
+
+
+def forget(state: State, episode_id: str) -> State:
+    """Remove an episode, its texts and its active feelings. The dimensions and bonds stay.
+
+    Feelings outlive an evicted episode, so any id that the state has ever given out is accepted.
+    """
+    episode_id = history.issued_id(state, episode_id)
+    marks = (*(each for each in state.erased_episodes if each != episode_id), episode_id)
+    return edit_state(without_episodes(state, {episode_id}), erased_episodes=marks[-ERASURE_LIMIT:])
+
+
+def forget_person(state: State, person: str) -> State:
+    """Remove a person's bond, sessions, and every episode and feeling toward or from them.
+
+    The mood and the dimensions stay. Letter case counts in the name, and a text that only mentions
+    the person is not found. A short digest of the name is kept, so that no restore undoes this.
+    """
+    checks.instance("state", state, State)
+    person = checks.person("person", person)
+    digest = name_digest(person)
+    # The number tells this erasure from an earlier one of someone who has since come back.
+    number = max((int(mark.partition(":")[2]) for mark in state.erased_people[-1:]), default=0) + 1
+    marks = (*(m for m in state.erased_people if not m.startswith(digest)), f"{digest}:{number}")
+    return edit_state(without_people(state, {person}), erased_people=marks[-ERASURE_LIMIT:])
+
+
+def name_digest(person: str) -> str:
+    return sha256(f"erased {person}".encode()).hexdigest()[:16]
+
+
+def names_in(state: State) -> set[str]:
+    """Return every name in a state that may be a person's."""
+    records: list[Episode | Feeling] = [*state.episodes]
+    records += [feeling for affect in state.affects for feeling in affect.feelings]
+    names = {name for each in records for name in (each.audience, each.toward)}
+    names |= {name for each in state.sessions for name in _names_of(each)}
+    return {name for name in names if name} | {bond.person for bond in state.ties}
+
+
+def without_people(state: State, people: Collection[str]) -> State:
+    def is_theirs(record: Episode | Feeling) -> bool:
+        return record.audience in people or record.toward in people
+
+    return edit_state(
+        relevel(state, lambda feeling: 0.0 if is_theirs(feeling) else feeling.intensity),
+        episodes=tuple(each for each in state.episodes if not is_theirs(each)),
+        sessions=tuple(s for s in state.sessions if not any(n in people for n in _names_of(s))),
+        ties=tuple(each for each in state.ties if each.person not in people),
+    )
+
+
+def without_episodes(state: State, ids: Collection[str]) -> State:
+    # A failure's cause is the name of a tool or model, which a session may hold too.
+    causes = {each.cause for each in state.episodes if each.id in ids}
+
+    def unnamed(repeat: Repeat | None) -> Repeat | None:
+        return (
+            Repeat(None, repeat.count, repeat.since) if repeat and repeat.name in causes else repeat
+        )
+
+    sessions = tuple(
+        edit_session(
+            each,
+            episode_id=None if each.episode_id in ids else each.episode_id,
+            repeat=unnamed(each.repeat),
+            model_repeat=unnamed(each.model_repeat),
+        )
+        for each in state.sessions
+    )
+    return edit_state(
+        relevel(state, lambda feeling: 0.0 if feeling.episode_id in ids else feeling.intensity),
+        episodes=tuple(each for each in state.episodes if each.id not in ids),
+        sessions=sessions,
+    )
+
+
+def _names_of(session: Session) -> tuple[str | None, str | None]:
+    return session.audience, session.name and normalize("NFC", session.name)

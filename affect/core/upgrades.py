@@ -1,0 +1,65 @@
+"""The steps from formats 3 and 4 that concern a whole state, not one record."""
+
+import attrs
+
+from affect.core.bonds import StoredBond
+from affect.core.migrations import Fields
+from affect.core.records import Episode
+from affect.core.sessions import Repeat, Session
+from affect.core.state import State
+from affect.core.stuck import rule
+
+# Those formats took these levels of a failure's feeling for six failures in a row, three and two.
+_FAILURES_FROM = ((0.53, 6), (0.4, 3), (0.3, 2))
+_LABELS = {"tool": "frustration", "model": "concern"}
+
+
+def upgrade_state(fields: Fields) -> State:
+    """Build a state from records that have each been migrated."""
+    fields = fields | {"ties": merge_namesakes(fields["ties"])}
+    state = State(**fields)
+    episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
+    sessions = tuple(_with_repeat(each, episodes.get(each.episode_id)) for each in state.sessions)
+    upgraded = attrs.evolve(state, sessions=sessions, session=None, audience=None)
+    for affect in state.affects:
+        for feeling in affect.feelings:
+            episode = episodes.get(feeling.episode_id)
+            if episode and episode.is_open and not episode.detailed:  # noqa: SIM102
+                if _LABELS.get(episode.source) == feeling.name:
+                    upgraded = attrs.evolve(upgraded, context=affect.context)
+                    upgraded = _replay_streak(upgraded, episode, feeling.intensity)
+    return attrs.evolve(state, sessions=upgraded.sessions)
+
+
+def merge_namesakes(bonds: tuple[StoredBond, ...]) -> tuple[StoredBond, ...]:
+    """Two Unicode forms of a name were two people. The better known one weighs more."""
+    merged: dict[str, StoredBond] = {}
+    for bond in bonds:
+        if other := merged.pop(bond.person, None):
+            known = bond.familiarity + other.familiarity
+            share = other.familiarity / known if known else 0.5
+            bond = attrs.evolve(
+                bond,
+                liking=bond.liking + (other.liking - bond.liking) * share,
+                trust=bond.trust + (other.trust - bond.trust) * share,
+                familiarity=max(bond.familiarity, other.familiarity),
+            )
+        merged[bond.person] = bond
+    return tuple(merged.values())
+
+
+def _with_repeat(session: Session, failure: Episode | None) -> Session:
+    if not session.calls:
+        return session
+    name = failure.cause if failure and session.calls[-1].ok is False else None
+    since = failure.opened_at if failure and name else session.updated_at
+    return attrs.evolve(session, repeat=Repeat(name, len(rule.repeated_calls(session)), since))
+
+
+def _replay_streak(state: State, episode: Episode, level: float) -> State:
+    """Move a streak of failures that no session judged to its context's nameless session."""
+    source, name = episode.source, episode.cause
+    for _ in range(next((count for least, count in _FAILURES_FROM if level >= least), 0)):
+        verdict = rule.judge(state, source, name, False, (None, None, None), None)
+        state = rule.keep(state, verdict, episode.id if source == "tool" else None)
+    return state

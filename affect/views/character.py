@@ -1,0 +1,212 @@
+"""The character block: a state in a few plain sentences, for a model that plays someone.
+
+A small model ignores labels and numbers, but follows a sentence that names its manner. Every word
+comes from the tables below or from the temperament, and changes only when a band does. No manner
+may tell a model to withhold help, to be cruel, or to cling.
+"""
+
+from math import dist
+
+from affect.core.mechanics.bonds import Bond, bond
+from affect.core.readings.audiences import seen
+from affect.core.readings.reading import combine, mood_of
+from affect.core.records import DIMENSIONS, vector
+from affect.core.state import State, current
+from affect.core.temperament import Temperament, prototype_of, tone
+from affect.core.words.vocabulary import PROTOTYPES
+
+_MILD, _MODERATE, _STRONG = _BANDS = (0.2, 0.4, 0.7)  # the least intensity of each
+_MOST_FEELINGS = 2  # besides the one that sets the manner
+
+# Model-labelled. A manner, and the feelings that show in it, as "label: word, word when strong".
+# Without a second word, a strong feeling is "very" and the first.
+_MANNERS = {
+    "cold, curt and irritated": (
+        "anger: angry, furious; hate: hostile, full of hate; resentment: resentful, bitter; "
+        "contempt: scornful; disgust: disgusted, revolted"
+    ),
+    "short, sharp and impatient": (
+        "frustration: frustrated, exasperated; irritation: irritated; impatience: impatient; "
+        "disapproval: displeased; jealousy: jealous; envy: envious"
+    ),
+    "quiet, wounded and reserved": "hurt: hurt, deeply hurt",
+    "nervous, hesitant and uneasy": (
+        "fear: afraid, terrified; anxiety: anxious; distress: upset, distraught; "
+        "overwhelm: overwhelmed, completely overwhelmed"
+    ),
+    "quiet, slow and downcast": (
+        "grief: sorrowful, grief-stricken; sadness: sad; loneliness: lonely; "
+        "helplessness: helpless, utterly helpless; disappointment: disappointed; "
+        "discouragement: discouraged"
+    ),
+    "humble, awkward and apologetic": (
+        "shame: ashamed, deeply ashamed; guilt: guilty; regret: regretful; "
+        "embarrassment: embarrassed, mortified"
+    ),
+    "guarded, wary and cool": "suspicion: suspicious; caution: cautious",
+    "gentle, kind and patient": "compassion: sympathetic, full of compassion",
+    "serious, careful and attentive": "concern: concerned, worried",
+    "hesitant and questioning": "confusion: confused, bewildered; doubt: unsure; ambivalence: torn",
+    "flat, slow and weary": "fatigue: tired, exhausted; boredom: bored; numbness: numb, empty",
+    "bright, cheerful and enthusiastic": (
+        "joy: happy, overjoyed; excitement: excited, thrilled; enthusiasm: enthusiastic; "
+        "hope: hopeful; anticipation: expectant; desire: eager"
+    ),
+    "playful, light and teasing": "amusement: amused; gloating: smug",
+    "warm, friendly and affectionate": (
+        "affection: affectionate; tenderness: tender; gratitude: grateful; trust: trusting; "
+        "admiration: impressed; approval: appreciative"
+    ),
+    "confident, upbeat and direct": (
+        "pride: proud; confidence: confident; determination: determined; courage: brave; "
+        "focus: focused"
+    ),
+    "lively, eager and inquisitive": (
+        "surprise: surprised, astonished; awe: amazed, awestruck; curiosity: curious; "
+        "interest: interested, fascinated; insight: inspired"
+    ),
+    "relaxed, easy and pleasant": (
+        "relief: relieved; satisfaction: pleased; contentment: content; calm: calm, serene"
+    ),
+    "soft, modest and thoughtful": "nostalgia: nostalgic; humility: humble",
+    "plain and even": "neutrality: neutral, detached",
+}
+_WORDS = {
+    label: (words.split(", "), manner)
+    for manner, entries in _MANNERS.items()
+    for label, words in (entry.split(": ") for entry in entries.split("; "))
+}
+
+# With no feeling and no mood: the word and manner of the dimension in which the baseline differs
+# most from the default one, when it lies below and above.
+_NATURES = {
+    "valence": (("gloomy", "dry and downbeat"), ("cheerful", "sunny, easy and friendly")),
+    "arousal": (("placid", "slow and unruffled"), ("on edge", "quick, earnest and a bit nervous")),
+    "agency": (("unsure of yourself", "modest and careful"), ("sure of yourself", "firm and direct")),
+    "warmth": (("aloof", "formal and reserved"), ("kindly", "warm and welcoming")),
+    "curiosity": (("set in your ways", "plain and practical"), ("curious", "lively and inquisitive")),
+}  # fmt: skip
+_USUAL_NATURE = ("calm", "relaxed and even")
+_USUAL_BASELINE = vector(Temperament().baseline)
+_USUAL_WITHIN = 0.1
+
+# Each phrase holds from its number up to the number before it.
+_LIKING = (
+    (0.7, "are very fond of"),
+    (0.35, "are fond of"),
+    (0.1, "like"),
+    (-0.1, ""),
+    (-0.45, "dislike"),
+    (-1.0, "strongly dislike"),
+)
+_TRUST = (
+    (0.6, "trust them completely"),
+    (0.25, "trust them"),
+    (-0.1, ""),
+    (-0.45, "distrust them"),
+    (-1.0, "deeply distrust them"),
+)
+
+# The manner toward a listener, when no feeling sets one.
+_STAGE_MANNERS = {
+    "close": "warm, open and affectionate",
+    "friend": "warm, friendly and familiar",
+    "wary": "guarded, cool and reserved",
+    "hostile": "cold, curt and distant",
+}
+
+
+def character_block(state: State) -> str:
+    """Say what the character feels, how it regards its listener, and how that shows."""
+    state = seen(state)
+    temperament = state.temperament
+    feelings = _feelings(state)
+    listener = None if state.audience is None else bond(state, state.audience)
+    stage_manner = _STAGE_MANNERS.get(listener.stage) if listener else None
+
+    mood = mood_of(state)
+    mood_word, mood_manner = None, None
+    if mood.intensity >= _MILD:
+        mood_word, mood_manner = _wording(temperament, mood.name, _MODERATE)
+
+    if feelings:
+        wordings = [_wording(temperament, label, band) for label, band in feelings.items()]
+        words, manners = zip(*wordings, strict=True)
+        sentences, manner = [f"Right now you feel {_listed(words)}."], manners[0]
+        if mood_word and mood_manner not in manners:
+            sentences.append(f"Lately you have been {mood_word}.")
+    else:
+        word, manner = _nature(temperament)
+        sentences = [f"Lately you have been {mood_word}." if mood_word else f"You feel {word}."]
+        manner = stage_manner or mood_manner or manner
+
+    if listener:
+        sentences.append(_regard(listener))
+    sentences.append(f"Let it show in every reply, whatever the subject: your words are {manner}.")
+    return " ".join(sentences)
+
+
+def _feelings(state: State) -> dict[str, float]:
+    """Return the labels to name, each with its band. The first sets the manner.
+
+    That is the newest that is more than mild, unless an unpleasant one is stronger: one joke does
+    not end a rage. Labels are ranked by band, not intensity, so that fading does not reorder them.
+    """
+    temperament = state.temperament
+    active = [each for each in current(state).feelings if prototype_of(temperament, each.name)]
+    bands = {
+        label: max(band for band in _BANDS if intensity >= band)
+        for label, intensity in combine(state, active).items()
+        if intensity >= _MILD
+    }
+    # An episode keeps the intensities that it gave, which rank the feelings of one event.
+    recency = {
+        each.name: (place, each.intensity)
+        for place, episode in enumerate(state.episodes)
+        for each in episode.feelings
+    }
+    newest = sorted(bands, key=lambda label: (recency.get(label, (-1, 0)), label), reverse=True)
+    strongest = sorted(newest, key=lambda label: -bands[label])
+    unpleasant = [bands[label] for label in bands if tone(temperament, label) < 0]
+    least = max([_MODERATE, *unpleasant])
+    leading = [label for label in newest if bands[label] >= least][:1]
+    fresh = [label for label in newest if bands[label] >= _MODERATE][:1]
+    return {label: bands[label] for label in (*leading, *strongest[:_MOST_FEELINGS], *fresh)}
+
+
+def _wording(temperament: Temperament, label: str, band: float) -> tuple[str, str]:
+    """Return a label's word in this band, and its manner."""
+    prototype = prototype_of(temperament, label)
+    assert prototype is not None
+    if label not in _WORDS:
+        place = vector(prototype.dimensions)
+        label = min(PROTOTYPES, key=lambda name: dist(place, vector(PROTOTYPES[name].dimensions)))
+    (word, *stronger), manner = _WORDS[label]
+    graded = {_MILD: f"a little {word}", _MODERATE: word, _STRONG: f"very {word}"}
+    return stronger[0] if stronger and band == _STRONG else graded[band], manner
+
+
+def _nature(temperament: Temperament) -> tuple[str, str]:
+    """Return the word and manner of a character at rest."""
+    pairs = zip(DIMENSIONS, vector(temperament.baseline), _USUAL_BASELINE, strict=True)
+    name, offset = max(((name, x - usual) for name, x, usual in pairs), key=lambda o: abs(o[1]))
+    return _NATURES[name][offset > 0] if abs(offset) >= _USUAL_WITHIN else _USUAL_NATURE
+
+
+def _regard(listener: Bond) -> str:
+    liking = next(phrase for least, phrase in _LIKING if listener.liking >= least)
+    trust = next(phrase for least, phrase in _TRUST if listener.trust >= least)
+    if liking and trust:
+        joint = "and" if (listener.liking > 0) == (listener.trust > 0) else "but"
+        return f"You {liking} this person, {joint} you {trust}."
+    if liking:
+        return f"You {liking} this person."
+    if trust:
+        return f"You {trust.replace('them', 'this person')}."
+    return (
+        "You hardly know this person." if listener.stage == "stranger" else "You know this person."
+    )
+
+
+def _listed(words: tuple[str, ...]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

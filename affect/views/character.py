@@ -5,15 +5,17 @@ comes from the tables below or from the temperament, and changes only when a ban
 may tell a model to withhold help, to be cruel, or to cling.
 """
 
-from math import dist
+from datetime import timedelta
 
-from affect.core.mechanics.bonds import Bond, bond
+from affect.core.bonds import GUARDED, Bond
+from affect.core.mechanics.bonds import time_away
 from affect.core.readings.audiences import seen
+from affect.core.readings.bonds import bond
+from affect.core.readings.expression import nearest
 from affect.core.readings.reading import combine, mood_of
 from affect.core.records import DIMENSIONS, vector
-from affect.core.state import State, current
+from affect.core.state import State, age, current
 from affect.core.temperament import Temperament, prototype_of, tone
-from affect.core.words.vocabulary import PROTOTYPES
 
 _MILD, _MODERATE, _STRONG = _BANDS = (0.2, 0.4, 0.7)  # the least intensity of each
 _MOST_FEELINGS = 2  # besides the one that sets the manner
@@ -77,11 +79,11 @@ _WORDS = {
     for label, words in (entry.split(": ") for entry in entries.split("; "))
 }
 
-# With no feeling and no mood: the word and manner of the dimension in which the baseline differs
+# With no feeling: the word and manner of the dimension in which the baseline differs
 # most from the default one, when it lies below and above.
 _NATURES = {
     "valence": (("gloomy", "dry and downbeat"), ("cheerful", "sunny, easy and friendly")),
-    "arousal": (("placid", "slow and unruffled"), ("on edge", "quick, earnest and a bit nervous")),
+    "arousal": (("placid", "slow and unruffled"), ("highly strung", "quick, earnest and a bit nervous")),
     "agency": (("unsure of yourself", "modest and careful"), ("sure of yourself", "firm and direct")),
     "warmth": (("aloof", "formal and reserved"), ("kindly", "warm and welcoming")),
     "curiosity": (("set in your ways", "plain and practical"), ("curious", "lively and inquisitive")),
@@ -114,36 +116,53 @@ _STAGE_MANNERS = {
     "wary": "guarded, cool and reserved",
     "hostile": "cold, curt and distant",
 }
+_ABSENCES = ((60, "months"), (14, "weeks"), (3, "days"))  # the least number of days for each
+
+# For this long after someone's distress, the block says nothing else. It is their time, so the
+# temperament's pace does not shorten it.
+_KIND_FOR = timedelta(hours=1)
+_KIND = (
+    "This person is having a hard time, and right now you feel for them.",
+    "gentle, kind and patient",
+)
 
 
 def character_block(state: State) -> str:
     """Say what the character feels, how it regards its listener, and how that shows."""
     state = seen(state)
-    temperament = state.temperament
-    feelings = _feelings(state)
-    listener = None if state.audience is None else bond(state, state.audience)
-    stage_manner = _STAGE_MANNERS.get(listener.stage) if listener else None
+    distresses = (each.updated_at for each in state.episodes if each.act == "distress")
+    needs_kindness = any(age(state, time) < _KIND_FOR for time in distresses)
+    account, manner = _KIND if needs_kindness else _describe(state)
+    return f"{account} Let it show in every reply, whatever the subject: your words are {manner}."
 
-    mood = mood_of(state)
-    mood_word, mood_manner = None, None
-    if mood.intensity >= _MILD:
-        mood_word, mood_manner = _wording(temperament, mood.name, _MODERATE)
+
+def _describe(state: State) -> tuple[str, str]:
+    """Return the sentences about the character's state, and its manner."""
+    temperament, feelings, mood = state.temperament, _feelings(state), mood_of(state)
+    listener = None if state.audience is None else bond(state, state.audience)
+    stage = listener.stage if listener else "stranger"
+    moods = [_wording(temperament, mood.name, _MODERATE)] if mood.intensity >= _MILD else []
 
     if feelings:
         wordings = [_wording(temperament, label, band) for label, band in feelings.items()]
         words, manners = zip(*wordings, strict=True)
         sentences, manner = [f"Right now you feel {_listed(words)}."], manners[0]
-        if mood_word and mood_manner not in manners:
-            sentences.append(f"Lately you have been {mood_word}.")
+        moods = [each for each in moods if each[1] not in manners]  # or the mood is no news
+        if stage in GUARDED and tone(temperament, next(iter(feelings))) > 0:
+            manner += ", but still guarded"
     else:
         word, manner = _nature(temperament)
-        sentences = [f"Lately you have been {mood_word}." if mood_word else f"You feel {word}."]
-        manner = stage_manner or mood_manner or manner
+        sentences = [f"By nature you are {word}."]
+        manner = _STAGE_MANNERS.get(stage) or (moods[0][1] if moods else manner)
 
+    sentences += [f"Lately you have felt {word}." for word, _ in moods]
     if listener:
-        sentences.append(_regard(listener))
-    sentences.append(f"Let it show in every reply, whatever the subject: your words are {manner}.")
-    return " ".join(sentences)
+        days = time_away(state, listener.person).days
+        absences = [
+            f"They have been away for {span}." for least, span in _ABSENCES if days >= least
+        ]
+        sentences += [_regard(listener), *absences[:1]]
+    return " ".join(sentences), manner
 
 
 def _feelings(state: State) -> dict[str, float]:
@@ -175,15 +194,15 @@ def _feelings(state: State) -> dict[str, float]:
 
 
 def _wording(temperament: Temperament, label: str, band: float) -> tuple[str, str]:
-    """Return a label's word in this band, and its manner."""
+    """Return a label's word in this band, and its manner. A prototype may bring its own."""
     prototype = prototype_of(temperament, label)
     assert prototype is not None
-    if label not in _WORDS:
-        place = vector(prototype.dimensions)
-        label = min(PROTOTYPES, key=lambda name: dist(place, vector(PROTOTYPES[name].dimensions)))
-    (word, *stronger), manner = _WORDS[label]
+    (word, *stronger), manner = _WORDS[label if label in _WORDS else nearest(prototype)]
+    if prototype.word:
+        word, stronger = prototype.word, []
     graded = {_MILD: f"a little {word}", _MODERATE: word, _STRONG: f"very {word}"}
-    return stronger[0] if stronger and band == _STRONG else graded[band], manner
+    word = stronger[0] if stronger and band == _STRONG else graded[band]
+    return word, prototype.manner or manner
 
 
 def _nature(temperament: Temperament) -> tuple[str, str]:

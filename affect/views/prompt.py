@@ -17,6 +17,7 @@ from affect.core.stuck.digests import digest
 from affect.core.stuck.stages import alarms, in_view, selected
 from affect.core.transitions.outcomes import FAILURE_FEELINGS, ROUTINE
 from affect.core.unchecked import edit_affect, edit_state
+from affect.views.character import character_block
 from affect.views.text import trusted
 
 _MODES = ("full", "tendencies", "character")
@@ -45,11 +46,10 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
     "tendencies" leaves out its feelings, mood and dimensions. "character" is a few plain sentences
     for a model that plays someone: what it feels, how it regards the listener, and how that shows.
     """
-    if checks.one_of("mode", mode, _MODES) == "character":
-        from affect.views.character import character_block
-
-        return character_block(state)
+    mode = checks.one_of("mode", mode, _MODES)
     whole, state = state, _without_routine(seen(state))
+    if mode == "character":
+        return character_block(state)
     active, mood = current(state).feelings, reading.mood_of(state)
     labels = {name: x for name, x in reading.combine(state, active).items() if x >= _FAINT_BELOW}
     sounding = alarms(in_view(state))

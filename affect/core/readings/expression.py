@@ -51,7 +51,7 @@ def expression(state: State) -> dict[str, float]:
         edit_feeling(each, intensity=max(each.intensity - FLOOR, 0.0) / (1 - FLOOR))
         for each in current(state).feelings
     ]
-    own = {each.name: _nearest(each) for each in state.temperament.prototypes}
+    own = {each.name: nearest(each) for each in state.temperament.prototypes}
     weights = dict.fromkeys(_FACES, 0.0)
     for label, intensity in combine(state, levels).items():
         for face, shares in _SHARES.items():
@@ -60,6 +60,6 @@ def expression(state: State) -> dict[str, float]:
     return {face: weight / total for face, weight in weights.items()}
 
 
-def _nearest(prototype: Prototype) -> str:
+def nearest(prototype: Prototype) -> str:
     place = vector(prototype.dimensions)
     return min(PROTOTYPES, key=lambda name: dist(place, vector(PROTOTYPES[name].dimensions)))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from affect.formats import claude_calls
 from affect.formats.logs import anthropic
 from affect.formats.logs.entries import (
     Call,
@@ -21,18 +22,6 @@ from affect.formats.logs.entries import (
 from affect.formats.logs.source import Record
 
 _MODEL = "claude"  # a failed request's line does not say which
-_EXCUSED = re.compile(
-    r"(?:Exit code \d+\s+)?\[Request interrupted by user|The user doesn't want to"
-    r"|Claude requested permissions|Permission (?:to use|denied by user|prompt was aborted)"
-    r"|This command requires approval|This Bash command contains multiple operations"
-    r"|Output redirection to|Answer questions\?"
-    r"|<tool_use_error>(?:Sibling tool call errored|Cancelled|Error: Streaming fallback"
-    r"|[^\n]{0,200}denied by your permission settings)"
-)
-# What differs each time that the same command runs, and that the live hooks leave out too.
-_INCIDENTAL = ("description", "timeout", "run_in_background")
-_SAVED_AS = re.compile(r"\A(<persisted-output>\n.{0,200}) Full output saved to: .*")
-_BACKGROUND = re.compile(r"Command [^\n]{0,100}?background[^\n]{0,40}?ID: ([\w-]+)")
 _NOTICE = "<task-notification>"
 _NOTICE_FIELD = re.compile(r"<(task-id|status|summary)>([^\n]{0,2000}?)</\1>")
 _NOT_A_PERSON = ("<command-", "<local-command-", "[Request interrupted")
@@ -58,13 +47,6 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
                 yield place, line.get("timestamp"), found
 
 
-def _essential(call: Call) -> Call:
-    if call.tool != "Bash" or not isinstance(call.arguments, dict):
-        return call
-    kept = {name: value for name, value in call.arguments.items() if name not in _INCIDENTAL}
-    return call._replace(arguments=kept)
-
-
 class _Transcript:
     def __init__(self, name: str) -> None:
         self._name = name
@@ -82,7 +64,8 @@ class _Transcript:
                 message = line.get("message")
                 content, batch = dig(message, "content"), dig(message, "id")
                 for id, call in anthropic.uses(content, session, batch):
-                    self._calls[id] = _essential(call)
+                    arguments = claude_calls.essential_arguments(call.tool, call.arguments)
+                    self._calls[id] = call._replace(arguments=arguments)
                 if not (line.get("isApiErrorMessage") or line.get("error")):
                     yield Reply(_MODEL, ok=True)
                 elif self._is_new(line.get("uuid")):
@@ -92,7 +75,7 @@ class _Transcript:
                 for id, flagged, output in anthropic.results(content):
                     if (made := self._calls.pop(id, None)) and self._is_new(id):
                         verdict = self._verdict(line, made, flagged, output)
-                        yield Result(made, verdict, _SAVED_AS.sub(r"\1", output))
+                        yield Result(made, verdict, claude_calls.essential_output(output))
                 if words := anthropic.said(content):
                     yield from self._heard(line, words, None if subagent else main)
             case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
@@ -116,9 +99,10 @@ class _Transcript:
 
     def _verdict(self, line: dict[str, Any], call: Call, flagged: bool, output: str) -> Verdict:
         if flagged:
-            return "excused" if line.get("toolDenialKind") or _EXCUSED.match(output) else "failed"
+            is_excused = line.get("toolDenialKind") or claude_calls.is_excused(output)
+            return "excused" if is_excused else "failed"
         job = dig(line.get("toolUseResult") or line.get("tool_use_result"), "backgroundTaskId")
-        if job := job or ((match := _BACKGROUND.match(output)) and match[1]):
+        if job := job or claude_calls.job_id(output):
             self._jobs[str(job)] = call
             return "running"
         return "succeeded"

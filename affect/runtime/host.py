@@ -1,20 +1,27 @@
 """What every adapter is made of: an `Emotions` that never takes its agent down."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from types import EllipsisType
 from typing import Any, Self, TypeVar, Unpack
 
 from affect.core import checks
 from affect.core.errors import AffectError, InvalidInput
-from affect.core.events import Observe, Step
-from affect.core.stuck.stages import newly_reached
-from affect.formats import tool as the_tool
+from affect.core.events import MarkStuck, Observe, Step
+from affect.core.sessions import Loop, Stage
+from affect.core.state import State, now
+from affect.core.stuck import rule, stages
+from affect.formats import tool as emotions_tool
 from affect.formats.tool import ToolResult
+from affect.language import judge
 from affect.runtime.emotions import Emotions
-from affect.runtime.options import Options, OptionsDict
-from affect.runtime.threads import off_loop
+from affect.runtime.names import split_key
+from affect.runtime.options import Archive, Options, OptionsDict
+from affect.runtime.threads import NoAnswer, call_within, off_loop
+from affect.runtime.watch import Watch
+from affect.stores import KeepsBackups, KeepsNotes
 
 T = TypeVar("T")
 
@@ -27,9 +34,9 @@ _UNAVAILABLE = ToolResult(
 
 
 class Host:
-    """All that an adapter needs of an `Emotions`, with our faults logged instead of raised.
+    """All that an agent loop needs of an `Emotions`, with our faults logged instead of raised.
 
-    The methods whose names start with `a` are twins for `await`.
+    A method whose name starts with `a` is the twin of a plain one, for `await`.
 
     Args:
         emotions: The agent.
@@ -39,22 +46,22 @@ class Host:
     def __init__(
         self, emotions: Emotions, options: Options | None = None, **keywords: Unpack[OptionsDict]
     ) -> None:
+        self._emotions = checks.instance("emotions", emotions, Emotions)
         if options is None:
             options = Options(**keywords)
         elif keywords:
             raise InvalidInput("give an Options or its arguments as keywords, but not both")
-        self._emotions = checks.instance("emotions", emotions, Emotions)
         self._options = checks.instance("options", options, Options)
+
+    @property
+    def emotions(self) -> Emotions:
+        """The agent. Its own methods raise as usual, unless they run under `guard`."""
+        return self._emotions
 
     @property
     def options(self) -> Options:
         """How this host behaves."""
         return self._options
-
-    @property
-    def emotions(self) -> Emotions:
-        """The agent. Its own methods raise as usual: see `guard`."""
-        return self._emotions
 
     def within(
         self,
@@ -62,15 +69,11 @@ class Host:
         session: str | EllipsisType | None = ...,
         audience: str | EllipsisType | None = ...,
     ) -> Self:
-        """This host for another session or audience. See `Emotions.within`."""
+        """Return a host for another session or audience. An omitted argument keeps its value."""
         return type(self)(self._emotions.within(session=session, audience=audience), self._options)
 
-    def tool(self, *, strict: bool = False) -> dict[str, Any]:
-        """The `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""
-        return self._options.tool(strict=strict)
-
     def guard(self, function: Callable[[], T]) -> T | None:
-        """The function's result, or None after a fault."""
+        """Return the function's result. If it raises, log the fault and return None."""
         try:
             return function()
         except Exception as fault:
@@ -81,11 +84,23 @@ class Host:
                 self._options.on_fault(fault)
             return None
 
+    # For the model
+
     def block(self) -> str | None:
-        """The prompt block, or None if it is off or unavailable."""
+        """Return the prompt block, or None if it is off or unavailable."""
         if (mode := self._options.mode) == "off":
             return None
         return self.guard(lambda: self._emotions.prompt_block(mode=mode))
+
+    def tool(self, *, strict: bool = False) -> dict[str, Any]:
+        """Return the `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""
+        return self._options.tool(strict=strict)
+
+    def call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
+        """Run one call of the model's tool. After a fault, the answer says to carry on."""
+        return self.guard(partial(self._call, arguments)) or _UNAVAILABLE
+
+    # What happened
 
     def observe(
         self,
@@ -96,83 +111,234 @@ class Host:
         arguments: object = None,
         output: object = None,
         batch: str | int | None = None,
-    ) -> str | None:
-        """Record an outcome; see `affect.observe`. Returns the stage that it has newly reached.
+    ) -> Stage | None:
+        """Record an outcome as `affect.observe` does, and ask the judge if that is due.
 
-        That is "change_approach" or "stop_and_report", for a host that wants to say so at once.
+        Returns "change_approach" or "stop_and_report" if the session has just reached that stage.
         """
 
-        def observe() -> str | None:
-            if isinstance(tool, str) and self._options.is_exempt(tool):
+        def observe() -> Stage | None:
+            if (event := self._outcome(tool, model, ok, arguments, output, batch)) is None:
                 return None
-            if ok is None and not self._options.details:
-                return None
-            if tool is None or not self._options.details:
-                plain = Observe(tool=tool, model=model, ok=ok)
-                return _newly_reached(self._emotions.within(session=None).apply(plain))
-            event = Observe(
-                tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
-            )
-            return _newly_reached(self._emotions.apply(event))
+            step = self._emotions.apply(event)
+            if self._options.stop and tool is not None and _repeats_after_stop(step.after):
+                with self._watch() as watch:
+                    watch.must_stop = True
+            ask = self._options.judge
+            if ask is not None and (prompt := self._remember(event, arguments, output, step.after)):
+                return self._take_verdict(self._ask("the judge", ask, prompt))
+            return _stage_reached(step)
 
         return self.guard(observe)
 
     def intervene(self) -> None:
-        """Record that a person has spoken; see `affect.intervene`."""
-        if self._options.details:
-            self.guard(self._emotions.intervene)
+        """Record that a person has spoken, which eases an alarm. The judge starts afresh."""
+        self._forget_calls()
+        self.guard(self._emotions.intervene)
 
-    def call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
-        """Run one call of the model's tool. After a fault, the answer says to carry on."""
-        return self.guard(lambda: self._call(arguments)) or _UNAVAILABLE
+    def hear(self, text: str) -> Step | None:
+        """React to a person's message, if the option `hear` is set. Call `intervene` too."""
+
+        def hear() -> Step | None:
+            if isinstance(reader := self._options.hear, bool):
+                return self._emotions.hear(text) if reader else None
+            if not checks.instance("text", text, str).strip():
+                return None
+            act = self._ask("the reader", reader, text)
+            return self._emotions.hear(text, reader=lambda _: act)
+
+        return self.guard(hear)
+
+    def end_session(self) -> None:
+        """Record that this session is over, which clears its alarm and its remembered calls."""
+        self._forget_calls()
+        self.guard(self._emotions.end_session)
+
+    # Being stuck
+
+    def loop(self) -> Loop | None:
+        """Return the evidence that this session is stuck, or None if it is not."""
+        return self.guard(lambda: stages.loop_of(self._emotions.state()))
+
+    def must_stop(self) -> Loop | None:
+        """Return the loop if the option `stop` says to end the run now. Ask before each request.
+
+        It answers once for each batch that repeats, so a resumed run gets another try.
+        """
+        if not self._options.stop:
+            return None
+        with self._watch() as watch:
+            is_due, watch.must_stop = watch.must_stop, False
+        loop = self.loop() if is_due else None
+        return loop if loop and loop.stage == "stop_and_report" else None
+
+    def judge_prompt(
+        self,
+        *,
+        tool: str,
+        ok: bool | None,
+        arguments: object = None,
+        output: object = None,
+        batch: str | int | None = None,
+    ) -> str | None:
+        """Remember the call just observed, and return the judge's prompt if it is time to ask.
+
+        This and `judge_reply` replace the option `judge` where the model is in another process.
+        """
+
+        def remember() -> str | None:
+            event = self._outcome(tool, None, ok, arguments, output, batch)
+            if event is None or not self._options.details:
+                return None
+            return self._remember(event, arguments, output, self._emotions.state())
+
+        return self.guard(remember)
+
+    def judge_reply(self, reply: str) -> Stage | None:
+        """Take the reply to `judge_prompt`, and return the stage that it newly reached, if any.
+
+        A reply is ignored if a person has spoken, or the session has ended, since the prompt.
+        """
+        return self.guard(partial(self._take_verdict, reply))
+
+    # Beside the state
+
+    def notices(self) -> list[str]:
+        """Return, once, what the store has to tell the user, such as that a state was damaged."""
+        if not isinstance(store := self._emotions.store, KeepsBackups):
+            return []
+        return self.guard(partial(store.take_notices, self._emotions.key)) or []
 
     def notes(self) -> dict[str, str]:
-        """What `keep_notes` kept for this agent, in any process. Empty if the store keeps none."""
-        read = getattr(self._emotions.store, "notes", None)
-        return (read and self.guard(partial(read, self._emotions.key))) or {}
+        """Return what `keep_notes` kept, in any process. Empty if the store keeps no notes."""
+        if not isinstance(store := self._emotions.store, KeepsNotes):
+            return {}
+        return self.guard(partial(store.notes, self._emotions.key)) or {}
 
     def keep_notes(self, notes: Mapping[str, str]) -> None:
         """Keep short texts beside the state, such as the blocks that a conversation was sent.
 
-        The oldest make room, and all go with `delete`. Keep no person's words in them.
+        The oldest make room, and `delete` removes all. Keep no person's words in them.
         """
-        if keep := getattr(self._emotions.store, "keep_notes", None):
-            self.guard(partial(keep, self._emotions.key, notes))
+        if isinstance(store := self._emotions.store, KeepsNotes):
+            self.guard(partial(store.keep_notes, self._emotions.key, notes))
 
-    # A lock or a disk may keep us waiting, which must not stop an event loop.
+    # A lock, a disk or a model may keep us waiting, which must not stop an event loop.
 
     async def aguard(self, function: Callable[[], T]) -> T | None:
-        """`guard`, on a thread of its own. Use it to await any other method too."""
+        """Run `guard` on a thread of its own. Use it to await any other method too."""
         return await off_loop(partial(self.guard, function))
 
     async def ablock(self) -> str | None:
-        """`block`, off the event loop."""
+        """Run `block` off the event loop."""
         return await off_loop(self.block)
 
-    async def aobserve(self, **outcome: Any) -> str | None:
-        """`observe`, off the event loop."""
+    async def acall(self, arguments: Mapping[str, Any] | str) -> ToolResult:
+        """Run `call` off the event loop."""
+        return await off_loop(partial(self.call, arguments))
+
+    async def aobserve(self, **outcome: Any) -> Stage | None:
+        """Run `observe` off the event loop."""
         return await off_loop(partial(self.observe, **outcome))
 
     async def aintervene(self) -> None:
-        """`intervene`, off the event loop."""
+        """Run `intervene` off the event loop."""
         await off_loop(self.intervene)
 
-    async def acall(self, arguments: Mapping[str, Any] | str) -> ToolResult:
-        """`call`, off the event loop."""
-        return await off_loop(partial(self.call, arguments))
+    async def ahear(self, text: str) -> Step | None:
+        """Run `hear` off the event loop."""
+        return await off_loop(partial(self.hear, text)) if self._options.hear else None
+
+    async def aend_session(self) -> None:
+        """Run `end_session` off the event loop."""
+        await off_loop(self.end_session)
+
+    async def aloop(self) -> Loop | None:
+        """Run `loop` off the event loop."""
+        return await off_loop(self.loop)
+
+    async def amust_stop(self) -> Loop | None:
+        """Run `must_stop` off the event loop."""
+        return await off_loop(self.must_stop) if self._options.stop else None
 
     def _call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
-        if self._options.archive is None:
-            return self._emotions.call(arguments)
+        if (archive := self._options.archive) is not None:
+            try:
+                query, arguments = emotions_tool.split_query(arguments)
+            except InvalidInput as error:
+                return emotions_tool.refusal(error)
+            if query is not None:
+                return ToolResult(self._recall(archive, query))
+        return self._emotions.call(arguments, share_causes=self._options.share_causes)
+
+    def _recall(self, archive: Archive, query: str) -> str:
+        emotions = self._emotions
+        _, _, user = split_key(emotions.key)
+        is_wide = self._options.share_causes or emotions.audience is not None
+        recall = archive.recall if user is None else partial(archive.recall, user=user)
+        return recall(
+            query, audience=emotions.audience, session=... if is_wide else emotions.session
+        )
+
+    def _outcome(
+        self,
+        tool: str | None,
+        model: str | None,
+        ok: bool | None,
+        arguments: object,
+        output: object,
+        batch: str | int | None,
+    ) -> Observe | None:
+        """Return the event for an outcome, or None if the options leave it out."""
+        if isinstance(tool, str) and self._options.is_exempt(tool):
+            return None
+        if not self._options.details:
+            return None if ok is None else Observe(tool=tool, model=model, ok=ok, batch=batch)
+        return Observe(
+            tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
+        )
+
+    def _remember(
+        self, event: Observe, arguments: object, output: object, state: State
+    ) -> str | None:
+        """Keep a tool call for the judge. Return the prompt if it is time to ask."""
+        if event.tool is None:
+            return None
+        attempt = judge.attempt(event, now(state), arguments, output)
+        is_stuck = stages.loop_of(state) is not None
+        with self._watch() as watch:
+            return watch.add(attempt, is_stuck=is_stuck)
+
+    def _take_verdict(self, reply: object) -> Stage | None:
+        with self._watch() as watch:
+            is_awaited, watch.awaits_verdict = watch.awaits_verdict, False
+        if is_awaited and judge.says_stuck(reply):
+            return _stage_reached(self._emotions.apply(MarkStuck("change_approach")))
+        return None
+
+    def _ask(self, who: str, ask: Callable[[str], T | Awaitable[T]], text: str) -> T:
+        """Call the user's function. Its own error may quote the text, so only its type is told."""
+        seconds = self._options.ask_timeout
         try:
-            query, call = the_tool.split_query(arguments)
-        except InvalidInput as error:
-            return the_tool.refusal(error)
-        if query is None:
-            return self._emotions.call(call)
-        return ToolResult(self._options.archive.recall(query, audience=self._emotions.audience))
+            return call_within(seconds, partial(ask, text))
+        except NoAnswer:
+            raise AffectError(f"gave up waiting for {who} (ask_timeout is {seconds:g} s)") from None
+        except Exception as error:
+            raise AffectError(f"{who} raised {type(error).__name__}") from error
+
+    def _watch(self) -> AbstractContextManager[Watch]:
+        return self._options._watches.locked((self._emotions.key, self._emotions.session))
+
+    def _forget_calls(self) -> None:
+        self._options._watches.forget((self._emotions.key, self._emotions.session))
 
 
-def _newly_reached(step: Step) -> str | None:
-    loop = newly_reached(step.before, step.after)
+def _stage_reached(step: Step) -> Stage | None:
+    loop = stages.newly_reached(step.before, step.after)
     return loop.stage if loop else None
+
+
+def _repeats_after_stop(state: State) -> bool:
+    """Return whether the latest call repeats others, in a batch issued at `stop_and_report`."""
+    session = rule.selected(state)
+    return bool(session and session.stopped_before and len(rule.repeated_calls(session)) > 1)

@@ -1,20 +1,33 @@
 """What hosts remember of each session between calls. It lives in memory and is never stored."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
-import attrs
+from affect.language import judge
 
-_SESSION_LIMIT = 1000
+_SESSION_LIMIT = 1000  # with at most 16 calls of 2,300 characters each
 
 
-@attrs.define(repr=False)
 class Watch:
-    """One session."""
+    """One session's recent calls, and what is due because of them."""
 
-    must_stop: bool = False
+    def __init__(self) -> None:
+        self.must_stop = False
+        self.awaits_verdict = False
+        self._attempts: deque[judge.Attempt] = deque(maxlen=judge.KEPT)
+        self._since_asked = judge.ASK_EVERY
+
+    def add(self, attempt: judge.Attempt, *, is_stuck: bool) -> str | None:
+        """Remember a call. Return the judge's prompt if it is time to ask."""
+        self._attempts.append(attempt)
+        self._since_asked += 1
+        attempts = list(self._attempts)
+        if is_stuck or self._since_asked < judge.ASK_EVERY or not judge.looks_repeated(attempts):
+            return None
+        self._since_asked, self.awaits_verdict = 0, True
+        return judge.prompt(attempts)
 
 
 class Watches:

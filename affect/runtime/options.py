@@ -107,6 +107,8 @@ class Options:
             )
         if self.judge is not None and not self.details:
             raise InvalidInput("a judge reads each call's arguments and output: drop details=False")
+        if self.hear is True:
+            local_reader()  # raises now if the extra or the model is missing
 
     def is_exempt(self, tool: str) -> bool:
         """Return whether this tool's outcomes are left out. The `emotions` tool's always are."""

@@ -6,7 +6,7 @@ The rule in `core.stuck` sees exact repeats. Strong models reword instead, which
 import json
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import pairwise
 
 import attrs
@@ -46,7 +46,7 @@ class Attempt:
     """One tool call, with as much of its text as a judge needs."""
 
     event: Observe
-    at: datetime | timedelta
+    at: datetime
     arguments: str
     output: str
 
@@ -56,7 +56,7 @@ class Attempt:
         return self.event.ok is False or self.event.errors is not None
 
 
-def attempt(event: Observe, at: datetime | timedelta, arguments: object, output: object) -> Attempt:
+def attempt(event: Observe, at: datetime, arguments: object, output: object) -> Attempt:
     """Shorten a call's texts, and keep them beside its digests."""
     given, got = ("" if value is None else digests.as_text(value) for value in (arguments, output))
     return Attempt(event, at, given[:_COMPARED], _cut(got, _OUTPUT_HEAD, _OUTPUT_TAIL))
@@ -67,7 +67,7 @@ def looks_repeated(attempts: Sequence[Attempt]) -> bool:
     latest = attempts[-1]
     batch = latest.event.batch
     for later, earlier in pairwise(reversed(attempts)):
-        if not latest.failed and _pause(earlier, later) >= rule.POLLING:
+        if not latest.failed and _seconds(earlier, later) >= rule.POLLING:
             return False  # the agent is waiting for something
         if batch is None or earlier.event.batch != batch:
             batch = None  # ids may start again with each run, so an older match is a coincidence
@@ -106,13 +106,13 @@ def _resembles(one: Attempt, other: Attempt) -> bool:
     return False
 
 
-def _pause(earlier: Attempt, later: Attempt) -> timedelta:
-    return later.at - earlier.at  # type: ignore[operator, return-value]
+def _seconds(earlier: Attempt, later: Attempt) -> float:
+    return (later.at - earlier.at).total_seconds()
 
 
 def _line(each: Attempt, first: Attempt) -> str:
     fields = {
-        "second": round(_pause(first, each).total_seconds()),
+        "second": round(_seconds(first, each)),
         "tool": each.event.tool,
         "arguments": _cut(each.arguments, _SHORT, 0),
         "failed": each.failed,

@@ -11,7 +11,7 @@ from affect.core import checks
 from affect.core.errors import AffectError, InvalidInput
 from affect.core.events import MarkStuck, Observe, Step
 from affect.core.sessions import Loop, Stage
-from affect.core.state import State, now
+from affect.core.state import State
 from affect.core.stuck import rule, stages
 from affect.formats import tool as emotions_tool
 from affect.formats.tool import ToolResult
@@ -111,17 +111,22 @@ class Host:
         arguments: object = None,
         output: object = None,
         batch: str | int | None = None,
+        call: str | None = None,
     ) -> Stage | None:
         """Record an outcome as `affect.observe` does, and ask the judge if that is due.
 
         Returns "change_approach" or "stop_and_report" if the session has just reached that stage.
+        `call`, the digest in an `events.Observe`, stands in for `arguments` that are gone.
         """
 
         def observe() -> Stage | None:
-            if (event := self._outcome(tool, model, ok, arguments, output, batch)) is None:
+            event = self._outcome(
+                tool, ok, batch, model=model, arguments=arguments, output=output, call=call
+            )
+            if event is None:
                 return None
             step = self._emotions.apply(event)
-            if self._options.stop and tool is not None and _repeats_after_stop(step.after):
+            if self._options.stop and _repeats_after_stop(step):
                 with self._watch() as watch:
                     watch.must_stop = True
             ask = self._options.judge
@@ -142,9 +147,8 @@ class Host:
         def hear() -> Step | None:
             if isinstance(reader := self._options.hear, bool):
                 return self._emotions.hear(text) if reader else None
-            if not checks.instance("text", text, str).strip():
-                return None
-            act = self._ask("the reader", reader, text)
+            is_message = isinstance(text, str) and text.strip()
+            act = self._ask("the reader", reader, text) if is_message else None
             return self._emotions.hear(text, reader=lambda _: act)
 
         return self.guard(hear)
@@ -187,7 +191,7 @@ class Host:
         """
 
         def remember() -> str | None:
-            event = self._outcome(tool, None, ok, arguments, output, batch)
+            event = self._outcome(tool, ok, batch, arguments=arguments, output=output)
             if event is None or not self._options.details:
                 return None
             return self._remember(event, arguments, output, self._emotions.state())
@@ -283,20 +287,17 @@ class Host:
     def _outcome(
         self,
         tool: str | None,
-        model: str | None,
         ok: bool | None,
-        arguments: object,
-        output: object,
         batch: str | int | None,
+        model: str | None = None,
+        **details: Any,
     ) -> Observe | None:
         """Return the event for an outcome, or None if the options leave it out."""
         if isinstance(tool, str) and self._options.is_exempt(tool):
             return None
         if not self._options.details:
             return None if ok is None else Observe(tool=tool, model=model, ok=ok, batch=batch)
-        return Observe(
-            tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
-        )
+        return Observe(tool=tool, model=model, ok=ok, batch=batch, **details)
 
     def _remember(
         self, event: Observe, arguments: object, output: object, state: State
@@ -304,7 +305,8 @@ class Host:
         """Keep a tool call for the judge. Return the prompt if it is time to ask."""
         if event.tool is None:
             return None
-        attempt = judge.attempt(event, now(state), arguments, output)
+        assert state.at is not None  # an `Emotions` dates every state
+        attempt = judge.attempt(event, state.at, arguments, output)
         is_stuck = stages.loop_of(state) is not None
         with self._watch() as watch:
             return watch.add(attempt, is_stuck=is_stuck)
@@ -338,7 +340,13 @@ def _stage_reached(step: Step) -> Stage | None:
     return loop.stage if loop else None
 
 
-def _repeats_after_stop(state: State) -> bool:
-    """Return whether the latest call repeats others, in a batch issued at `stop_and_report`."""
-    session = rule.selected(state)
-    return bool(session and session.stopped_before and len(rule.repeated_calls(session)) > 1)
+def _repeats_after_stop(step: Step) -> bool:
+    """Return whether a call issued at `stop_and_report` repeats one from an earlier batch."""
+    before, session = stages.selected(step.before), stages.selected(step.after)
+    if not (before and session and session.stopped_before and session.batched):
+        return False
+    if session.calls is before.calls:  # a model's outcome, or a success without details
+        return False
+    if session.calls[-1].level < session.level_before:  # the rule took it for progress
+        return False
+    return rule.repeated_calls(session)[0] < len(session.calls) - session.batched

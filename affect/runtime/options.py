@@ -8,13 +8,12 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.words.acts import Act
 from affect.formats import tool as emotions_tool
+from affect.runtime.hearing import Reader
 from affect.runtime.watch import Watches
 
 Mode = Literal["full", "tendencies", "character", "off"]
 Ask = Callable[[str], str | Awaitable[str]]
-Reader = Callable[[str], Act | Awaitable[Act | None] | None]
 
 
 class Archive(Protocol):
@@ -108,6 +107,8 @@ class Options:
         if self.judge is not None and not self.details:
             raise InvalidInput("a judge reads each call's arguments and output: drop details=False")
         if self.hear is True:
+            from affect.language.local import local_reader
+
             local_reader()  # raises now if the extra or the model is missing
 
     def is_exempt(self, tool: str) -> bool:

@@ -240,7 +240,7 @@ def test_an_archive_adds_recall_to_the_tool(emotions):
     ]
     assert not host.call('{"action": "inspect", "query": null}').is_error
     assert host.call({"action": "recall"}).is_error
-    assert host.call({"action": "inspect", "query": "q"}).is_error
+    assert host.call({"action": "inspect", "query": "q"}).text.endswith("take it: query.")
     assert Host(emotions).call(call).is_error
     assert Host(emotions).tool()["parameters"]["properties"] == affect.tool_schema()["properties"]
 

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from affect import Emotions
+from affect.events import Observe
 from affect.integrations import Host, Options
 from affect.stores import MemoryStore
 
@@ -71,6 +72,27 @@ def test_trying_something_else_is_no_repeat(told):
     look = {"tool": "bash", "ok": True, "arguments": "ls", "output": "Makefile"}
     other = {"tool": "bash", "ok": False, "arguments": "cmake .", "output": "not installed"}
     assert stops(told, [look, other, MAKE]) == [False, False, True]
+
+
+def test_checking_again_after_an_edit_is_no_repeat(told):
+    look = {"tool": "bash", "ok": True, "arguments": "ls", "output": "Makefile"}
+    edit = {"tool": "edit", "ok": True, "arguments": "Makefile", "output": "done"}
+    assert stops(told, [look, edit, look]) == [False] * 3
+
+
+def test_twins_in_one_batch_are_no_repeat(told):
+    other = {"tool": "bash", "ok": False, "arguments": "cmake .", "output": "no", "batch": 6}
+    assert stops(told, [other] * 2) == [False] * 2
+
+
+@pytest.mark.parametrize("after", [{"tool": "read"}, {"model": "m"}])
+def test_a_resumed_run_is_not_ended_for_the_old_repeat(told, after):
+    assert stops(told, [MAKE, after | {"ok": True}]) == [True, False]
+
+
+def test_a_call_known_only_by_its_digest_is_a_repeat_too(told):
+    digest = Observe(**MAKE).call
+    assert stops(told, [MAKE | {"arguments": None, "call": digest}]) == [True]
 
 
 def test_the_same_call_with_a_new_outcome_is_no_repeat(told):

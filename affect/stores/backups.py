@@ -24,15 +24,23 @@ def check_texts(holding: Collection[str] | None) -> None:
 def holds_any(backup: bytes, texts: Collection[str]) -> bool:
     """Tell whether a backup holds one of `texts`, in any Unicode form or JSON spelling."""
     spelled = backup.decode(json.detect_encoding(backup), errors="ignore")
-    content = _normalize(_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), spelled))
-    # A file that was cut short may end in the middle of a text.
-    fragment = content.rpartition('"')[2].partition("\\")[0].rstrip("\0\r\n")
+    content, fragment = _unescape(spelled), _last_fragment(spelled)
     return any(
         _has_words(content, text)
         or (len(fragment) >= _SHORTEST_FRAGMENT and text.startswith(fragment))
         for text in map(_normalize, texts)
         if text
     )
+
+
+def _unescape(spelled: str) -> str:
+    return _normalize(_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), spelled))
+
+
+def _last_fragment(spelled: str) -> str:
+    """Return what follows the last quotation mark: a file may have been cut within a text."""
+    start = spelled.replace("\\\\", "..").replace('\\"', "..").rfind('"') + 1
+    return _unescape(spelled[start:].rstrip("\0\r\n")).partition("\\")[0]
 
 
 def _has_words(content: str, text: str) -> bool:

@@ -22,7 +22,8 @@ from affect import (
     regulate,
 )
 from affect.core.extras import needs
-from affect.stores import Store
+from affect.stores import KeepsBackups, KeepsNotes, Store, protocol
+from affect.stores.keys import user_key
 from affect.testing import ManualClock, assert_close
 
 with needs("testing"):
@@ -30,7 +31,7 @@ with needs("testing"):
 
 __all__ = ["StoreContract"]
 
-_PATIENCE = 30.0  # seconds, spent only by a store that is about to fail
+_TIMEOUT = 30.0  # seconds, spent only by a store that is about to fail
 
 
 def _state(cause: str = "a cause") -> State:
@@ -102,13 +103,38 @@ class StoreContract:
         again = store.update("gone", lambda stored: stored or _state("anew"))
         assert again == _state("anew"), "a deleted agent must start anew"
 
+    def test_users_are_listed_and_deleted_by_agent(self, store: Store) -> None:
+        names = ["Ann", "ann", "ann\tx", "ann\nx", "../ann", "100%_", "検索"]
+        others = ["a", "a\tprofile", user_key("a\tprofile", "ann"), user_key("ab", "ann")]
+        keys = [*others, *(user_key("a", name) for name in names)]
+        for key in keys:
+            store.update(key, lambda _, key=key: _state(repr(key)))  # type: ignore[misc]
+        assert store.agents() == sorted(keys), "agents must list the users' keys too"
+        for key in keys:
+            assert store.load(key) == _state(repr(key)), f"{key!r} got another's state"
+        assert protocol.users(store, "a") == sorted(names), "users must list one agent's users"
+        assert protocol.count_users(store, "a") == len(names), "count_users must count them"
+        protocol.delete_users(store, "a")
+        assert store.agents() == sorted(others), "delete_users must remove those users alone"
+
+    def test_a_user_is_kept_and_forgotten(self, store: Store) -> None:
+        keeper = Emotions("agent", store=store, clock=ManualClock())
+        for name in ("ann", "bob"):
+            keeper.user(name).feel({"joy": 0.5}, cause=f"{name} came by")
+        assert list(keeper.users()) == ["ann", "bob"], "each user must have a state"
+        keeper.forget_person("ann")
+        assert list(keeper.users()) == ["bob"], "a forgotten user must have no state"
+        causes = [episode.cause for episode in keeper.user("bob").state().episodes]
+        assert causes == ["bob came by"], "a user's state must hold that user's episodes alone"
+
     def test_the_optional_methods_that_it_has(self, store: Store) -> None:
         store.update("agent", lambda _: _state())
-        if hasattr(store, "delete_backups"):
-            store.delete_backups("agent")
-            assert store.load("agent") == _state(), "delete_backups must keep the state"
+        protocol.delete_backups(store, "agent", ["a cause"])
+        assert store.load("agent") == _state(), "delete_backups must keep the state"
+        if isinstance(store, KeepsBackups):
+            assert store.take_notices("agent") == [], "a sound state must bring no notice"
         if hasattr(store, "keep_notes"):
-            assert hasattr(store, "notes"), "keep_notes needs notes"
+            assert isinstance(store, KeepsNotes), "keep_notes needs notes"
             store.keep_notes("other", {"1": "one", "2": "two"})
             store.keep_notes("other", {"2": "again"})
             assert store.notes("other") == {"1": "one", "2": "again"}, "notes must be merged"
@@ -135,7 +161,7 @@ class StoreContract:
         with ThreadPoolExecutor(1) as pool:
 
             def change(_: State | None) -> State:
-                seen = pool.submit(store.load, "agent").result(_PATIENCE)
+                seen = pool.submit(store.load, "agent").result(_TIMEOUT)
                 assert seen == _state("before"), "a reader must see the last committed state"
                 return _state("after")
 

@@ -7,7 +7,7 @@ import platform
 import stat
 import subprocess
 import sys
-from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,6 +26,14 @@ class TestMemoryStore(StoreContract):
     @pytest.fixture
     def store(self):
         return MemoryStore()
+
+
+class TestAStoreWithFourMethods(StoreContract):
+    @pytest.fixture
+    def store(self):
+        whole = MemoryStore()
+        names = ("load", "update", "agents", "delete")
+        return SimpleNamespace(**{name: getattr(whole, name) for name in names})
 
 
 class TestFileStore(StoreContract):
@@ -232,31 +240,14 @@ def test_a_given_temperament_replaces_the_stored_one_at_the_next_change(agent, s
     assert agent.reset().temperament.pace == 100
 
 
-def test_an_episode_limit_below_what_is_stored_is_refused(agent, store, path):
-    agent.feel(JOY, cause="another")
-    before = path.read_bytes()
-    with pytest.raises(InvalidInput, match="episode_limit must be at least the 2 felt"):
-        Emotions("agent", store=store, temperament=Temperament(episode_limit=1)).reset()
-    assert path.read_bytes() == before
-
-
-def test_a_clock_set_back_a_little_only_pauses_time(agent, clock, caplog):
-    stamp = clock()
-    clock.advance(minutes=-4)
-    assert agent.reset().at == stamp
-    assert not caplog.text
-
-
-def test_a_state_from_the_far_future_is_restamped(agent, clock, caplog):
-    start = clock()
-    clock.advance(days=3650)
+def test_a_clock_that_is_behind_ages_nothing_once_it_is_set_right(agent, store, clock, caplog):
+    agent.introduce("ann", liking=0.9)
+    clock.advance(days=-365)
     agent.feel({"awe": 0.8}, cause="felt under a wrong clock")
-    clock.advance(days=-3649)
-    state = agent.feel({"hope": 0.1}, cause="the clock is mended")
-    assert "restamped" in caplog.text
-    assert [e.opened_at - start for e in state.episodes] == [timedelta(days=n) for n in (0, 1, 1)]
-    clock.advance(hours=7)
-    assert agent.inspect().feelings["awe"] == 0.4
+    assert "its time goes on from there" in caplog.text
+    clock.advance(days=365)
+    later = Emotions("agent", store=FileStore(store.path("agent").parent), clock=clock)
+    assert (later.bond("ann").liking, later.status_line()) == (pytest.approx(0.9), "awe 0.80")
 
 
 def test_8_processes_lose_none_of_their_changes(tmp_path):

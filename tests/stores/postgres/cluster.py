@@ -67,7 +67,7 @@ class Cluster:
     def pooled(self):
         """The port of a PgBouncer that gives each transaction the next of a few sessions."""
         port, directory = free_port(), Path(self._directory)
-        (directory / "users.txt").write_text('"test" ""\n')
+        (directory / "users.txt").write_text('"test" ""\n"tenant" ""\n')
         (directory / "pgbouncer.ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"

@@ -1,4 +1,4 @@
-"""Notes, and deleting backups, in a real server."""
+"""Notes in a real server."""
 
 import pytest
 
@@ -25,15 +25,6 @@ class TestInPostgres(Notes):
         assert store.notes("a") == {}
         store.keep_notes("a", {"2": "two"})
         assert store.notes("a") == {"2": "two"}
-
-    def test_one_agents_backups_go_and_its_state_stays(self, agent, store, url):
-        other = Emotions("other", store=store)
-        other.reset()
-        sql(url, "UPDATE affect_states SET document = convert_to(agent, 'UTF8')")
-        state, _ = agent.reset(), other.reset()
-        store.delete_backups("agent")
-        assert sql(url, "SELECT document FROM affect_backups") == [(b"other",)]
-        assert agent.state() == state
 
     def test_a_role_with_only_the_two_first_tables_does_all_but_keep_notes(self, url):
         sql(url, tables.STATES_AND_BACKUPS + "CREATE ROLE early LOGIN")

@@ -6,10 +6,11 @@ import psycopg
 import pytest
 from psycopg_pool import ConnectionPool
 
-from affect import Emotions
+from affect import Emotions, StoreError
 from affect.stores import PostgresStore
 from affect.testing.contract import StoreContract
 from tests.stores.postgres.cluster import PGBOUNCER, sql
+from tests.support import blocks
 
 pytestmark = [
     pytest.mark.postgres,
@@ -47,3 +48,13 @@ def test_each_call_may_get_another_session_and_leaves_nothing_in_it(url, own_poo
     left = """SELECT current_setting('lock_timeout'), current_setting('statement_timeout'),
         (SELECT count(*) FROM pg_prepared_statements)"""
     assert [sql(url, left) for _ in range(4)] == [[("0", "0", 0)]] * 4
+
+
+def test_a_schema_is_chosen_as_the_page_says(url):
+    with pytest.raises(StoreError, match="unsupported startup parameter"):
+        PostgresStore(f"{url}?options=-csearch_path%3Daffect").agents()
+    sql(url, "CREATE ROLE tenant LOGIN")
+    sql(url, blocks("docs/postgres.md", "sql")[1].replace("worker", "tenant"))
+    with PostgresStore(url.replace("test@", "tenant@")) as store:
+        Emotions("agent", store=store).reset()
+    assert sql(url, "SELECT agent FROM affect.affect_states") == [("agent",)]

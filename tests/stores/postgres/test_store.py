@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 from psycopg.rows import dict_row
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, NullConnectionPool
 
 import affect
 from affect import CorruptState, Emotions, ForeignState, InvalidInput, StoreBusy, StoreError
@@ -21,7 +21,7 @@ from affect.stores import FileStore, PostgresStore
 from affect.stores.postgres import connections, tables
 from affect.testing.contract import StoreContract
 from tests.stores.postgres.cluster import sql
-from tests.support import ROOT, assert_whole, blocks, eventually, python, run_page
+from tests.support import PATIENCE, ROOT, assert_whole, blocks, eventually, python, run_page
 
 pytestmark = pytest.mark.postgres
 
@@ -102,6 +102,10 @@ def test_a_released_row_opens_whole_and_only_a_change_rewrites_it(store, url, ve
     before = sql(url, "SELECT xmin, * FROM affect_states")
 
     state = store.load(row["agent"])
+    for bond in old.get("ties", ()):  # these two counts have become the bond's rooms
+        del bond["gains"], bond["losses"]
+    for call in (call for session in old.get("sessions", ()) for call in session["calls"]):
+        call[-1] *= 20  # and whether a call followed a pause has become its seconds
     assert_whole(affect.to_dict(state) | {"agent": row["agent"]}, old)
     if version == 4:
         assert [(b.person, round(b.liking, 3), b.stage) for b in affect.bonds(state)] == [
@@ -188,6 +192,20 @@ def test_waiting_writers_leave_a_connection_for_readers(agent, url, clock):
             assert waiting(url) == 1
         assert [change.exception() for change in changes] == [None] * 20
         assert failures(emotions) == 20
+
+
+def test_a_pool_without_a_limit_lets_writers_of_different_rows_overlap(url):
+    everyone = threading.Barrier(10)
+
+    def change(_):
+        everyone.wait(PATIENCE)
+        return affect.State()
+
+    with NullConnectionPool(url) as pool, ThreadPoolExecutor(10) as threads:
+        store = PostgresStore(pool)
+        store.update("first", lambda _: affect.State())
+        list(threads.map(lambda number: store.update(f"a\n{number}", change), range(10)))
+        assert store.count_users("a") == 10
 
 
 def test_a_frozen_writer_loses_its_lock(agent, store, url, monkeypatch):
@@ -303,8 +321,9 @@ def test_a_role_that_may_not_create_tables_uses_those_of_the_page(url):
         emotions = Emotions("agent", store=store)
         with pytest.raises(StoreError, match="permission denied"):
             emotions.reset()
-        script, query = blocks("docs/postgres.md", "sql")
+        script, _, query = blocks("docs/postgres.md", "sql")
         assert script.startswith(tables.STATES_AND_BACKUPS + tables.NOTES)
+        sql(url, "REVOKE USAGE ON SCHEMA public FROM PUBLIC")
         sql(url, script)
         emotions.feel({"joy": 0.5}, cause="merged")
         assert sql(url, query) == [("agent", "1")]
@@ -332,3 +351,14 @@ def test_the_command_line_copies_there_and_back(url, tmp_path):
 def test_the_page(url, tmp_path):
     printed = run_page("docs/postgres.md", tmp_path, {"DATABASE_URL": url})
     assert printed == ["frustration 0.20\n"]
+
+
+def test_the_recipes(url, tmp_path):
+    *printed, unit_test = run_page("docs/recipes.md", tmp_path, {"DATABASE_URL": url})
+    assert printed == blocks("docs/recipes.md", "text")
+    assert "1 passed" in unit_test
+    assert sql(url, "SELECT agent FROM affect_states ORDER BY agent") == [
+        ("companion",),
+        ("companion\nbob",),
+    ]
+    assert sql(url, "SELECT FROM affect_states WHERE position('debt' IN document) > 0") == []

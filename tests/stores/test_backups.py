@@ -1,0 +1,152 @@
+"""Backups of damaged states: the notice of each, and deleting only those that hold a text."""
+
+import json
+import unicodedata
+
+import pytest
+
+from affect import CorruptState, Emotions, InvalidInput, State
+from affect.stores import KeepsBackups, MemoryStore, protocol
+from affect.stores.backups import holds_any
+
+CAUSE = 'José\'s "biopsy" / 検査 🎉\ncame back'
+
+
+def nfd(text):
+    return unicodedata.normalize("NFD", text)
+
+
+class Backups:
+    """What both durable stores do. `damage` overwrites a state, and `kept` reads the backups."""
+
+    @pytest.fixture
+    def back_up(self, store, damage):
+        def back_up(key, data):
+            store.update(key, lambda _: State())
+            damage(key, data)
+            store.update(key, lambda _: State())
+
+        return back_up
+
+    @pytest.mark.parametrize("key", ["agent", "agent\nann"])
+    def test_only_the_backups_that_hold_a_text_are_deleted(self, store, back_up, kept, key):
+        ann, bob = b'{"audience":"ann",', b'{"audience":"bob","cause":"planning",'
+        for owner, data in ((key, ann), (key, bob), ("other", ann)):
+            back_up(owner, data)
+        for nothing in ([], ["typo"], [""]):
+            store.delete_backups(key, holding=nothing)
+            assert sorted(kept()) == [ann, ann, bob]
+        store.delete_backups(key, holding={"typo", "ann"})
+        assert sorted(kept()) == [ann, bob]
+        store.delete_backups(key)
+        assert (kept(), store.load(key)) == ([ann], State())
+
+    def test_one_text_is_not_taken_for_its_letters(self, store):
+        with pytest.raises(InvalidInput, match="holding must be a collection of texts"):
+            store.delete_backups("agent", holding="ann")
+
+    def test_a_new_start_is_told_once_with_the_backups_place(self, store, back_up, place):
+        assert isinstance(store, KeepsBackups)
+        back_up("agent", b"{oops")
+        assert store.take_notices("other") == []
+        (notice,) = store.take_notices("agent")
+        assert "is corrupt" in notice
+        assert notice.endswith(f"Starting anew; the old bytes are in {place()}")
+        assert store.take_notices("agent") == []
+
+    def test_a_change_can_refuse_a_damaged_state(self, store, agent, damage, kept):
+        damage("agent", b"{oops")
+        with pytest.raises(ZeroDivisionError):
+            store.update("agent", lambda stored: stored or 1 / 0)
+        assert (kept(), store.take_notices("agent")) == ([], [])
+        with pytest.raises(CorruptState):
+            agent.state()
+
+    def test_nothing_of_a_forgotten_user_remains(self, store, agent, back_up, kept):
+        for name in ("José", "bob"):
+            user = agent.user(name)
+            back_up(user.key, f"{{{name}'s own".encode())
+            back_up(agent.key, f'{{"audience":"{name}"'.encode())
+            user.feel({"joy": 0.5}, cause="a secret")
+            store.keep_notes(user.key, {"1": "a block"})
+        agent.forget_person(nfd("José"))
+        key = agent.user("José").key
+        assert (store.load(key), store.notes(key), store.take_notices(key)) == (None, {}, [])
+        assert sorted(kept()) == [b'{"audience":"bob"', b"{bob's own"]
+        assert (agent.users(), store.notes(agent.user("bob").key)) == (["bob"], {"1": "a block"})
+
+    def test_deleting_users_removes_what_no_listing_shows(self, store, back_up, damage, kept):
+        back_up("agent\nann", b"{Ann's secret")
+        back_up("other\nann", b"{another agent's")
+        damage("agent\nann", b"")
+        store.keep_notes("agent\nstateless", {"1": "one"})
+        store.keep_notes("agent", {"1": "the agent's own"})
+        assert store.count_users("agent") == 1
+        store.delete_users("agent")
+        assert (store.load("agent\nann"), store.notes("agent\nstateless")) == (None, {})
+        assert (store.count_users("agent"), store.take_notices("agent\nann")) == (0, [])
+        assert (kept(), store.users("other")) == ([b"{another agent's"], ["ann"])
+        assert store.notes("agent") == {"1": "the agent's own"}
+
+
+class TestInFiles(Backups):
+    @pytest.fixture
+    def damage(self, store):
+        return lambda key, data: store.path(key).write_bytes(data)
+
+    @pytest.fixture
+    def kept(self, tmp_path):
+        return lambda: [each.read_bytes() for each in tmp_path.rglob("*.corrupt-*")]
+
+    @pytest.fixture
+    def place(self, tmp_path):
+        return lambda: next(tmp_path.rglob("*.corrupt-*"))
+
+    def test_what_a_killed_writer_left_always_goes(self, agent, store, path):
+        path.with_suffix(".json.tmp").write_bytes(b'{"cause":"Ann')
+        store.delete_backups("agent", holding=["bob"])
+        left = sorted(each.name.removeprefix(path.name) for each in path.parent.iterdir())
+        assert (left, agent.status_line()) == (["", ".lock"], "joy 0.50")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("ensure_ascii", [False, True])
+@pytest.mark.parametrize("form", [str, nfd])
+def test_a_text_is_found_in_any_spelling(form, ensure_ascii, encoding):
+    text = json.dumps({"cause": form(CAUSE)}, ensure_ascii=ensure_ascii).replace("/", r"\/")
+    backup = text.encode(encoding) + b"\xff"
+    for found in (CAUSE, nfd(CAUSE), "José", nfd("José"), "検"):
+        assert holds_any(backup, [found])
+    assert not holds_any(backup, ["Jose", "Josh", "ack"])
+
+
+def test_a_text_is_found_in_a_file_that_was_cut_in_the_middle_of_it(agent, path):
+    agent.feel({"relief": 0.5}, cause=CAUSE)
+    data = path.read_bytes()
+    start = data.index("José".encode())
+    for end in range(start + len("José".encode()), data.index(b"came back") + 12):
+        assert holds_any(data[:end], [CAUSE]), data[start:end]
+    assert not holds_any(data[:start], [CAUSE])
+
+
+def test_a_store_that_cannot_search_its_backups_deletes_them_all():
+    class Plain:
+        def delete_backups(self, agent):
+            deleted.append(agent)
+
+    deleted = []
+    for store in (Plain(), object(), MemoryStore()):
+        protocol.delete_backups(store, "agent", ["ann"])
+    assert deleted == ["agent"]
+
+
+def test_erasing_a_cause_spares_other_backups(agent, store, path):
+    first = path.read_bytes() + b"x"
+    path.write_bytes(first)
+    episode = agent.feel({"relief": 0.5}, cause=CAUSE).episodes[-1]
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"x")
+    agent.reset()
+    path.write_bytes(whole)
+    Emotions("agent", store=store).forget(episode.id)
+    assert [each.read_bytes() for each in path.parent.glob("*.corrupt-*")] == [first]

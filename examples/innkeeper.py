@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import affect
-from affect.events import Feel, Inspect, Introduce, Witness
+from affect.events import Feel, Forgive, Inspect, Introduce, Witness
 
 CHARACTER = Path(__file__).parent / "characters" / "innkeeper.toml"
 
@@ -20,10 +20,12 @@ def when(day, hour):
     return datetime(2026, 3, 1, tzinfo=UTC) + timedelta(days=day, hours=hour)
 
 
-def visit(guest, day, hour, cause, **feelings):
+def visit(guest, day, hour, cause, significance=1, **feelings):
     """The feelings are about the guest, and what is said stays between the two of them."""
-    cause = f"{cause}, on day {day}"  # the same cause again would be a retry, and move no bond
-    return Feel(feelings, cause=cause, toward=guest, audience=guest, at=when(day, hour))
+    at = when(day, hour)
+    return Feel(
+        feelings, cause=cause, toward=guest, significance=significance, audience=guest, at=at
+    )
 
 
 def carter():
@@ -37,7 +39,7 @@ def merchant():
     yield visit("merchant", 9, 8, "paid in clipped coins", anger=0.8, suspicion=0.7)
     yield visit("merchant", 12, 20, "blamed the stable boy", contempt=0.7, anger=0.5)
     yield visit("merchant", 17, 21, "called the stew dishwater", anger=0.6, miffed=0.6)
-    yield visit("merchant", 21, 9, "left without paying", anger=0.9, resentment=0.6)
+    yield visit("merchant", 21, 9, "left without paying", significance=2, anger=0.9, betrayed=0.7)
 
 
 def minstrel():
@@ -45,6 +47,7 @@ def minstrel():
     for day in range(1, 13, 2):
         yield visit("minstrel", day, 21, "filled the taproom", joy=0.6, hospitality=0.7)
     yield visit("minstrel", 14, 22, "never came to play at the feast", hurt=0.9, disappointment=0.8)
+    yield Forgive("minstrel", share=0.5, at=when(16, 20))  # he comes to apologise
     for day in range(16, 30, 2):
         yield visit("minstrel", day, 21, "played for nothing", trust=0.4, gratitude=0.3)
 
@@ -74,8 +77,9 @@ def main(picture="innkeeper.png"):
     for episode in end.episodes[-2:]:
         print(f"  {episode.cause}: {episode.feelings[0].name}")
 
-    print("\nWhat the model is told while it talks to the minstrel:")
-    print(affect.prompt_block(affect.switch_audience(end, "minstrel")))
+    for guest in ("minstrel", "merchant"):
+        print(f"\nWhat the model is told while it talks to the {guest}:")
+        print(affect.prompt_block(affect.switch_audience(end, guest), mode="character"))
 
     trajectory.plot_bonds().savefig(picture, dpi=130)
     print(f"\nSaved {picture}")

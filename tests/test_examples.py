@@ -18,11 +18,12 @@ STARTS = {
 def test_the_innkeeper(tmp_path):
     printed = python(EXAMPLES / "innkeeper.py", cwd=tmp_path, env={"MPLBACKEND": "agg"}).stdout
     stages = [line.split()[:2] for line in printed.splitlines()[1:4]]
-    assert stages == [["carter", "close"], ["minstrel", "friend"], ["merchant", "wary"]]
+    assert stages == [["carter", "close"], ["minstrel", "friend"], ["merchant", "hostile"]]
     assert "the carter lost a cart: compassion\n  the merchant lost a cart: gloating" in printed
-    block = printed[printed.index("<emotions>") :]
-    assert "friend" in block
-    assert "merchant" not in block
+    to_minstrel, to_merchant = (part.partition(":")[2] for part in printed.split("is told")[1:])
+    assert "You are fond of this person" in to_minstrel
+    assert "you distrust them" in to_merchant
+    assert "merchant" not in to_minstrel
     assert (tmp_path / "innkeeper.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -70,3 +71,20 @@ def test_each_has_a_feeling_that_lasts(name, label, days):
 )
 def test_each_has_words_of_its_own(name, word, label):
     assert list(felt(STARTS[name], word)) == [label]
+
+
+def test_only_the_ferryman_keeps_a_grudge_for_a_season():
+    def after_a_season(start):
+        wrong = {"anger": 0.9, "resentment": 0.8}
+        state = affect.feel(start, wrong, cause="sank the boat", toward="bob", significance=3)
+        assert affect.bond(state, "bob").stage == "hostile"
+        return affect.bond(affect.decay(state, timedelta(days=90)), "bob").stage
+
+    stages = {name: after_a_season(start) for name, start in STARTS.items()}
+    assert stages == {"ferryman": "hostile", "apprentice": "wary", "innkeeper": "wary"}
+
+
+def test_the_innkeepers_hospitality_moves_a_bond():
+    state = affect.feel(STARTS["innkeeper"], {"hospitality": 0.7}, cause="c", toward="ann")
+    bond = affect.bond(state, "ann")
+    assert bond.liking > bond.trust > 0

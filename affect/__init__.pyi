@@ -11,6 +11,7 @@ from affect.analysis.trajectory import Trajectory as Trajectory
 from affect.analysis.trajectory import replay as replay
 from affect.core.bonds import Bond as Bond
 from affect.core.errors import AffectError as AffectError
+from affect.core.errors import ArchiveError as ArchiveError
 from affect.core.errors import CorruptState as CorruptState
 from affect.core.errors import ForeignState as ForeignState
 from affect.core.errors import InvalidInput as InvalidInput

@@ -4,6 +4,7 @@ import argparse
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +22,8 @@ _MODULES = {
     "scan": ("scan",),
     "fleet": ("list",),
     "show": ("show",),
-    "agents": ("feel", "reset", "forget", "delete", "mcp"),
+    "agents": ("feel", "hear", "reset", "mcp"),
+    "erase": ("export", "forget", "delete"),
     "transfer": ("import", "copy"),
     "omp": ("omp",),
     "claude": ("claude",),
@@ -74,7 +76,7 @@ class _Formatter(logging.Formatter):
 
 def _escape(message: str) -> str:
     """Escape what a terminal would act on. Any message may hold a file's name, or an argument."""
-    return "".join(char if char.isprintable() else quote(char)[1:-1] for char in message)
+    return re.sub(r"[^ -~]+", lambda run: quote(run[0])[1:-1], message)
 
 
 def _open_streams() -> None:

@@ -1,19 +1,14 @@
 """Commands that change one stored agent."""
 
-import logging
 import os
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from affect import AffectError, Emotions, InvalidInput, StoreError, events, status_line
+from affect import Emotions, InvalidInput, StoreError, events, status_line
 from affect.cli.options import Commands, add_agent, command, named_agent, opened_agent, opened_store
 from affect.integrations._shared import settings
-from affect.views.text import plain, quote
-
-_log = logging.getLogger("affect")
-
-_ARCHIVE_SECONDS = 60  # a person may have many episodes, and each is one request
+from affect.stores.keys import split_user
+from affect.views.text import quote
 
 
 def add_commands(commands: Commands) -> None:
@@ -23,18 +18,15 @@ def add_commands(commands: Commands) -> None:
     feel.add_argument("--cause", required=True, help="what happened")
     feel.add_argument("--toward", metavar="PERSON", help="whom it is about; this moves their bond")
 
+    hear = command(commands, "hear", _hear)
+    add_agent(hear)
+    hear.add_argument("text", help="what a person said; it is not stored")
+
     reset = command(commands, "reset", _reset)
     add_agent(reset)
-    reset.add_argument("--reason")
-
-    forget = command(commands, "forget", _forget)
-    add_agent(forget)
-    # Not nargs="?", which argparse would take for absent whenever an option came before it.
-    forget.add_argument("episode", metavar="[EPISODE]", help="such as ep-3").required = False
-    forget.add_argument("--person", help="in place of an episode: all from or toward this person")
-
-    delete = command(commands, "delete", _delete)
-    add_agent(delete, audience=False)
+    what = reset.add_mutually_exclusive_group()
+    what.add_argument("--reason")
+    what.add_argument("--session", help="only end this session, so that it is no longer stuck")
 
     mcp = command(commands, "mcp", _mcp)
     add_agent(mcp, option=True)
@@ -45,20 +37,13 @@ def add_commands(commands: Commands) -> None:
         help="the kind of prompt block to serve (default: full)",
     )
 
-    for parser in (feel, mcp):
+    for parser in (feel, hear, mcp):
         parser.add_argument(
             "--character",
             metavar="FILE",
             help="a character file, to replace the stored temperament "
             "(default for a new agent: $AFFECT_CHARACTER)",
         )
-    for parser in (forget, delete):
-        parser.add_argument(
-            "--hindsight",
-            action="store_true",
-            help="also from the archive at $AFFECT_HINDSIGHT or $HINDSIGHT_API_URL",
-        )
-    forget.set_defaults(misused=forget.error)
 
 
 def _feel(args: Namespace) -> None:
@@ -80,60 +65,28 @@ def _feel(args: Namespace) -> None:
     print(f"Recorded as {step.episode_id}. Now: {status_line(step.after)}")
 
 
-def _reset(args: Namespace) -> None:
-    """Return an agent's mood and this context to the baseline."""
-    with opened_agent(args) as emotions:
-        step = emotions.apply(events.Reset(reason=args.reason))
-    print(f"Reset. Now: {status_line(step.after)}")
-
-
-def _forget(args: Namespace) -> None:
-    """Remove one episode, or one person, with their texts and feelings."""
-    if (args.episode is None) == (args.person is None):
-        args.misused("give either an episode or --person")
-    event = events.Forget(args.episode) if args.person is None else events.ForgetPerson(args.person)
-    if args.person is not None and args.audience not in (None, args.person):
-        raise InvalidInput("an audience can have no one but themselves forgotten")
-    with opened_agent(args) as emotions, _archived(emotions, args.hindsight):
-        emotions.state()  # a corrupt file would otherwise be taken for an empty one
-        step = emotions.apply(event)
-    if args.person is None:
-        print(f"Forgot {step.episode_id}.")
-    elif args.audience is None and step.after == step.before:
-        print(f"The state held nothing of {quote(args.person)}. Names are compared exactly.")
+def _hear(args: Namespace) -> None:
+    """Have an agent react to a person's message, creating the agent if need be."""
+    with opened_agent(args, may_be_new=True) as emotions:
+        step = _with_character(emotions, args).hear(args.text)
+    if step and isinstance(event := step.event, events.React):
+        print(f"Heard {event.act} ({event.strength:.2f}). Now: {status_line(step.after)}")
     else:
-        print(f"Forgot {quote(args.person)}.")
+        print("Heard nothing to react to.")
 
 
-def _delete(args: Namespace) -> None:
-    """Remove an agent's state and its backups."""
-    # The archive can outlast the state, as when the server was down at the first try.
-    # No profile is guessed, or a second try would remove a namesake.
-    with (
-        opened_agent(args, may_be_new=args.hindsight, guess=False) as emotions,
-        _archived(emotions, args.hindsight),
-    ):
-        emotions.delete()
-    print(f"Deleted {plain(emotions.agent)}.")
-
-
-@contextmanager
-def _archived(emotions: Emotions, wanted: bool) -> Iterator[None]:
-    url = settings.archive_url()
-    if not wanted:
-        yield
-        if url:
-            _log.warning("the archive keeps its copy; to remove it, run this with --hindsight")
-        return
-    from affect.integrations.hindsight import HindsightArchive
-
-    archive = HindsightArchive(emotions, url=url, timeout=_ARCHIVE_SECONDS)
-    try:
-        yield
-    finally:
-        is_sent = archive.close()
-    if not is_sent:
-        raise AffectError("the store was changed, but the archive was not; run this again")
+def _reset(args: Namespace) -> None:
+    """Return an agent's mood and this context to the baseline, or end one session."""
+    with opened_agent(args) as emotions:
+        if args.session is None:
+            print(f"Reset. Now: {status_line(emotions.reset(reason=args.reason))}")
+            return
+        sessions = emotions.state().sessions
+        theirs = [each.name for each in sessions if args.audience in (None, each.audience)]
+        if emotions.session not in theirs:
+            raise InvalidInput(f"there is no session {quote(args.session)}")
+        emotions.end_session()
+    print(f"Ended the session {quote(args.session)}.")
 
 
 def _with_character(emotions: Emotions, args: Namespace) -> Emotions:
@@ -145,7 +98,7 @@ def _with_character(emotions: Emotions, args: Namespace) -> Emotions:
 
 def _is_new(emotions: Emotions) -> bool:
     with suppress(StoreError):
-        return emotions.store.load(emotions.key) is None
+        return not any(map(emotions.store.load, {emotions.key, split_user(emotions.key)[0]}))
     return False
 
 

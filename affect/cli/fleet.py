@@ -5,17 +5,17 @@ import shutil
 import sys
 import time
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from affect import CorruptState, ForeignState, InvalidInput, StoreError, decay, status_line
-from affect.cli.options import Commands, add_store, as_json, command, held_warnings, opened_store
-from affect.cli.stuck import stuck_places
+from affect.cli.locations import Durable
+from affect.cli.options import Commands, add_store, as_json, command, counted, opened_store
+from affect.cli.stuck import stuck_sessions
 from affect.runtime.clock import Clock
 from affect.runtime.names import split_key
-from affect.stores import Store
 from affect.views.text import plain, quote, span
 
 _Row: TypeAlias = dict[str, Any]
@@ -26,10 +26,17 @@ _CLEAR = "\x1b[H\x1b[J"
 _WORST_FIRST = ("stop_and_report", "change_approach", None)
 
 
+class _Found(NamedTuple):
+    rows: list[_Row]
+    unreadable: list[str]  # a message for each state that could not be read
+
+
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "list", _list)
     add_store(parser)
-    parser.add_argument("--stuck", action="store_true", help="only the agents that are stuck")
+    parser.add_argument(
+        "--stuck", action="store_true", help="only the agents and users that are stuck"
+    )
     parser.add_argument(
         "--watch",
         nargs="?",
@@ -45,36 +52,41 @@ def _list(args: Namespace) -> None:
     """List the stored agents, and say who is stuck."""
     if args.watch is not None and not 0.1 <= args.watch <= 86400:
         raise InvalidInput(f"--watch must be from 0.1 to 86400 seconds, got {args.watch:g}")
-    skew_of = cache(
-        lambda key: Clock()
-    )
+    # Kept between looks, so that a state that is dated ahead ages from when it was first seen.
+    clocks: defaultdict[str, Clock] = defaultdict(Clock)
     with opened_store(args.store) as store:
         if args.watch is not None:
-            _watch(args, lambda: _rows(store, args.stuck, skew_of))
-        rows = _rows(store, args.stuck, skew_of)
-    print(as_json(rows) if args.json else "\n".join(_table(rows, args.stuck)))
+            _watch(args, lambda: _look(store, args.stuck, clocks))
+        rows, unreadable = _look(store, args.stuck, clocks)
+    if args.json:
+        print(as_json(rows))
+    elif rows or not unreadable:
+        print("\n".join(_table(rows, args.stuck)))
+    if unreadable:
+        for message in unreadable:
+            _log.warning("%s", message)
+        raise StoreError(f"{counted(len(unreadable), 'state')} could not be read")
 
 
-def _watch(args: Namespace, look: Callable[[], list[_Row]]) -> None:
-    """A terminal is redrawn. Anything else gets the list again when an agent has changed."""
+def _watch(args: Namespace, look: Callable[[], _Found]) -> None:
+    """Redraw a terminal. Elsewhere, print the list again whenever an agent has changed."""
     is_screen = sys.stdout.isatty() and not args.json
     last_marks, last_notices = None, None
     while True:
-        with held_warnings() as notices:
-            try:
-                rows = look()
-            except StoreError as error:
-                if last_notices is None:  # more likely a wrong address than an outage
-                    raise
-                rows = None
-                notices.append(str(error))
+        rows: list[_Row] | None
+        try:
+            rows, notices = look()
+        except StoreError as error:
+            if last_notices is None:  # more likely a wrong address than an outage
+                raise
+            rows, notices = None, [str(error)]
         if is_screen:
             _draw(args, rows, notices)
         else:
             for notice in notices:
                 if notice not in (last_notices or ()):
                     _log.warning("%s", notice)
-            # The status is no mark, since it fades by itself.
+            # A status fades by itself, so that alone is not a change.
             if rows is not None and (marks := [r | {"status": ""} for r in rows]) != last_marks:
                 table = "\n".join([_heading(), *_table(rows, args.stuck), ""])
                 print(as_json(rows, indent=None) if args.json else table, flush=True)
@@ -97,49 +109,46 @@ def _heading() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _rows(store: Store, only_stuck: bool, skew_of: Callable[[str], Clock]) -> list[_Row]:
-    rows = []
-    for key in store.agents():
-        agent, profile, _ = split_key(key)
+def _look(store: Durable, only_stuck: bool, clocks: defaultdict[str, Clock]) -> _Found:
+    """Read every agent. Users are only counted, except in a search for who is stuck."""
+    listing = store.listing(users=only_stuck)
+    rows, unreadable = [], list(listing.unreadable)
+    for key in sorted({*listing.keys, *listing.user_counts}):
+        row: _Row = dict(zip(("agent", "profile", "user"), split_key(key), strict=True))
+        row |= {"users": listing.user_counts.get(key, 0), "status": "-", "updated_at": None}
+        row |= {"stuck": None, "stuck_in": []}
         try:
-            if (stored := store.load(key)) is None:  # deleted since it was listed
-                continue
-            # Each as it stands where it last ran, which need not be this machine.
-            state = decay(stored, skew_of(key).time_of(stored)[0])
-            status, updated_at, places = status_line(state), stored.at, stuck_places(state)
+            stored = store.load(key)
         except (CorruptState, ForeignState) as error:
-            status, updated_at, places = f"unreadable: {error}", None, []
-            if only_stuck:
-                _log.warning("not listed: %s", error)
-        if places or not only_stuck:
-            rows.append(
-                {
-                    "agent": agent,
-                    "profile": profile,
-                    "status": status,
-                    "updated_at": updated_at,
-                    "stuck": places[0].stage if places else None,
-                    "stuck_in": [place._asdict() for place in places],
-                }
-            )
-    return rows
+            unreadable.append(str(error))
+            rows.append(row | {"status": f"unreadable: {error}"})  # it may well be stuck
+            continue
+        if stored is not None:
+            # In the context where it last ran, which need not be this machine's.
+            state = decay(stored, clocks[key].time_of(stored)[0])
+            row |= {"status": status_line(state), "updated_at": stored.at}
+            if loops := stuck_sessions(state):
+                row |= {"stuck": loops[0]["stage"], "stuck_in": loops}
+        if row["stuck"] or (not only_stuck and (stored or row["users"])):
+            rows.append(row)
+    return _Found(rows, unreadable)
 
 
 def _table(rows: list[_Row], only_stuck: bool) -> list[str]:
     if not rows:
         return ["No agent is stuck." if only_stuck else "No agents are stored."]
-    table = [("AGENT", "PROFILE", "UPDATED", "STATUS", "STUCK")] + [
+    table = [("AGENT", "PROFILE", "USERS", "UPDATED", "STATUS", "STUCK")] + [
         (
             plain(row["agent"]),
             plain(row["profile"] or "-"),
+            quote(row["user"]) if row["user"] else f"{row['users']:,}" if row["users"] else "-",
             _ago(row["updated_at"]),
-            row["status"],
+            row["status"].partition(":")[0],  # why a state is unreadable is told apart
             _stuck(row["stuck_in"]),
         )
         for row in rows
     ]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    widths[3] = max(len(line[3]) for line in table if not line[3].startswith("unreadable"))
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
 
@@ -150,10 +159,11 @@ def _ago(at: datetime | None) -> str:
     return f"{span(abs(time))} {'ago' if time.total_seconds() > -1 else 'ahead'}"
 
 
-def _stuck(places: list[dict[str, str]]) -> str:
-    if not places:
+def _stuck(loops: list[dict[str, Any]]) -> str:
+    if not loops:
         return ""
-    worst, *others = places
+    worst, *others = loops
     kind = "session" if worst["session"] else "context"
+    evidence = f" ({quote(worst['tool'])} x{worst['repeats']})" if worst["tool"] else ""
     more = f", and {len(others)} more" if others else ""
-    return f"{worst['stage']} in {kind} {quote(worst[kind])}{more}"
+    return f"{worst['stage']} in {kind} {quote(worst[kind])}{evidence}{more}"

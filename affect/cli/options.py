@@ -9,8 +9,9 @@ from datetime import datetime
 from typing import TypeAlias
 
 from affect import CorruptState, Emotions, InvalidInput, StoreError, Temperament, stores
-from affect.cli.locations import STORE_HELP, locate
+from affect.cli.locations import STORE_HELP, Durable, locate
 from affect.runtime.names import split_key
+from affect.stores.keys import split_user
 from affect.views.text import quote
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -37,7 +38,11 @@ def add_store(parser: argparse.ArgumentParser) -> None:
 
 
 def add_agent(
-    parser: argparse.ArgumentParser, *, option: bool = False, audience: bool = True
+    parser: argparse.ArgumentParser,
+    *,
+    option: bool = False,
+    audience: bool = True,
+    user: bool = True,
 ) -> None:
     if option:
         parser.add_argument("--agent", metavar="NAME", required=True, help="the agent's name")
@@ -45,16 +50,23 @@ def add_agent(
         parser.add_argument("agent", help="the agent's name, as `affect list` shows it")
     parser.add_argument("--profile", help="the agent's profile, as `affect list` shows it")
     parser.add_argument("--context", help="default: this machine's")
+    if audience or user:
+        people = parser.add_mutually_exclusive_group()
+        people.add_argument("--user", metavar="NAME", help="use this user's own state")
     if audience:
-        parser.add_argument(
+        people.add_argument(
             "--audience", metavar="PERSON", help="who is listening (default: the owner)"
         )
-    parser.set_defaults(audience=None, session=None)
+    parser.set_defaults(user=None, audience=None, session=None)
     add_store(parser)
 
 
 def as_json(data: object, *, indent: int | None = 2) -> str:
     return json.dumps(data, indent=indent, default=datetime.isoformat)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some_of(names: Sequence[str]) -> str:
@@ -63,7 +75,7 @@ def some_of(names: Sequence[str]) -> str:
     return ", ".join(map(quote, names[:_NAMES_SHOWN])) + more
 
 
-def opened_store(text: str | None) -> AbstractContextManager[stores.Store]:
+def opened_store(text: str | None) -> AbstractContextManager[Durable]:
     return locate(text).opened()
 
 
@@ -73,7 +85,7 @@ def named_agent(
     profile: str | None,
     temperament: Temperament | None = None,
 ) -> Emotions:
-    return Emotions(
+    emotions = Emotions(
         args.agent,
         store=store,
         context=args.context,
@@ -82,70 +94,77 @@ def named_agent(
         session=args.session,
         audience=args.audience,
     )
+    return emotions if args.user is None else emotions.user(args.user)
 
 
 @contextmanager
 def opened_agent(
-    args: argparse.Namespace,
-    *,
-    may_be_new: bool = False,
-    guess: bool = True,
+    args: argparse.Namespace, *, may_be_new: bool = False, guess: bool = True
 ) -> Iterator[Emotions]:
+    """Open the store, and find the agent or the user that the arguments name."""
     with opened_store(args.store) as store, nullcontext() if args.audience is None else _discreet():
-        exact = named_agent(args, store, args.profile)
-        if _is_stored(exact):
-            yield exact
-            return
-        named = [] if args.profile else map(split_key, store.agents())
-        profiles = [profile for agent, profile, _ in named if agent == args.agent and profile]
-        if profiles and args.audience is not None:  # a profile is often a person's name
-            raise InvalidInput("with --audience no profile is guessed; name it with --profile")
-        if len(profiles) > 1:
-            raise InvalidInput(
-                f"several profiles have an agent {quote(args.agent)}; pick one with --profile: "
-                + some_of(profiles)
-            )
-        if profiles and not guess:
-            raise InvalidInput(
-                f"the only agent {quote(args.agent)} is in a profile; "
-                f"name it with --profile {quote(profiles[0])}"
-            )
-        if not profiles and not may_be_new:
-            raise InvalidInput(f"there is no agent {quote(args.agent)}; see `affect list`")
-        yield named_agent(args, store, profiles[0]) if profiles else exact
+        emotions = named_agent(args, store, args.profile)
+        is_found = _agent_exists(store, split_user(emotions.key)[0])
+        if not is_found and not args.profile and (profile := _only_profile(args, store, guess)):
+            emotions, is_found = named_agent(args, store, profile), True
+        if not may_be_new and not (is_stored(store, emotions.key) if args.user else is_found):
+            raise not_found(args)
+        yield emotions
 
 
-@contextmanager
-def held_warnings() -> Iterator[list[str]]:
-    """Collects what the library logs meanwhile, in place of printing it."""
-    held: list[str] = []
+def not_found(args: argparse.Namespace) -> InvalidInput:
+    user = "" if args.user is None else f" with a user {quote(args.user)}"
+    return InvalidInput(f"there is no agent {quote(args.agent)}{user}; see `affect list`")
 
-    def hold(record: logging.LogRecord) -> bool:
-        held.append(record.getMessage())
-        return False
 
-    _log.addFilter(hold)
+def is_stored(store: stores.Store, key: str) -> bool:
+    """Whether there is a state under this key, even a damaged one."""
     try:
-        yield held
-    finally:
-        _log.removeFilter(hold)
+        return store.load(key) is not None
+    except CorruptState:
+        return True
+
+
+def _agent_exists(store: Durable, key: str) -> bool:
+    return is_stored(store, key) or store.count_users(key) > 0
+
+
+def _only_profile(args: argparse.Namespace, store: Durable, guess: bool) -> str | None:
+    """Return the one profile that has an agent of this name, if it is safe to guess it."""
+    listing = store.listing()
+    named = map(split_key, sorted({*listing.keys, *listing.user_counts}))
+    profiles = [profile for agent, profile, _ in named if agent == args.agent and profile]
+    if not profiles:
+        return None
+    if args.audience is not None:  # a profile is often a person's name
+        raise InvalidInput("with --audience no profile is guessed; name it with --profile")
+    if len(profiles) > 1:
+        raise InvalidInput(
+            f"several profiles have an agent {quote(args.agent)}; pick one with --profile: "
+            + some_of(profiles)
+        )
+    if not guess:
+        raise InvalidInput(
+            f"the only agent {quote(args.agent)} is in a profile; "
+            f"name it with --profile {quote(profiles[0])}"
+        )
+    return profiles[0]
 
 
 @contextmanager
 def _discreet() -> Iterator[None]:
-    """A store's errors and warnings may quote a damaged file, and so anyone's words."""
+    """Hide a store's errors and warnings. They may quote a damaged file, and so anyone's words."""
     advice = "`affect show` or `affect list`, without --audience, may say more"
+
+    def hide(record: logging.LogRecord) -> bool:
+        record.msg = f"there was a warning, such as of a damaged file that starts anew; {advice}"
+        record.args = record.exc_info = None
+        return True
+
+    _log.addFilter(hide)
     try:
-        with held_warnings() as held:
-            yield
+        yield
     except StoreError as error:
         raise StoreError(f"the store failed ({type(error).__name__}); {advice}") from None
-    if held:
-        _log.warning("there was a warning, such as of a damaged file; %s", advice)
-
-
-def _is_stored(emotions: Emotions) -> bool:
-    try:
-        return emotions.store.load(emotions.key) is not None
-    except CorruptState:
-        return True
+    finally:
+        _log.removeFilter(hide)

@@ -8,8 +8,10 @@ import attrs
 
 import affect
 from affect import State
-from affect.cli.options import Commands, add_agent, as_json, command, opened_agent, some_of
-from affect.cli.stuck import contexts, stuck_places
+from affect.cli.options import Commands, add_agent, as_json, command, counted, opened_agent, some_of
+from affect.cli.stuck import stuck_sessions
+from affect.runtime.names import split_key
+from affect.stores import protocol
 from affect.views.report import UNTRUSTED, standing
 from affect.views.text import quote
 
@@ -29,8 +31,10 @@ def _show(args: Namespace) -> None:
     """Print an agent's state."""
     with opened_agent(args) as emotions:
         state = emotions.state()
+        users = protocol.count_users(emotions.store, emotions.key) if state.audience is None else 0
     if args.json:
-        print(as_json({"agent": emotions.agent, "profile": emotions.profile} | _data(state, args)))
+        names = dict(zip(("agent", "profile", "user"), split_key(emotions.key), strict=True))
+        print(as_json(names | _data(state, args)))
         return
     parts = [str(affect.explain(state))] if args.why else []
     if args.people:
@@ -38,7 +42,7 @@ def _show(args: Namespace) -> None:
     parts = parts or [affect.report(state)]
     # Contexts and sessions are named by the owner, and often after people.
     if state.audience is None and (args.why or not args.people):
-        parts.append("\n".join(_pointers(state)))
+        parts.append("\n".join(_pointers(state, users)))
     print("\n\n".join(filter(None, parts)))
 
 
@@ -47,19 +51,24 @@ def _people(state: State) -> str:
     return "\n".join(["Bonds:", *lines, "", UNTRUSTED]) if lines else "There are no bonds."
 
 
-def _pointers(state: State) -> Iterator[str]:
-    """To what this view leaves out."""
-    known, places = contexts(state), stuck_places(state)
+def _pointers(state: State, users: int) -> Iterator[str]:
+    """Say how to see what this view leaves out."""
+    loops = stuck_sessions(state)
+    known = list(
+        dict.fromkeys(each.context for each in (*reversed(state.affects), *state.sessions))
+    )
     lively = {each.context for each in state.affects if each.feelings}
-    lively |= {place.context for place in places}
+    lively |= {loop["context"] for loop in loops}
     if known and state.context not in known:
         yield f"This context has no state of its own. For the others, {_see('context', known)}"
     elif others := [name for name in known if name in lively and name != state.context]:
         yield f"Other contexts have feelings; {_see('context', others)}"
     if state.session and all(session.name != state.session for session in state.sessions):
         yield f"There is no session {quote(state.session)}: it has not begun, or was idle too long."
-    if stuck := [p.session for p in places if p.session and p.session != state.session]:
+    if stuck := [s["session"] for s in loops if s["session"] not in (None, state.session)]:
         yield f"For the sessions that are stuck, {_see('session', stuck)}"
+    if users:
+        yield f"This agent has {counted(users, 'user')}. To see one's own state, add --user."
 
 
 def _see(option: str, names: Sequence[str]) -> str:
@@ -73,6 +82,9 @@ def _data(state: State, args: Namespace) -> dict[str, Any]:
     data = attrs.asdict(affect.inspect(state), filter=wanted)
     if state.audience is None:  # the state holds everyone's words
         data["state"] = affect.to_dict(state)
+    else:
+        own = affect.export_person(state, state.audience)
+        data |= {"bond": own["bond"], "episodes": own["episodes"]}
     if args.people:
         data["people"] = list(map(attrs.asdict, affect.bonds(state)))
     if args.why:

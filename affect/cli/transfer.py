@@ -1,11 +1,13 @@
 """Commands that bring whole states into a store."""
 
-import sys
+import logging
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
+
+import attrs
 
 from affect import (
     AffectError,
@@ -19,12 +21,14 @@ from affect import (
     import_letta,
 )
 from affect.cli.locations import STORE_HELP, Durable, locate
-from affect.cli.options import Commands, add_store, command, held_warnings, opened_store
+from affect.cli.options import Commands, add_store, command, counted, opened_store
 from affect.runtime.names import split_key
 from affect.stores import FileStore
 from affect.views.text import plain, quote
 
 T = TypeVar("T")
+
+_log = logging.getLogger("affect")
 
 
 def add_commands(commands: Commands) -> None:
@@ -64,58 +68,60 @@ def _copy(args: Namespace) -> None:
         if not args.replace:  # find any clash first, rather than stop halfway
             for key in keys:
                 with suppress(_Unusable):
-                    stored = _with(target, partial(target.load, key))
-                    if stored and (state := _with(source, partial(source.load, key))):
+                    stored = _attempt(target, partial(target.load, key))
+                    if stored and (state := _attempt(source, partial(source.load, key))):
                         _overwrite(key, state, False, stored)
-        copied = 0
+        copied: list[str] = []
         try:
             for key in keys:
                 try:
-                    copied += _copy_one(key, source, target, args.replace)
+                    if _copy_one(key, source, target, args.replace):
+                        copied.append(key)
                 except (_Unusable, InvalidInput) as error:
                     left.append(f"{_named(key)}: {error}")
         finally:  # also if a server goes down halfway
             for each in left:
-                print(f"affect: not copied: {each}", file=sys.stderr)
-            print(f"Copied {copied:,} agent{'' if copied == 1 else 's'}.")
+                _log.warning("not copied: %s", each)
+            users = sum(split_key(key)[2] is not None for key in copied)
+            also = f" and {counted(users, 'user')}" if users else ""
+            print(f"Copied {counted(len(copied) - users, 'agent')}{also}.")
     if left:
         raise AffectError(f"{len(left):,} could not be copied")
 
 
 def _chosen(source: Durable, agents: list[str]) -> tuple[list[str], list[str]]:
-    """The keys to copy, and what is wrong with each file that names no agent."""
-    with held_warnings() as warnings:
-        keys = source.agents()
+    """Return the keys to copy, and what is wrong with each file that names no agent."""
+    keys, _, unreadable = source.listing(users=True)
     if not agents:
-        if not keys and not warnings:
+        if not keys and not unreadable:
             raise InvalidInput("the source has no agents")
-        return keys, [warning.removeprefix("not listed: ") for warning in warnings]
-    for warning in warnings:  # any of these files may be a wanted agent's, in some profile
-        print(f"affect: {warning}", file=sys.stderr)
+        return keys, unreadable
+    for message in unreadable:  # any of these files may be a wanted agent's, in some profile
+        _log.warning("%s", message)
     keys = [key for key in keys if split_key(key)[0] in agents]
     found = {split_key(key)[0] for key in keys}
     for agent in dict.fromkeys(agent for agent in agents if agent not in found):
         with suppress(_Unusable):
-            if _with(source, partial(source.load, agent)) is None:
+            if _attempt(source, partial(source.load, agent)) is None:
                 raise InvalidInput(f"the source has no agent {quote(agent)}")
         keys.append(agent)
     return keys, []
 
 
 def _copy_one(key: str, source: Durable, target: Durable, replace: bool) -> bool:
-    if (state := _with(source, partial(source.load, key))) is None:  # deleted meanwhile
+    if (state := _attempt(source, partial(source.load, key))) is None:  # deleted meanwhile
         return False
-    _with(target, partial(target.update, key, partial(_overwrite, key, state, replace)))
-    if notes := _with(source, partial(source.notes, key)):
-        _with(target, partial(target.keep_notes, key, notes))
+    _attempt(target, partial(target.update, key, partial(_overwrite, key, state, replace)))
+    if notes := _attempt(source, partial(source.notes, key)):
+        _attempt(target, partial(target.keep_notes, key, notes))
     return True
 
 
 class _Unusable(StoreError):
-    """One agent's fault, as opposed to the whole store's."""
+    """A fault of one state, not of the whole store."""
 
 
-def _with(store: Durable, action: Callable[[], T]) -> T:
+def _attempt(store: Durable, action: Callable[[], T]) -> T:
     try:
         return action()
     except StoreError as error:
@@ -128,15 +134,14 @@ def _with(store: Durable, action: Callable[[], T]) -> T:
 
 
 def _named(key: str) -> str:
-    agent, profile, _ = split_key(key)
-    return quote(agent) + (f" of the profile {quote(profile)}" if profile else "")
+    agent, profile, user = split_key(key)
+    whose = "" if user is None else f"the user {quote(user)} of "
+    return whose + quote(agent) + (f" of the profile {quote(profile)}" if profile else "")
 
 
 def _overwrite(key: str, state: State, replace: bool, stored: State | None) -> State:
     # An equal state is no clash, so that a copy that was interrupted can be run again.
     if stored is not None and stored != state and not replace:
-        raise InvalidInput(
-            f"the target already has an agent {quote(split_key(key)[0])}; "
-            "use --replace to overwrite it"
-        )
-    return state
+        raise InvalidInput(f"the target already has {_named(key)}; use --replace to overwrite it")
+    archives = state.archives + (stored.archives if stored else ())  # an erasure must reach both
+    return attrs.evolve(state, archives=tuple(dict.fromkeys(archives)))

@@ -30,6 +30,10 @@ class StoreBusy(StoreError):
     """Another writer held the lock for too long. Trying again may work."""
 
 
+class ArchiveError(AffectError):
+    """An erasure could not reach an archive. The message says what is left. Repeat it later."""
+
+
 class Stuck(AffectError):
     """An adapter with `stop=True` ended a run that kept repeating itself.
 

@@ -18,6 +18,7 @@ class Change:
         event: The event, with its time, context, session and audience filled in, so that it can
             be replayed. None for "delete", "import" and "restore".
         restored: For "restore", the state as it was given, which tells what has been undone.
+        restored_for: For "restore", the person whose part alone went back, or None for everything.
         user: The user whose state it is, or None for the agent's own.
     """
 
@@ -27,4 +28,5 @@ class Change:
     after: State | None = None
     event: Event | None = attrs.field(default=None, eq=False)
     restored: State | None = None
+    restored_for: str | None = None
     user: str | None = None

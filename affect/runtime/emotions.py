@@ -23,42 +23,31 @@ from affect.core.stuck import digests
 from affect.core.stuck.stages import newly_reached
 from affect.core.temperament import Temperament, check_temperament
 from affect.core.transitions import outcomes
-from affect.core.transitions.decay import decay
 from affect.core.transitions.restore import restore
-from affect.core.transitions.switches import select, switch_context, switch_temperament
+from affect.core.transitions.switches import select
 from affect.core.words.acts import NO_ACT
 from affect.formats import lines, tool
 from affect.formats.export import export_person
-from affect.runtime import erasure, hearing, users
+from affect.runtime import archives, erasure, hearing, users
 from affect.runtime.change import Change
 from affect.runtime.clock import Clock
 from affect.runtime.names import key_of, split_key, this_machine
 from affect.runtime.observation import Observation
+from affect.runtime.stored import Listener, Refused, StoredState
 from affect.runtime.threads import off_loop
 from affect.stores import FileStore, Store, protocol
-from affect.stores.keys import user_key
 from affect.views.explanation import Explanation, explain
 from affect.views.prompt import prompt_block
 from affect.views.report import report, status_line
 
 _log = logging.getLogger("affect")
 
-_Listener = Callable[[Change], object]
-
-
-class _NoState(Exception):
-    """A user has no state yet. The agent's must be read first, and not under the user's lock."""
-
-
-class _Refused(InvalidInput):
-    """A mistake in an event, which a model can mend, unlike one in how the host is set up."""
-
 
 class Emotions:
     """An agent's lasting affect. Threads may share one, and processes may share its store.
 
     Each change makes an event, decays the stored state to now, applies the event, saves the
-    result and returns it. Reads write nothing. A pickled copy has no listeners.
+    result and returns it. Reads write nothing. A pickled copy has no listeners or archives.
 
     Args:
         agent: The agent's name.
@@ -83,69 +72,69 @@ class Emotions:
         session: str | None = None,
         audience: str | None = None,
     ) -> None:
-        self._key = key_of(agent, profile)
+        key = key_of(agent, profile)
         # Not isinstance(store, Store), which is slow, and servers build one of these per request.
         if store is not None and (isinstance(store, type) or not hasattr(store, "load")):
             kind = f"the class {store.__name__}" if isinstance(store, type) else type(store)
             raise InvalidInput(f"store must be a Store, such as FileStore(), got {kind}")
-        self._store = FileStore() if store is None else store
-        self._clock = Clock(clock)
-        self._given_context = checks.optional_name("context", context)
-        self._context = self._given_context or this_machine()
-        self._temperament = None if temperament is None else check_temperament(temperament)
-        self._session = checks.optional_name("session", session)
-        self._audience = checks.optional_person("audience", audience)
-        self._user: str | None = None
-        self._listeners: dict[object, tuple[_Listener, bool]] = {}
+        self._stored = StoredState(
+            store=FileStore() if store is None else store,
+            agent_key=key,
+            clock=Clock(clock),
+            given_context=(context := checks.optional_name("context", context)),
+            context=context or this_machine(),
+            temperament=None if temperament is None else check_temperament(temperament),
+            session=checks.optional_name("session", session),
+            audience=checks.optional_person("audience", audience),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_listeners": {}}
+        return vars(self) | {"_stored": attrs.evolve(self._stored, listeners={}, archives={})}
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        return self._with(self._stored)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy(self.__getstate__(), memo))
-        twin._listeners = dict(self._listeners)
+        twin._stored.listeners.update(self._stored.listeners)
+        twin._stored.archives.update(self._stored.archives)
         return twin
 
     def __repr__(self) -> str:
         profile = "" if self.profile is None else f", profile={self.profile!r}"
-        user = "" if self._user is None else ".user(...)"  # a repr ends up in logs
-        return f"Emotions({self.agent!r}{profile}, store={self._store!r}){user}"
+        user = "" if self._stored.user is None else ".user(...)"  # a repr ends up in logs
+        return f"Emotions({self.agent!r}{profile}, store={self._stored.store!r}){user}"
 
     @property
     def agent(self) -> str:
         """The agent's name."""
-        return split_key(self._key)[0]
+        return split_key(self._stored.key)[0]
 
     @property
     def profile(self) -> str | None:
         """The agent's profile, if it has one."""
-        return split_key(self._key)[1]
+        return split_key(self._stored.key)[1]
 
     @property
     def key(self) -> str:
         """The state's name in the store. A tab precedes any profile, and a line break any user."""
-        return self._key
+        return self._stored.key
 
     @property
     def store(self) -> Store:
         """Where the state is kept."""
-        return self._store
+        return self._stored.store
 
     @property
     def session(self) -> str | None:
         """The session, if there is one."""
-        return self._session
+        return self._stored.session
 
     @property
     def audience(self) -> str | None:
         """Who is listening, or None for the owner."""
-        return self._audience
+        return self._stored.audience
 
     def within(
         self,
@@ -157,12 +146,12 @@ class Emotions:
 
         Omit an argument to keep its value. Pass None to clear it. This object does not change.
         """
-        twin = copy.copy(self)
+        changes: dict[str, Any] = {}
         if session is not ...:
-            twin._session = checks.optional_name("session", session)
+            changes["session"] = checks.optional_name("session", session)
         if audience is not ...:
-            twin._audience = checks.optional_person("audience", audience)
-        return twin
+            changes["audience"] = checks.optional_person("audience", audience)
+        return self._with(attrs.evolve(self._stored, **changes))
 
     # Users
 
@@ -173,11 +162,11 @@ class Emotions:
         session and listeners are this object's, and the context is the same on every machine.
         """
         name = checks.person("a user's name", name)
-        return self._for_user(name, audience=name)
+        return self._with(self._stored.for_user(name, audience=name))
 
     def users(self) -> list[str]:
         """Return the names of the users who have a state, sorted."""
-        return protocol.users(self._store, self._agent_key)
+        return protocol.users(self._stored.store, self._stored.agent_key)
 
     def export_person(self, person: str) -> dict[str, Any]:
         """Return a person's bond, episodes and feelings as JSON data; see `affect.export_person`.
@@ -185,8 +174,8 @@ class Emotions:
         It covers the agent's state and their own. If both have a bond with them, `bond` is the one
         in their own state, and `shared_bond` the other.
         """
-        shared = export_person(self._for_user(None, self._audience).state(), person)
-        own = export_person(self._for_user(shared["person"], self._audience).state(), person)
+        shared = export_person(self._stored.for_user(None, self.audience).read(), person)
+        own = export_person(self._stored.for_user(shared["person"], self.audience).read(), person)
         return users.merge_exports(own, shared)
 
     # Reads
@@ -197,7 +186,7 @@ class Emotions:
         Its readings respect the audience, but the record itself holds every person's texts: never
         send it, or one that a change returns, to a listener.
         """
-        return self._selected(self._present(self._store.load(self._key) or self._fresh()))
+        return self._stored.read()
 
     def inspect(self) -> Reading:
         """Read the feelings, the mood, the tendencies, and whether the session is stuck."""
@@ -241,7 +230,7 @@ class Emotions:
         """
         try:
             return self._apply(lines.event_of(event))
-        except _Refused as error:
+        except Refused as error:
             raise InvalidInput(*error.args) from None
 
     def feel(
@@ -302,7 +291,10 @@ class Emotions:
         return self.apply(events.Expect(goal, likelihood=likelihood, importance=importance)).after
 
     def forget(self, episode_id: str) -> State:
-        """Erase an episode, and the backups that hold it. A damaged state is refused."""
+        """Erase an episode: from this state, from its backups and from its archives.
+
+        A damaged state is refused. If an archive does not answer, this raises `ArchiveError`.
+        """
         return self.apply(events.Forget(episode_id)).after
 
     def intervene(self) -> State:
@@ -332,7 +324,7 @@ class Emotions:
             return None
         try:
             step = self._apply(events.React(act.name, strength=act.strength))
-        except _Refused:
+        except Refused:
             _log.warning("nothing was heard: the reader named an act that this agent does not have")
             return None
         return None if act.name == NO_ACT or not act.strength else step
@@ -362,9 +354,10 @@ class Emotions:
         return self.apply(events.Witness(person, fortune=fortune, cause=cause)).after
 
     def forget_person(self, person: str) -> State:
-        """Erase a person: from this state, from its backups, and their own state as a user.
+        """Erase a person: from this state, its backups and its archives, and as a user.
 
-        A damaged state is refused. `affect.forget_person` says what goes.
+        `affect.forget_person` says what goes. A damaged state is refused. If an archive does not
+        answer, this raises `ArchiveError`.
         """
         return self.apply(events.ForgetPerson(person)).after
 
@@ -382,8 +375,8 @@ class Emotions:
         event = events.Observe(
             tool=tool, model=model, ok=ok, arguments=arguments, output=output, batch=batch
         )
-        if self._unchanged_by(event) is None:
-            self._save(event)
+        if self._stored.unchanged_by(event) is None:
+            self._stored.save(event)
 
     def observing(
         self,
@@ -425,7 +418,7 @@ class Emotions:
                     )
                 )
 
-        return Observation(observe, ignore, output, is_detailed=bool(call or self._session))
+        return Observation(observe, ignore, output, is_detailed=bool(call or self._stored.session))
 
     def call(
         self, arguments: Mapping[str, Any] | str, *, share_causes: bool = True
@@ -437,12 +430,12 @@ class Emotions:
         that were written in this session.
         """
         try:
-            event, left_out = tool.parse(arguments, audience=self._audience)
+            event, left_out = tool.parse(arguments, audience=self._stored.audience)
         except InvalidInput as error:
             return tool.refusal(error)
         try:
             return tool.answer(self._apply(event), left_out, share_causes=share_causes)
-        except _Refused as error:
+        except Refused as error:
             return tool.refusal(error)
 
     def restore(self, state: State, *, resume: bool = False) -> State:
@@ -455,41 +448,45 @@ class Emotions:
         """
         saved = select(checks.instance("state", state, State), None, None)
         is_resumed = checks.flag("resume", resume)
-        if self._user is not None:
-            agent = self._store.load(self._agent_key) or State()
-            kept = users.restorable(self._user, agent, self._store.load(self._key), saved)
+        stored = self._stored
+        person = None if stored.user else stored.audience
+        if stored.user is not None:
+            agent = self.store.load(stored.agent_key) or State()
+            kept = users.restorable(stored.user, agent, self.store.load(self.key), saved)
             if kept is None:
                 return self.state()
             saved = kept
         before: State
 
-        def change(stored: State) -> State:
+        def change(latest: State) -> State:
             nonlocal before
-            before = self._present(stored)
-            person = None if self._user else self._audience
+            before = stored.present(latest)
             return restore(before, saved, person=person, is_resumed=is_resumed)
 
-        after = self._update(change)
-        self._announce(
-            Change(action="restore", before=before, after=after, restored=saved, user=self._user)
-        )
-        return self._selected(after)
+        after = stored.update(change)
+        made = Change(action="restore", before=before, after=after, user=stored.user)
+        stored.announce(attrs.evolve(made, restored=saved, restored_for=person))
+        return stored.selected(after)
 
     def delete(self, *, users: bool = False) -> None:
-        """Remove the stored state, with its backups and notes.
+        """Erase the stored state, with its backups, its notes and what was archived of it.
 
-        An agent that has users refuses, unless `users` is set: their states then go too.
+        An agent that has users refuses, unless `users` is set: their states then go too. If an
+        archive does not answer, this raises `ArchiveError`.
         """
-        if self._user is None and checks.flag("users", users):
-            protocol.delete_users(self._store, self._key)
-        elif self._user is None:
-            erasure.refuse_to_orphan_users(self._store, self._key)
-        self._store.delete(self._key)
-        self._announce(Change(action="delete", user=self._user))
+        checks.flag("users", users)
+        if self._stored.user is None:
+            erasure.delete_agent(self._stored, users=users)
+        else:
+            erasure.delete_user(self._stored)
+
+    def forget_archive(self, url: str) -> None:
+        """Stop sending erasures to an archive that is gone for good. Nothing is removed from it."""
+        archives.forget_archive(self._stored, url)
 
     # Listeners
 
-    def subscribe(self, listener: _Listener, *, every: bool = False) -> Callable[[], None]:
+    def subscribe(self, listener: Listener, *, every: bool = False) -> Callable[[], None]:
         """Call `listener` with each change made through this object, its `within` or its users.
 
         Returns a function that unsubscribes. `every` adds the events that touch no episode, which a
@@ -501,10 +498,10 @@ class Emotions:
         if not callable(listener):
             raise InvalidInput(f"listener must be callable, got {checks.shown(listener)}")
         token = object()
-        self._listeners[token] = (listener, checks.flag("every", every))
+        self._stored.listeners[token] = (listener, checks.flag("every", every))
 
         def unsubscribe() -> None:
-            self._listeners.pop(token, None)
+            self._stored.listeners.pop(token, None)
 
         return unsubscribe
 
@@ -526,129 +523,21 @@ class Emotions:
 
         return self.subscribe(watch, every=True)
 
-    def _announce(self, change: Change, *, is_minor: bool = False) -> None:
-        for listener, wants_every in list(self._listeners.values()):
-            try:
-                if wants_every or not is_minor:
-                    listener(change)
-            except Exception:
-                _log.exception("a listener failed on %s", change.action)
-
-    # From an event to the store
-
     def _apply(self, event: Event) -> Step:
-        if isinstance(event, events.Forget | events.ForgetPerson):
-            step = self._erase(event)
-        elif stored := self._unchanged_by(event):
-            step = self._step(stored, event)
+        stored = self._stored
+        if isinstance(event, events.Forget):
+            step = erasure.forget(stored, event)
+        elif isinstance(event, events.ForgetPerson):
+            step = erasure.forget_person(stored, event)
+        elif state := stored.unchanged_by(event):
+            step = stored.step(state, event)
         else:
-            step = self._save(event)
-        before = self._selected(step.before)
-        after = before if step.after is step.before else self._selected(step.after)
+            step = stored.save(event)
+        before = stored.selected(step.before)
+        after = before if step.after is step.before else stored.selected(step.after)
         return attrs.evolve(step, before=before, after=after)
 
-    def _unchanged_by(self, event: Event) -> State | None:
-        """Return the stored state if the event would leave it as it is. This takes no lock."""
-        if not events.is_often_idle(event):
-            return None
-        stored = self._store.load(self._key) or self._fresh()
-        if isinstance(event, events.Inspect):
-            return stored
-        # There is no need to decay first: time only takes things away.
-        state = switch_context(stored, event.context or self._context)
-        state = select(state, event.session or self._session, event.audience or self._audience)
-        is_idle = event._apply(state) is state and self._clock.time_of(stored)[1] == stored.lag
-        return stored if is_idle else None
-
-    def _save(self, event: Event, *, must_exist: bool = False) -> Step:
-        step: Step
-
-        def change(stored: State) -> State:
-            nonlocal step
-            step = self._step(stored, event, self._temperament)
-            return step.after
-
-        self._update(change, must_exist=must_exist)
-        if self._listeners:
-            made = Change(
-                action=event.action,
-                episode_id=step.episode_id,
-                before=step.before,
-                after=step.after,
-                event=step.event,
-                user=self._user,
-            )
-            is_erasure = isinstance(event, events.ForgetPerson)
-            self._announce(made, is_minor=step.episode_id is None and not is_erasure)
-        return step
-
-    def _erase(self, event: events.Forget | events.ForgetPerson) -> Step:
-        person = event.person if isinstance(event, events.ForgetPerson) else None
-        if person is not None and person == self._user:
-            before = self.state()
-            self._for_user(None)._erase(event)
-            return Step(before=before, event=event, after=self.state(), episode_id=None)
-        step = self._save(event, must_exist=erasure.load_undamaged(self._store, self._key))
-        erasure.erase_backups(self._store, self._key, step)
-        if person is not None and self._user is None:
-            self._store.delete(user_key(self._key, person))
-            self._announce(Change(action="delete", user=person), is_minor=True)
-        return step
-
-    def _update(self, change: Callable[[State], State], *, must_exist: bool = False) -> State:
-        """Change the stored state under its lock, starting from a fresh one if there is none."""
-        fresh = None
-
-        def update(stored: State | None) -> State:
-            if stored is None and must_exist:
-                raise erasure.refusal("the state was damaged or removed just now")
-            if stored is None and fresh is None and self._user is not None:
-                raise _NoState
-            return change(stored or fresh or self._fresh())
-
-        try:
-            return self._store.update(self._key, update)
-        except _NoState:
-            fresh = self._fresh()
-        return self._store.update(self._key, update)
-
-    def _step(self, stored: State, event: Event, temperament: Temperament | None = None) -> Step:
-        at, lag = self._clock.time_of(stored)
-        event = events.with_defaults(event, at, self._context, self._session, self._audience)
-        state = select(stored if lag == stored.lag else attrs.evolve(stored, lag=lag), None, None)
-        if temperament is not None and temperament != state.temperament:
-            # The time so far has passed under the old temperament.
-            state = switch_temperament(decay(state, event.at or at), temperament)
-        try:
-            if not isinstance(event.at, datetime):
-                raise InvalidInput("a stored state is dated, so at must be a datetime")
-            return events.step(state, event)
-        except InvalidInput as error:
-            raise _Refused(*error.args) from None
-
-    def _present(self, stored: State) -> State:
-        """Bring a stored state to now and to this context, with no session or audience selected."""
-        at, lag = self._clock.time_of(stored)
-        state = stored if lag == stored.lag else attrs.evolve(stored, lag=lag)
-        return select(switch_context(decay(state, at), self._context), None, None)
-
-    def _fresh(self) -> State:
-        if self._user is None:
-            return State(temperament=self._temperament or Temperament(), context=self._context)
-        agent = self._store.load(self._agent_key) or State()
-        return users.first_state(self._user, agent, self._temperament, self._context)
-
-    def _selected(self, state: State) -> State:
-        return select(state, self._session, self._audience)
-
-    @property
-    def _agent_key(self) -> str:
-        return key_of(self.agent, self.profile)
-
-    def _for_user(self, name: str | None, audience: str | None = None) -> Self:
-        """Return this object for a user's state, or with None for the agent's own."""
-        twin = copy.copy(self)
-        twin._key = self._agent_key if name is None else user_key(self._agent_key, name)
-        twin._user, twin._audience, twin._clock = name, audience, Clock(self._clock.read)
-        twin._context = self._given_context or (this_machine() if name is None else users.CONTEXT)
+    def _with(self, stored: StoredState) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _stored=stored)
         return twin

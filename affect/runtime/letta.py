@@ -2,6 +2,8 @@
 
 import os
 
+import attrs
+
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.state import State
@@ -33,8 +35,8 @@ def import_letta(
             raise InvalidInput(
                 f"{emotions.agent!r} already has a state; use replace to overwrite it"
             )
-        return state
+        return state if stored is None else attrs.evolve(state, archives=stored.archives)
 
-    emotions.store.update(emotions.key, change)
-    emotions._announce(Change(action="import", after=state, user=emotions._user))
+    state = emotions.store.update(emotions.key, change)
+    emotions._stored.announce(Change(action="import", after=state, user=emotions._stored.user))
     return state

@@ -47,7 +47,7 @@ def test_show_points_to_other_contexts(run):
 
 def test_a_corrupt_agent_can_be_reset(run, agent, path):
     path.write_text('{"version": 3, "agent": "agent"}')
-    assert "unreadable" in run("list", "--store", path.parent)
+    assert "could not be read" in run("list", "--store", path.parent, fails=True)
     assert "is corrupt" in run("show", "agent", "--store", path.parent.as_uri(), fails=True)
     assert (
         "old bytes are in"

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from affect import Emotions
+from affect.cli import main
 from affect.cli.options import opened_store
 from affect.stores import FileStore
 from tests.stores.postgres.cluster import Cluster
@@ -70,15 +71,16 @@ def test_who_is_stuck_in_any_context_or_session(run, where):
         "plain": "change_approach",
         "was": None,
     }
-    assert rows[0]["stuck_in"] == [
-        {"stage": "stop_and_report", "context": "far", "session": "a\n"},
-        {"stage": "change_approach", "context": "near", "session": "b"},
+    keys = ("stage", "context", "session", "tool", "repeats")
+    assert [[loop[key] for key in keys] for loop in rows[0]["stuck_in"]] == [
+        ["stop_and_report", "far", "a\n", "bash", 6],
+        ["change_approach", "near", "b", "bash", 3],
     ]
     head, *lines = run("list", "--stuck", "--store", where).splitlines()
     assert [(line.split()[0], line[head.index("STUCK") :]) for line in lines] == [
-        ("chats", r'stop_and_report in session "a\n", and 1 more'),
-        ("nameless", 'change_approach in context "far"'),
-        ("plain", 'change_approach in context "far"'),
+        ("chats", r'stop_and_report in session "a\n" ("bash" x6), and 1 more'),
+        ("nameless", 'change_approach in context "far" ("bash" x3)'),
+        ("plain", 'change_approach in context "far" ("bash" x3)'),
     ]
 
 
@@ -122,11 +124,29 @@ def test_watch_redraws_a_terminal_with_the_stuck_first(monkeypatch):
     assert screen[-1] == "and 4 more"
 
 
-def test_an_unreadable_agent_is_not_passed_off_as_fine(run, caplog):
+@pytest.mark.parametrize(
+    ("damage", "statuses"), [('{"version": 99, "agent": "a"}', ["unreadable"]), ("{", [])]
+)
+def test_an_unreadable_agent_is_not_passed_off_as_fine(capsys, caplog, damage, statuses):
     fail(Emotions("a"), 1)
-    FileStore().path("a").write_text('{"version": 99, "agent": "a"}')
-    assert run("list", "--stuck") == "No agent is stuck.\n"
-    assert "has version 99" in caplog.text
+    (path := FileStore().path("a")).write_text(damage)
+    assert main(["list", "--stuck", "--json"]) == 1
+    printed = capsys.readouterr()
+    assert [row["status"].split(":")[0] for row in json.loads(printed.out)] == statuses
+    assert printed.err == "affect: 1 state could not be read\n" and str(path) in caplog.text
+    assert main(["list", "--stuck"]) == 1
+    assert "No agent is stuck" not in capsys.readouterr().out
+
+
+def test_users_are_counted_and_named_only_when_stuck(run, where):
+    with opened_store(where) as store:
+        for name, failures in (("ann", 3), ("bob", 1)):
+            fail(Emotions("shop", store=store, session="chat").user(name), failures)
+    [row] = json.loads(run("list", "--json", "--store", where))
+    assert (row["agent"], row["user"], row["users"]) == ("shop", None, 2)
+    assert run("list", "--store", where).split()[6:] == ["shop", "-", "2", "-", "-"]
+    [line] = run("list", "--stuck", "--store", where).splitlines()[1:]
+    assert line.split()[2] == '"ann"' and line.endswith('in session "chat" ("bash" x3)')
 
 
 def test_a_date_in_the_future_is_shown_as_such(run):

@@ -8,7 +8,7 @@ import pytest
 from affect import Emotions
 from affect.cli import main
 from affect.stores import FileStore
-from tests.support import python
+from tests.support import free_port, python
 
 
 def test_a_feeling_toward_someone_makes_a_bond(run):
@@ -19,7 +19,7 @@ def test_a_feeling_toward_someone_makes_a_bond(run):
         Emotions("a").introduce(f"guest {number}", liking=0.5)
     lines = run("show", "a", "--people").splitlines()
     assert len(lines) == 1 + 13 + 2
-    assert lines[13].startswith(r'  "bob\u001b[2J"  wary  [liking -0.14')
+    assert lines[13].startswith(r'  "bob\u001b[2J"  wary  [liking -0.15')
     people = json.loads(run("show", "a", "--people", "--json"))["people"]
     assert list(people[-1]) == ["person", "liking", "trust", "familiarity", "stage"]
     assert (people[-1]["person"], people[-1]["stage"]) == ("bob\x1b[2J", "wary")
@@ -62,12 +62,14 @@ def test_an_audience_sees_what_is_its_own(run, inn):
     assert [bond["person"] for bond in shown["people"]] == ["bob"]
     assert {"his own words", "(private)"} == {e["cause"] for e in shown["mood_episodes"]}
     assert "state" not in shown
+    assert shown["bond"] == shown["people"][0]
+    assert [episode["cause"] for episode in shown["episodes"]] == ["his own words"]
 
 
 def test_changes_and_errors_keep_the_wall(run, inn):
     bob = ("--audience", "bob")
     assert "there is no episode ep-2; " in run("forget", "inn", "ep-2", *bob, fails=True)
-    assert "no one but" in run("forget", "inn", "--person", "SECRET ann", *bob, fails=True)
+    assert "that same person" in run("forget", "inn", "--person", "SECRET ann", *bob, fails=True)
     assert "Now: hurt" in run("feel", "inn", "joy=0.1", "--cause", "c", *bob)
     assert run("reset", "inn", *bob) == "Reset. Now: steady\n"
     assert run("forget", "inn", "--person", "bob", *bob) == 'Forgot "bob".\n'
@@ -105,15 +107,23 @@ def test_forgetting_a_person(run, inn):
 def test_forget_takes_one_thing(what, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["forget", "a", *what])
-    assert "either an episode or --person" in capsys.readouterr().err
+    assert "one of an episode, --person and --archive" in capsys.readouterr().err
 
 
-def test_forget_says_when_it_leaves_the_archive_out(run, inn, monkeypatch, caplog):
-    monkeypatch.setenv("AFFECT_HINDSIGHT", "http://127.0.0.1:1")
-    run("forget", "inn", "--person", "bob")
-    assert caplog.messages == [
-        "the archive keeps its copy; to remove it, run this with --hindsight"
-    ]
+def test_forget_fails_if_the_environments_archive_does_not_answer(run, inn, monkeypatch, caplog):
+    monkeypatch.setenv("AFFECT_HINDSIGHT", url := f"http://127.0.0.1:{free_port()}")
+    error = run("forget", "inn", "--person", "bob", fails=True)
+    assert f"copies may be left in the archive at {url}" in error
+    assert "his own words" not in inn.report() and caplog.messages == []
+
+
+def test_reset_ends_one_session_and_keeps_the_feelings(run, inn):
+    inn.within(session="other").mark_stuck("change_approach")
+    assert "no session" in run("reset", "inn", "--session", "othr", fails=True)
+    assert "no session" in run("reset", "inn", "--session", "other", "--audience", "b", fails=True)
+    assert run("reset", "inn", "--session", "SECRET chat") == 'Ended the session "SECRET chat".\n'
+    assert [session.name for session in inn.state().sessions] == ["other"]
+    assert inn.inspect().feelings["sadness"] > 0.5
 
 
 def test_the_option_replaces_a_character_and_the_variable_is_for_new_agents(

@@ -104,7 +104,7 @@ def occur(
 def mark_written(episode: Episode, text: str, session: str | None) -> Episode:
     """Note the session in which one of an episode's texts was written, such as its "cause"."""
     others = [mark for mark in episode.written_in if not mark.startswith(text)]
-    marks = [] if session is None else [_mark(text, session)]
+    marks = [] if session is None else [session_mark(text, session)]
     if text == "cause":  # each session that gave the same cause knows it
         earlier = [m for m in episode.written_in if m.startswith(text) and m not in marks]
         marks = (earlier + marks)[-CAUSE_SESSIONS:]
@@ -114,10 +114,10 @@ def mark_written(episode: Episode, text: str, session: str | None) -> Episode:
 def was_written_in(episode: Episode, text: str, session: str | None) -> bool:
     if session is None:
         return not any(mark.startswith(text) for mark in episode.written_in)
-    return _mark(text, session) in episode.written_in
+    return session_mark(text, session) in episode.written_in
 
 
-def _mark(text: str, session: str) -> str:
+def session_mark(text: str, session: str) -> str:
     # A digest, because a session's name may be a person's.
     return f"{text}:{sha256(session.encode()).hexdigest()[:16]}"
 

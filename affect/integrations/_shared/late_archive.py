@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from affect import AffectError, Emotions
 from affect.integrations._shared import settings
@@ -38,12 +38,12 @@ class LateArchive:
         if self._opened:
             self._opened.close(timeout=max(seconds, 0.001))
 
-    def recall(self, query: str, *, audience: str | None) -> str:
+    def recall(self, query: str, **scope: Any) -> str:
         if (opened := self._opened) is None:
             return _UNAVAILABLE
         answers: SimpleQueue[str] = SimpleQueue()
         threading.Thread(
-            target=lambda: answers.put(opened.recall(query, audience=audience)), daemon=True
+            target=lambda: answers.put(opened.recall(query, **scope)), daemon=True
         ).start()
         try:
             return answers.get(timeout=_RECALL_SECONDS)

@@ -12,7 +12,8 @@ import re
 import time
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from types import EllipsisType
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import attrs
@@ -20,15 +21,22 @@ import attrs
 from affect import Episode, from_dict, to_dict
 from affect.integrations import read_json
 from affect.integrations.hindsight._server import HindsightError, Refused, Server, Unreachable
+from affect.runtime.archives import cause_mark
 
 STAMP = "%Y%m%dT%H%M%S.%fZ"
 
 _PAGE = 100
 _TOKENS_PER_EPISODE = 1024
 _POLL_SECONDS = 0.2
+_IN_A_SESSION = "in-a-session"
 # By default a language model keeps only the facts that it expects to matter in six months, which
 # may be none. With these settings the text is kept whole, and no language model sees it.
 _SETTINGS = {"retain_extraction_mode": "chunks", "enable_observations": False}
+
+
+class People(NamedTuple):
+    audience: str | None
+    toward: str | None
 
 
 @attrs.frozen
@@ -47,15 +55,12 @@ class Bank:
     def __str__(self) -> str:
         return f"{self.name}/{self._prefix}".rstrip("/.")
 
-    def person_tags(self, role: str, person: str) -> list[str]:
-        """The tags of a person's episodes. Release 0.1 did not normalize names."""
-        names = dict.fromkeys(unicodedata.normalize(form, person) for form in ("NFC", "NFD"))
-        return [self._tag(role, name) for name in names]
-
     def retain(self, episode: Episode) -> None:
         """Store an episode, in place of its earlier form."""
         people = {"from": episode.audience, "toward": episode.toward}
-        tags = [episode.id, *(self._tag(role, name) for role, name in people.items() if name)]
+        tags = [episode.id, *(self.tag(role, name) for role, name in people.items() if name)]
+        if marks := [mark for mark in episode.written_in if mark.startswith("cause")]:
+            tags += [_IN_A_SESSION, *(self.tag("in", mark) for mark in marks)]
         item = {
             "content": _searchable_text(episode),
             "timestamp": str(episode.opened_at),
@@ -74,27 +79,39 @@ class Bank:
         """Create the bank if need be, and set it to keep texts whole."""
         self._request("PUT", "", _SETTINGS)["bank_id"]  # raises unless this is Hindsight
 
-    def search(self, query: str, *, limit: int, tags: Sequence[str]) -> list[Episode]:
-        """Find the best matches among the episodes with any of these tags, or else among all."""
+    def search(
+        self, query: str, *, limit: int, audience: str | None, session: str | EllipsisType | None
+    ) -> list[Episode]:
+        """Find the best matches. The server filters them, so that no others take their place."""
         if not re.search(r"\w", query):  # the server searches by words, and refuses this query
             return []
+        groups: list[dict[str, Any]] = [] if self.user is None else [self._any_of([])]
+        if audience is not None:  # release 0.1 did not normalize names
+            names = {unicodedata.normalize(form, audience) for form in ("NFC", "NFD")}
+            groups.append(self._any_of([self.tag("from", name) for name in names]))
+        elif session is None:
+            groups.append({"not": self._any_of([_IN_A_SESSION])})
+        elif session is not ...:
+            groups.append(self._any_of([self.tag("in", cause_mark(session))]))
         search = {
             "query": " ".join(query.replace("\0", " ").split()),
             "types": ["world", "experience"],  # an observation belongs to no one document
             "max_tokens": limit * _TOKENS_PER_EPISODE,
             "include": {"entities": None},
+            "tag_groups": groups or None,
         }
-        found = self._unless_missing("POST", "/memories/recall", search | self._filter(tags))
+        found = self._unless_missing("POST", "/memories/recall", search)
         # A long episode is stored in several parts, and each part carries the whole record.
         parts = [] if found is None else found["results"]
         records = dict.fromkeys((part.get("metadata") or {}).get("episode") for part in parts)
         return [from_dict(read_json(record), kind=Episode) for record in records if record]
 
-    def documents(self, tags: Sequence[str] = ()) -> dict[str, set[str]]:
+    def documents(self, tags: Sequence[str] = ()) -> dict[str, People]:
         """List the documents with any of these tags, or else all: each id, and the people in it."""
-        found = {}
+        found: dict[str, People] = {}
+        only = {"tags": self._scoped(tags), "tags_match": "any_strict"}
         for offset in itertools.count(0, _PAGE):
-            query = urlencode({"limit": _PAGE, "offset": offset} | self._filter(tags), doseq=True)
+            query = urlencode(only | {"limit": _PAGE, "offset": offset}, doseq=True)
             page = self._unless_missing("GET", f"/documents?{query}")
             items = [] if page is None else page["items"]
             found |= {item["id"].removeprefix(self._prefix): _people(item) for item in items}
@@ -104,13 +121,16 @@ class Bank:
 
     def remove_person(self, person: str) -> None:
         """Remove the episodes from a person's conversations, and those toward them."""
-        person = unicodedata.normalize("NFC", person)
         # Release 0.1 hashed a name as it was spelled. Beyond ASCII, a name can have too many
         # equivalent spellings to try each tag, so read the names in all the records.
-        tags = [self._tag(role, person) for role in ("from", "toward") if person.isascii()]
+        tags = [self.tag(role, person) for role in ("from", "toward") if person.isascii()]
         for document, people in self.documents(tags).items():
             if tags or person in people:
                 self.remove(document)
+
+    def remove_latest(self, episode_id: str) -> None:
+        if document := max(self.documents([episode_id]), default=None):
+            self.remove(document)
 
     def remove(self, document: str) -> None:
         self._delete(f"/documents/{quote(self._prefix + document)}")
@@ -126,9 +146,9 @@ class Bank:
 
     @property
     def _prefix(self) -> str:
-        return "" if self.user is None else f"{self._tag('user', self.user)}."
+        return "" if self.user is None else f"{self.tag('user', self.user)}."
 
-    def _tag(self, role: str, name: str) -> str:
+    def tag(self, role: str, name: str) -> str:
         # Hashed with the bank's name, so that a person cannot be followed from agent to agent.
         return f"{role}-{_digest(self.name + name)}"
 
@@ -136,9 +156,8 @@ class Bank:
         """Prefix the tags. With no tags, give the one that all of a user's documents have."""
         return list(filter(None, [self._prefix + tag for tag in tags or [""]]))
 
-    def _filter(self, tags: Sequence[str]) -> dict[str, Any]:
-        scoped = self._scoped(tags)
-        return {"tags": scoped, "tags_match": "any_strict"} if scoped else {}
+    def _any_of(self, tags: Sequence[str]) -> dict[str, Any]:
+        return {"tags": self._scoped(tags), "match": "any_strict"}
 
     def _retain_in_background(self, item: dict[str, Any]) -> None:
         """Retain through the server's own queue, and wait, so that no removal can overtake it."""
@@ -181,10 +200,10 @@ def document_id(episode: Episode) -> str:
     return f"{episode.id}_{episode.opened_at:{STAMP}}"
 
 
-def _people(document: dict[str, Any]) -> set[str]:
+def _people(document: dict[str, Any]) -> People:
     record = read_json((document.get("document_metadata") or {}).get("episode", "{}"))
-    names = filter(None, (record.get("audience"), record.get("toward")))
-    return {unicodedata.normalize("NFC", name) for name in names}
+    names = (record.get(field) for field in People._fields)
+    return People(*(name and unicodedata.normalize("NFC", name) for name in names))
 
 
 def _digest(text: str) -> str:

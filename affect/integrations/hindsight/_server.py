@@ -6,20 +6,22 @@ host would pay for that.
 
 import base64
 import json
+import os
 import time
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 from urllib.parse import unquote, urlsplit
 
 import attrs
 
+from affect import InvalidInput
 from affect.integrations import read_json
 
 _OUTAGES = (408, 429, 502, 503, 504)
 _ANSWER_LIMIT = 64 * 2**20
 _NOT_HINDSIGHT = "the answer is not Hindsight's; check the URL"
 _HINTS = {
-    **dict.fromkeys((301, 302, 303, 307, 308), "redirects are not followed: give the final URL"),
-    **dict.fromkeys((401, 403), "check the token"),
+    **dict.fromkeys((301, 302, 303, 307, 308), "redirects are not followed, so give the final URL"),
+    **dict.fromkeys((401, 403), "check HINDSIGHT_API_URL and HINDSIGHT_API_TOKEN, or token="),
     404: "check the URL, which should not end in /v1",
 }
 
@@ -32,7 +34,7 @@ class Refused(HindsightError):
     """The server answered with an error status."""
 
     def __init__(self, status: int, body: bytes) -> None:
-        hint = f" ({_HINTS[status]})" if status in _HINTS else ""
+        hint = f": {_HINTS[status]}" if status in _HINTS else ""
         super().__init__(f"HTTP {status}{hint}")
         self.status = status
         self.body = body
@@ -53,6 +55,18 @@ class Server:
 
     url: str = attrs.field(repr=False)
     token: str = attrs.field(repr=False)
+
+    @classmethod
+    def configured(
+        cls, url: str | None, token: str | None, variable: str = "HINDSIGHT_API_URL"
+    ) -> Self:
+        """Check a URL and a token. None means the environment's."""
+        url = _setting("url", url, variable)
+        if not _is_http(url):
+            raise InvalidInput(
+                f"url, or {variable}, must be a server such as http://127.0.0.1:8888"
+            )
+        return cls(url, _setting("token", token, "HINDSIGHT_API_TOKEN"))
 
     @property
     def address(self) -> str:
@@ -108,6 +122,21 @@ class Server:
         if login := unquote(urlsplit(self.url).netloc.rpartition("@")[0]):
             return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
         return {}
+
+
+def _setting(name: str, given: str | None, variable: str) -> str:
+    value = os.environ.get(variable, "") if given is None else given
+    if not isinstance(value, str) or not value.strip().isprintable():
+        raise InvalidInput(f"{name}, or {variable}, must be one line of text")  # it may be secret
+    return value.strip()
+
+
+def _is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def describe(error: BaseException) -> str:

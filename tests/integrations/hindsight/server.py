@@ -42,6 +42,7 @@ def serving(home, model_provider, **more):
             "HOME": str(home),
             "PATH": os.defpath,
             "HF_HUB_OFFLINE": "1",
+            "ORT_DISABLE_TELEMETRY": "1",
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         }
         program, url = root / "venv/bin/hindsight-api", f"http://127.0.0.1:{port}"

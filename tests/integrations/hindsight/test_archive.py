@@ -109,7 +109,8 @@ def test_what_format_3_archived_is_recalled_whole(emotions, archive, url, store)
         '      seen as: "luck helped"',
     ]
     assert_whole(
-        affect.to_dict(*archive._bank.search("it works", limit=1, tags=[])), json.loads(record)
+        affect.to_dict(*archive._bank.search("it works", limit=1, audience=None, session=...)),
+        json.loads(record),
     )
     assert archive.recall("it works", audience="ann") == "No past episode matches."
 
@@ -133,6 +134,7 @@ def test_the_longest_episode_is_recalled_once(emotions, archive):
 
 def test_ids_that_start_again_do_not_collide(emotions, archive, url, store, clock):
     emotions.feel({"joy": 0.5}, cause="first life")
+    assert archive.flush()
     store.path(emotions.key).write_text("{")
     clock.advance(seconds=1)
     assert emotions.feel({"joy": 0.5}, cause="second life").episodes[-1].id == "ep-1"
@@ -188,7 +190,10 @@ def forwarding(port, url):
                 threading.Thread(target=pump, args=(self.request, server), daemon=True).start()
                 pump(server, self.request)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", port), Forward) as listener:
+    class Listener(socketserver.ThreadingTCPServer):
+        allow_reuse_address = True
+
+    with Listener(("127.0.0.1", port), Forward) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
         yield
         listener.shutdown()
@@ -199,7 +204,8 @@ def test_the_queue_is_sent_when_the_server_is_back_without_what_was_forgotten(em
     with HindsightArchive(emotions, url=f"http://127.0.0.1:{port}", token=TOKEN) as archive:
         emotions.feel({"joy": 0.5}, cause="a secret")
         evict_all(emotions)
-        emotions.forget("ep-1")
+        with pytest.raises(affect.ArchiveError):
+            emotions.forget("ep-1")
         assert not archive.flush()
         with forwarding(port, url):
             eventually(lambda: len(memories(url, archive.bank)) == len(OTHERS))
@@ -240,18 +246,6 @@ for n in range(3):
     env = environment(url.replace("127.0.0.1", "localhost"))  # a name has to be looked up
     done = python("-W", "ignore::DeprecationWarning", "-c", code, env=env)
     assert (done.stderr, len(memories(url, done.stdout.strip()))) == ("", 7)
-
-
-def test_the_command_line(url):
-    emotions = Emotions("from the command line")
-    with HindsightArchive(emotions, url=url, token=TOKEN, timeout=60) as archive:
-        evict_all(emotions)
-    down = environment(f"http://127.0.0.1:{free_port()}")
-    for command, left in ((["forget", emotions.agent, "ep-2"], 2), (["delete", emotions.agent], 0)):
-        done = python("-m", "affect", *command, "--hindsight", env=down, check=False)
-        assert (done.returncode, "run this again" in done.stderr) == (1, True)
-        python("-m", "affect", *command, "--hindsight", env=environment(url))
-        assert len(memories(url, archive.bank)) == left
 
 
 def test_a_query_without_a_word_matches_nothing(emotions, archive):

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from affect import Emotions, InvalidInput
+from affect import ArchiveError, Emotions, InvalidInput
 from affect.integrations._shared import settings
 from affect.integrations.hindsight import HindsightArchive, _outbox
 from affect.stores import MemoryStore
@@ -24,7 +24,8 @@ def test_a_silent_server_holds_up_no_change_and_the_queue_is_bounded(caplog, clo
         archive = HindsightArchive(emotions, url=url, timeout=0.05)
         emotions.feel({"joy": 0.5}, cause="SECRET")
         with silent.accept()[0]:  # the first request is under way, and stays so
-            emotions.forget("ep-1")
+            with pytest.raises(ArchiveError, match="timed out"):
+                emotions.forget("ep-1")
             for number in range(1004):
                 emotions.feel({"joy": 0.5}, cause=f"SECRET {number}")
             assert losses(caplog) == [

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from affect import Emotions, InvalidInput
+from affect import ArchiveError, Emotions, InvalidInput
 from affect.integrations.hindsight import HindsightArchive, _bank
 from tests.integrations.hindsight.server import TOKEN, documents, send
 from tests.integrations.hindsight.test_archive import environment, evict_all, forwarding, held
@@ -43,6 +43,38 @@ def test_the_audience_is_by_default_that_of_the_emotions(emotions, url):
         tell(emotions, "ann", "a secret")
         assert archive.recall("a secret") == NOTHING
         assert '"a secret"' in archive.recall("a secret", audience=None)
+
+
+def test_a_session_recalls_only_what_was_written_in_it(emotions, archive):
+    mine, other = (emotions.within(session=name) for name in ("mine", "other"))
+    mine.feel({"joy": 0.5}, cause="the kettle broke in the garden")
+    other.reappraise("ep-1", interpretation="SECRET")
+    emotions.feel({"joy": 0.5}, cause="a garden, in no session")
+    for number in range(6):
+        other.feel({"joy": 0.5}, cause=f"SECRET garden party {number} " + "and more " * 100)
+    for session, cause in (("mine", "the kettle"), (None, "in no session")):
+        found = archive.recall("a garden party", limit=1, session=session)
+        assert cause in found and "SECRET" not in found
+    assert archive.recall("a garden party", session="new") == NOTHING
+    assert "SECRET" in archive.recall("a garden party")
+
+
+def test_users_are_archived_apart(emotions, archive):
+    for teller in (emotions, emotions.user("ann"), emotions.user("bob")):
+        teller.feel({"joy": 0.5}, cause=f"a cake from {teller.audience}")  # each is ep-1
+    for user in (None, "ann", "bob"):
+        for scope in ({}, {"audience": None}):
+            found = archive.recall("a cake", user=user, **scope)
+            assert found.count("a cake") == 1 and f"from {user}" in found
+    assert archive.recall("a cake", user="cy", audience=None) == NOTHING
+
+
+def test_an_archive_of_one_user_keeps_to_that_user(emotions, url):
+    with HindsightArchive(emotions.user("ann"), url=url, token=TOKEN, timeout=60) as archive:
+        for name in ("ann", "bob"):
+            emotions.user(name).feel({"joy": 0.5}, cause=f"a cake from {name}")
+        assert held(url, archive) == "Event: a cake from ann\nFeelings: joy"
+        assert "from ann" in archive.recall("a cake")
 
 
 def test_forgetting_a_person_reaches_evicted_episodes(emotions, archive, url, monkeypatch):
@@ -90,7 +122,8 @@ def test_forgetting_a_person_while_the_server_is_down(emotions, url):
         tell(emotions, "ann", "SECRET, queued")
         tell(emotions, "bob", "queued too")
         evict_all(emotions)
-        emotions.forget_person("ann")
+        with pytest.raises(ArchiveError):
+            emotions.forget_person("ann")
         assert "unavailable" in archive.recall("SECRET")
         with forwarding(port, url):
             found = archive.recall("SECRET, queued", limit=10)

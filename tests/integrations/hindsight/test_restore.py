@@ -2,7 +2,7 @@
 
 import pytest
 
-from affect.integrations.hindsight import HindsightArchive, _archive
+from affect.integrations.hindsight import HindsightArchive, _undone
 from tests.integrations.hindsight.server import TOKEN, memories
 from tests.integrations.hindsight.test_archive import OTHERS, evict_all, forwarding, held
 from tests.support import free_port
@@ -19,12 +19,11 @@ def causes(url, archive):
 def test_what_came_since_goes_and_what_changed_goes_back(
     emotions, archive, url, monkeypatch, tags_a_request
 ):
-    monkeypatch.setattr(_archive, "_TAGS_A_REQUEST", tags_a_request)
+    monkeypatch.setattr(_undone, "_TAGS_PER_REQUEST", tags_a_request)
     emotions.feel({"joy": 0.5}, cause="evicted before")
     evict_all(emotions)
     saved, before = emotions.state(), held(url, archive)
     emotions.resolve("ep-2", resolution="changed, and then evicted")
-    emotions.forget("ep-3")
     for number in range(4):
         emotions.feel({"joy": 0.5}, cause=f"since {number}")
     emotions.expect("a goal since", likelihood=0.9)
@@ -54,6 +53,28 @@ def test_back_and_forth_between_versions_of_a_reply(emotions, archive, url):
         assert causes(url, archive) == {*OTHERS, reply}
 
 
+def test_a_restore_brings_back_nothing_that_was_erased(emotions, archive, url):
+    emotions.feel({"joy": 0.5}, cause="hers", toward="ann")
+    emotions.feel({"joy": 0.5}, cause="forgotten")
+    saved = emotions.feel({"joy": 0.5}, cause="kept")
+    emotions.forget_person("ann")
+    emotions.forget("ep-2")
+    emotions.restore(saved)
+    assert causes(url, archive) == {"kept"}
+
+
+def test_a_persons_restore_leaves_what_others_did_since(emotions, archive, url):
+    ann = emotions.within(audience="ann")
+    saved = ann.feel({"joy": 0.5}, cause="before")
+    ann.feel({"joy": 0.5}, cause="since")
+    emotions.within(audience="bob").feel({"joy": 0.5}, cause="his, then evicted")
+    evict_all(emotions.within(audience="bob"))
+    emotions.user("ann").feel({"joy": 0.5}, cause="as a user")
+    ann.restore(saved)
+    assert causes(url, archive) == {"before", "his, then evicted", *OTHERS}
+    assert "as a user" in archive.recall("as a user", user="ann")
+
+
 def test_ids_from_before_a_corrupt_file_stay(emotions, archive, url, store, clock):
     evict_all(emotions)
     assert archive.flush()
@@ -71,7 +92,6 @@ def test_the_last_word_stands_when_all_of_it_waits_for_the_server(emotions, url)
     with HindsightArchive(emotions, url=down, token=TOKEN, timeout=60) as archive:
         saved = emotions.feel({"joy": 0.5}, cause="hers", toward="ann")
         emotions.feel({"joy": 0.5}, cause="since")
-        emotions.forget_person("ann")
         emotions.restore(saved)
         evict_all(emotions)
         assert not archive.flush()

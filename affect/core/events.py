@@ -130,7 +130,6 @@ class Event:
         return kind._transition(state, **{name: getattr(self, name) for name in arguments(kind)})
 
 
-@reads_old_pickles
 @attrs.frozen(repr=False, eq=False)
 class Feel(Event):
     """Feel feelings for a cause, as `affect.feel` does."""
@@ -219,7 +218,6 @@ class Expect(Event):
     importance: float | None = attrs.field(default=None, kw_only=True)
 
 
-@reads_old_pickles
 @attrs.frozen(repr=False, eq=False)
 class Reappraise(Event):
     """See an episode differently, as `affect.reappraise` does."""
@@ -234,7 +232,6 @@ class Reappraise(Event):
     resolve: bool = attrs.field(default=False, kw_only=True)
 
 
-@reads_old_pickles
 @attrs.frozen(repr=False, eq=False)
 class Resolve(Event):
     """Close an episode, as `affect.resolve` does."""
@@ -377,6 +374,8 @@ BY_ACTION: dict[str, type[Event]] = {
     for kind in list(globals().values())
     if isinstance(kind, type) and issubclass(kind, Event) and kind is not Event
 }
+for _kind in BY_ACTION.values():
+    reads_old_pickles(_kind)
 
 
 @attrs.frozen(kw_only=True)

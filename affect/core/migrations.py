@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import attrs
 
+from affect.core import checks
+
 OLDEST, VERSION = 3, 5  # 1 and 2 are the formats of Letta's emotions mod
 
 Fields = dict[str, Any]
@@ -49,14 +51,15 @@ _ADDED: dict[int, dict[str, Fields]] = {
 
 def _time_the_pauses(session: Fields) -> Fields:
     """Format 4 knew only whether a call came after a pause of 20 seconds."""
-    calls = [(*call[:-1], 20.0 * call[-1]) for call in session["calls"]]
+    calls = [(*call[:-1], 20.0 * checks.flag("paused", call[-1])) for call in session["calls"]]
     return session | {"calls": calls, "called_at": session["updated_at"]}
 
 
 def _counts_to_rooms(bond: Fields) -> Fields:
     """Format 4 counted the recent good and bad events. More of them leave less room."""
     bond = dict(bond)
-    gain, loss = 1 / (1 + bond.pop("gains")), 1 / (1 + bond.pop("losses"))
+    counts = (checks.number(name, bond.pop(name), 0, 1e15) for name in ("gains", "losses"))
+    gain, loss = (1 / (1 + count) for count in counts)
     return bond | {"rooms": (gain, loss, gain, loss, min(gain, loss))}
 
 
@@ -76,24 +79,19 @@ def migrate(record: str, fields: Fields, version: int) -> Fields:
 
 
 def reads_old_pickles(cls: _Class) -> _Class:
-    """Let an attrs class load the pickles of older releases."""
-    load_current = vars(cls)["__setstate__"]
+    """Let an attrs class load the pickles of older releases, through its own checks."""
 
     def __setstate__(self: Any, fields: Fields) -> None:
         # A pickle names no format, but it lacks the fields that later formats added.
         lacking = (n for n in _ADDED if _ADDED[n].get(cls.__name__, {}).keys() - fields.keys())
-        later = next(lacking, None)
-        if later is None and type(fields.get("feelings")) is not dict:  # as old events held them
-            load_current(self, fields)
-            return
-        fields = migrate(cls.__name__, fields, later - 1 if later else VERSION)
+        version = next(lacking, VERSION + 1) - 1
+        fields = migrate(cls.__name__, fields, version)
         arguments = {field.name: fields[field.name] for field in attrs.fields(cls) if field.init}
-        if cls.__name__ == "State":
+        if cls.__name__ == "State" and version < VERSION:
             from affect.core.upgrades import upgrade_state  # which needs the records
 
-            load_current(self, attrs.asdict(upgrade_state(arguments), recurse=False))
-        else:
-            self.__init__(**arguments)
+            arguments = attrs.asdict(upgrade_state(arguments), recurse=False)
+        self.__init__(**arguments)
 
     cls.__setstate__ = __setstate__  # type: ignore[attr-defined]
     return cls

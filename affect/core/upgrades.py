@@ -1,5 +1,7 @@
 """The steps from formats 3 and 4 that concern a whole state, not one record."""
 
+from operator import attrgetter
+
 import attrs
 
 from affect.core.bonds import StoredBond
@@ -8,10 +10,12 @@ from affect.core.records import Episode
 from affect.core.sessions import Repeat, Session
 from affect.core.state import State
 from affect.core.stuck import rule
+from affect.core.unchecked import edit_state
 
 # Those formats took these levels of a failure's feeling for six failures in a row, three and two.
 _FAILURES_FROM = ((0.53, 6), (0.4, 3), (0.3, 2))
 _LABELS = {"tool": "frustration", "model": "concern"}
+_UPDATED_AT = attrgetter("updated_at")
 
 
 def upgrade_state(fields: Fields) -> State:
@@ -21,14 +25,14 @@ def upgrade_state(fields: Fields) -> State:
     episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
     sessions = tuple(_with_repeat(each, episodes.get(each.episode_id)) for each in state.sessions)
     upgraded = attrs.evolve(state, sessions=sessions, session=None, audience=None)
+    streaks = {e.id: e for e in state.episodes if e.is_open and not e.detailed}
     for affect in state.affects:
+        upgraded = edit_state(upgraded, context=affect.context)
         for feeling in affect.feelings:
-            episode = episodes.get(feeling.episode_id)
-            if episode and episode.is_open and not episode.detailed:  # noqa: SIM102
-                if _LABELS.get(episode.source) == feeling.name:
-                    upgraded = attrs.evolve(upgraded, context=affect.context)
-                    upgraded = _replay_streak(upgraded, episode, feeling.intensity)
-    return attrs.evolve(state, sessions=upgraded.sessions)
+            episode = streaks.get(feeling.episode_id or "")
+            if episode and _LABELS.get(episode.source) == feeling.name:
+                upgraded = _replay_streak(upgraded, episode, feeling.intensity)
+    return attrs.evolve(state, sessions=tuple(sorted(upgraded.sessions, key=_UPDATED_AT)))
 
 
 def merge_namesakes(bonds: tuple[StoredBond, ...]) -> tuple[StoredBond, ...]:
@@ -59,6 +63,8 @@ def _with_repeat(session: Session, failure: Episode | None) -> Session:
 def _replay_streak(state: State, episode: Episode, level: float) -> State:
     """Move a streak of failures that no session judged to its context's nameless session."""
     source, name = episode.source, episode.cause
+    time = max([episode.updated_at, *map(_UPDATED_AT, state.sessions)])
+    state = edit_state(state, **{"elapsed" if state.at is None else "at": time})
     for _ in range(next((count for least, count in _FAILURES_FROM if level >= least), 0)):
         verdict = rule.judge(state, source, name, False, (None, None, None), None)
         state = rule.keep(state, verdict, episode.id if source == "tool" else None)

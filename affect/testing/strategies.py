@@ -11,6 +11,7 @@ from affect.core import checks
 from affect.core.extras import needs
 from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, judged
 from affect.core.transitions.regulate import STRATEGIES
+from affect.core.words.acts import ACTS
 from affect.core.words.vocabulary import PROTOTYPES, TENDENCIES
 
 with needs("testing"):
@@ -67,6 +68,7 @@ _prototypes = st.builds(
 _people = _texts("ann", "Ann", "bob")
 _maybe_person = st.none() | _people
 _sessions = _texts("chat 1", "chat 2")
+_significances = st.sampled_from([1, 1, 1, 2.5, 10])
 _signed = st.sampled_from([-1, 1]) | st.floats(-1, 1)
 _details = st.fixed_dictionaries(
     {"output": st.sampled_from(["", "done", "error: no such file", "1 failed in 0.2s"])},
@@ -80,6 +82,8 @@ _dynamics = st.fixed_dictionaries(
         **dict.fromkeys(("contrast", "habituation", "congruence"), st.just(0) | st.floats(0, 1)),
         "bias": st.just(0) | _signed,
         "patience": st.just(1) | st.floats(0.25, 4),
+        **dict.fromkeys(("bond_gain", "bond_loss"), st.just(1) | st.floats(0, 10)),
+        "bond_half_life_days": st.just(90) | st.floats(1, 1000),
         "aliases": st.sampled_from([{}, {"saudade": "nostalgia"}]),
     }
 )
@@ -88,14 +92,19 @@ _dynamics = st.fixed_dictionaries(
 def temperaments(*, dynamics: bool = False) -> st.SearchStrategy[Temperament]:
     """The default, personalities, and temperaments with every field set.
 
-    Only with `dynamics` do they have patience, contrast, habituation, congruence, bias and aliases.
+    Only with `dynamics` do they vary in patience, contrast, habituation, congruence, bias, aliases
+    and the rates of bonds.
     """
     if dynamics:
         return st.builds(lambda t, fields: attrs.evolve(t, **fields), temperaments(), _dynamics)
     traits = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
     return st.one_of(
         st.just(Temperament()),
-        st.builds(Temperament.from_big_five, **dict.fromkeys(traits, st.floats(-1, 1))),
+        st.builds(
+            Temperament.from_big_five,
+            lifelike=st.just(False),
+            **dict.fromkeys(traits, st.floats(-1, 1)),
+        ),
         st.builds(
             Temperament,
             baseline=_points,
@@ -157,8 +166,7 @@ def _states(draw: st.DrawFn, max_steps: int, dynamics: bool) -> State:
             case 14 | 15 | 16:
                 state = affect.step(state, draw(_social(state))).after
             case 17:
-                state = affect.intervene(affect.switch_session(state, draw(_sessions)))
-                state = affect.switch_session(state, None)
+                state = affect.step(state, draw(_hosts_word())).after
             case _:
                 state = affect.step(state, draw(_event(state))).after
     return state
@@ -168,7 +176,7 @@ def _states(draw: st.DrawFn, max_steps: int, dynamics: bool) -> State:
 def _call(draw: st.DrawFn) -> dict[str, Any]:
     """A tool's outcome with details, perhaps in a session."""
     ok = draw(st.sampled_from([False, False, True, None]))
-    line = {"version": 4, "type": "tool", "name": draw(_names), "ok": ok, **draw(_details)}
+    line = {"type": "tool", "name": draw(_names), "ok": ok, **draw(_details)}
     return line | {"session": draw(st.none() | _sessions)}
 
 
@@ -176,8 +184,8 @@ def _call(draw: st.DrawFn) -> dict[str, Any]:
 def _social(draw: st.DrawFn, state: State) -> dict[str, Any]:
     """An event that concerns a person, or that a person hears."""
     audience, person = draw(_maybe_person), draw(_people)
-    line: dict[str, Any] = {"version": 4, "audience": audience}
-    match draw(st.integers(0, 7)):
+    line: dict[str, Any] = {"audience": audience}
+    match draw(st.integers(0, 10)):
         case 0:
             numbers = {"liking": draw(_signed), "familiarity": draw(_maybe_unit)}
             return line | {"action": "introduce", "person": person} | numbers
@@ -186,8 +194,24 @@ def _social(draw: st.DrawFn, state: State) -> dict[str, Any]:
             return line | {"action": "witness", "person": person} | news
         case 2:
             return line | {"action": "forget_person", "person": person}
+        case 3:
+            return line | {"action": "forgive", "person": person, "share": draw(_maybe_unit)}
+        case 4 | 5:
+            act = {"act": draw(st.sampled_from([*ACTS, "none"])), "strength": draw(_maybe_unit)}
+            return line | {"action": "react", "by": draw(_maybe_person)} | act
     line |= draw(_event(affect.switch_audience(state, audience)))
-    return line | {"toward": draw(_maybe_person)} if line.get("action") == "feel" else line
+    if line.get("action") == "feel":
+        line |= {"toward": draw(_maybe_person), "significance": draw(_significances)}
+    return line
+
+
+@st.composite
+def _hosts_word(draw: st.DrawFn) -> dict[str, Any]:
+    """An event by which a host eases, marks or ends a session."""
+    stages = st.sampled_from(["change_approach", "stop_and_report"])
+    action = draw(st.sampled_from(["intervene", "mark_stuck", "end_session"]))
+    line = {"action": action, "session": draw(st.none() | _sessions)}
+    return line | {"stage": draw(stages)} if action == "mark_stuck" else line
 
 
 @st.composite

@@ -116,6 +116,8 @@ def _dimensions(state: State, leading: list[Feeling]) -> str:
                 band = min(band, max(min(felt, _MID), _MID - 1))
             elif own > _MID:
                 band = max(band, min(max(felt, _MID), _MID + 1))
+            elif felt == _MID and band == _band(rest, low, high):
+                band = _MID
         words.append(f"{name} {_BANDS[band]}")
     return ", ".join(words)
 

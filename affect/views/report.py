@@ -158,9 +158,7 @@ def why_stuck(state: State) -> list[str]:
             name = (
                 f"a {alarm.source}" if loop.tool is None else f"{alarm.source} {quote(loop.tool)}"
             )
-            line += (
-                f": {name} repeated {loop.repeats} times since {span(age(state, loop.since))} ago"
-            )
+            line += f": {name} repeated {loop.repeats} times in {span(age(state, loop.since))}"
         elif loop.tool is not None:
             line += f": no progress, with {alarm.source} {quote(loop.tool)} among the last calls"
         lines.append(line)

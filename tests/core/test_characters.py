@@ -12,6 +12,7 @@ from pytest import approx
 
 import affect
 from affect import Dimensions, InvalidInput, Prototype, State, Temperament
+from affect.core.hints import warn_once
 from affect.core.readings.expression import _SHARES
 from affect.core.records import vector
 from affect.core.words.vocabulary import PROTOTYPES
@@ -38,11 +39,10 @@ def feelings(state):
 
 @pytest.mark.parametrize("end", [affect.resolve, affect.forget])
 @pytest.mark.parametrize("label", ["fear", "anger"])
-def test_with_no_feeling_the_primary_is_the_moods_label(end, label):
+def test_with_no_feeling_the_primary_is_steady_whatever_the_mood(end, label):
     state = end(felt({label: 0.9}), "ep-1")
     reading = affect.inspect(state)
-    assert reading.primary == reading.mood
-    assert reading.primary.intensity < 0.15
+    assert reading.primary.name == "steady" != reading.mood.name
     assert "feeling: steady" in affect.prompt_block(state)
 
 
@@ -146,7 +146,7 @@ def test_words_of_other_languages(word, label):
 
 def test_numpys_values_are_taken_as_pythons():
     state = affect.observe(State(), tool=numpy.str_("t"), ok=numpy.False_, batch=numpy.int64(1))
-    assert state == affect.observe(State(), tool="t", ok=False)
+    assert state == affect.observe(State(), tool="t", ok=False, batch=1)
     assert felt({"joy": numpy.float32(0.5)}, episode_limit=numpy.int8(20)) == felt({"joy": 0.5})
     line = {"at": numpy.int64(NOON.timestamp()), "type": "tool", "name": "t", "ok": numpy.True_}
     assert affect.to_dict(affect.step(State(), line).event)["ok"] is True
@@ -211,8 +211,8 @@ def test_lifelike():
         temperament = Temperament.from_big_five(neuroticism=neuroticism, **options)
         return feelings(felt({"concern": 0.5}, state=State(temperament=temperament)))["concern"]
 
-    assert concern(0.8) == concern(-0.8) == 0.5
-    assert concern(0.8, lifelike=True) >= 1.3 * concern(-0.8, lifelike=True)
+    assert concern(0.8, lifelike=False) == concern(-0.8, lifelike=False) == 0.5
+    assert concern(0.8) >= 1.3 * concern(-0.8)
     warm = Temperament.preset("warm", lifelike=True)
     assert (warm.contrast, warm.habituation, warm.congruence, warm.bias) == approx(
         (0.58, 0.54, 0.34, 0.19)
@@ -328,3 +328,44 @@ def test_only_what_rose_moves_ahead_of_its_equals():
     state = felt({"hope": 0.5}, {"joy": 0.5, "awe": 0.5, "calm": 0.2})
     state = affect.feel(state, {"pride": 0.2}, cause="cause 1")
     assert [f.name for f in state.affects[0].feelings] == ["hope", "joy", "awe", "pride", "calm"]
+
+
+def test_presets_feel_the_same_hurt_differently():
+    def hurt(name):
+        return feelings(felt({"hurt": 0.6}, state=State(temperament=Temperament.preset(name))))
+
+    assert hurt("sensitive")["hurt"] > 0.7 > 0.5 > hurt("resilient")["hurt"]
+
+
+def test_a_state_at_rest_stays_at_rest_under_a_new_temperament():
+    warm = affect.switch_temperament(State(), Temperament.preset("warm"))
+    assert affect.status_line(warm) == "steady"
+    assert warm == State(temperament=Temperament.preset("warm"))
+
+
+def test_a_smaller_episode_limit_evicts_the_oldest():
+    state = State()
+    for number in range(5):
+        state = affect.feel(state, {"joy": 0.5}, cause=str(number))
+    small = Temperament(episode_limit=2)
+    assert [e.cause for e in affect.switch_temperament(state, small).episodes] == ["3", "4"]
+    evolved = affect.feel(attrs.evolve(state, temperament=small), {"joy": 0.5}, cause="5")
+    assert [e.cause for e in evolved.episodes] == ["4", "5"]
+
+
+def test_a_presets_name_in_place_of_a_temperament_says_what_to_call():
+    for build in (State, lambda **given: affect.Emotions("a", **given)):
+        with pytest.raises(affect.InvalidInput, match=r"Temperament\.preset"):
+            build(temperament="warm")
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [("angr", "anger"), ("gratitdue", "gratitude"), ("joyy", "joy"), ("hipe", "hope")],
+)
+def test_a_word_one_slip_from_a_known_one_is_kept_and_logged_once(caplog, word, meant):
+    warn_once.cache_clear()
+    for _ in range(2):
+        assert feelings(felt({word: 0.9, "saudade": 0.5})) == {word: 0.9, "saudade": 0.5}
+    (message,) = caplog.messages
+    assert f"did you mean {meant!r}" in message

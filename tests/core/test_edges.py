@@ -18,7 +18,7 @@ from tests.support import NOON
 
 HOUR = timedelta(hours=1)
 JOY = {"joy": 0.5}
-COUNTS = ("gains", "losses")
+COUNTS = ("days_away", "significance")
 
 
 def feelings(state):
@@ -156,7 +156,7 @@ PARTS = {
     "episode": lambda: busy().episodes[0],
     "goal": lambda: busy().episodes[1],
     "session": lambda: busy().sessions[0],
-    "tie": lambda: busy().ties[0],
+    "bond": lambda: busy().ties[0],
     "mood": lambda: busy().mood,
     "appraisal": Appraisal,
     "point": lambda: busy().mood.dimensions,
@@ -179,7 +179,7 @@ def test_every_field_is_checked(part):
         ):
             with pytest.raises(InvalidInput):
                 attrs.evolve(record, **{field.name: 1.1})
-        if isinstance(value, tuple) and value and field.name != "calls":
+        if isinstance(value, tuple) and value and field.name not in ("calls", "rooms"):
             with pytest.raises(InvalidInput, match="distinct"):
                 attrs.evolve(record, **twice(record, field.name))
 
@@ -278,7 +278,7 @@ def test_each_trait_is_as_the_manual_has_it(trait, shifts, reactivity, doublings
         ("warm", (0, 0, 0.2, 0.5, -0.2)),
     ],
 )
-def test_presets_are_as_released(name, traits):
+def test_each_preset_is_a_set_of_traits(name, traits):
     assert Temperament.preset(name) == Temperament.from_big_five(
         **dict(zip(TRAITS, traits, strict=True))
     )

@@ -1,4 +1,4 @@
-"""The ten laws of docs/model.md, over reachable states of any temperament, goals included."""
+"""Laws 1 to 10 of docs/model.md, over reachable states of any temperament, goals included."""
 
 import json
 from collections import Counter
@@ -47,14 +47,20 @@ def levels(state):
     }
 
 
+def kind_of(episode):
+    return KINDS[episode.source], episode.audience
+
+
 def check_bounds(state):
     for point in (state.mood.dimensions, *(each.dimensions for each in state.affects)):
         assert all(low <= getattr(point, name) <= high for name, low, high in DIMENSION_RANGES)
     assert all(0.05 - 1e-9 <= level <= 1 for level in levels(state).values())
     assert len(state.affects) <= 16
-    assert all(len(each.feelings) <= 64 for each in state.affects)
+    assert all(len(each.feelings) <= 256 for each in state.affects)
+    held = Counter((each.context, f.audience) for each in state.affects for f in each.feelings)
+    assert max(held.values(), default=0) <= 64
     assert all(len(episode.feelings) <= 4 for episode in state.episodes)
-    kinds = Counter(KINDS[episode.source] for episode in state.episodes)
+    kinds = Counter(map(kind_of, state.episodes))
     assert max(kinds.values(), default=0) <= state.temperament.episode_limit
     reading = affect.inspect(state)
     assert len(reading.feelings) <= 8
@@ -62,19 +68,20 @@ def check_bounds(state):
 
 
 def check_eviction(before, after):
-    """Only a new episode evicts: the oldest resolved one of its kind, or else the oldest."""
+    """Only a new episode evicts: of the least significant, a resolved one first, the oldest."""
     kept = {episode.id for episode in after.episodes}
     gone = [episode for episode in before.episodes if episode.id not in kept]
     expected = []
     if after.episodes_opened > before.episodes_opened:
         assert after.episodes[-1].id == f"ep-{before.episodes_opened + 1}"
-        kin = [e for e in before.episodes if KINDS[e.source] == KINDS[after.episodes[-1].source]]
+        kin = [e for e in before.episodes if kind_of(e) == kind_of(after.episodes[-1])]
         if len(kin) == before.temperament.episode_limit:
+            kin = [e for e in kin if e.significance == min(k.significance for k in kin)]
             expected = ([e for e in kin if not e.is_open] or kin)[:1]
     assert gone == expected
 
     contexts = [each.context for each in before.affects]
-    if after is not before:
+    if after.episodes is not before.episodes:
         contexts = [*[c for c in contexts if c != before.context][-15:], before.context]
     assert [each.context for each in after.affects] == contexts
 
@@ -94,13 +101,13 @@ def check_block(state):
 
 
 @given(states(), _waits, _waits)
-def test_1_decay_composes(state, a, b):
+def test_decay_composes(state, a, b):
     """Looking at an agent halfway does not change where it ends up."""
     assert_close(affect.decay(affect.decay(state, a), b), affect.decay(state, a + b))
 
 
 @given(st.integers(1, 4), st.integers(1, 419))
-def test_1_holds_for_a_level_that_lands_on_the_floor(halvings, minutes):
+def test_decay_composes_for_a_level_that_lands_on_the_floor(halvings, minutes):
     state = affect.feel(State(), {"joy": 0.05 * 2**halvings}, cause="c")
     total, first = timedelta(hours=7 * halvings), timedelta(minutes=minutes)
     whole = affect.decay(state, total)
@@ -109,7 +116,7 @@ def test_1_holds_for_a_level_that_lands_on_the_floor(halvings, minutes):
 
 
 @given(states(), _waits)
-def test_2_decay_only_fades(state, wait):
+def test_decay_only_fades(state, wait):
     later = affect.decay(state, wait)
     before = levels(state)
     assert all(level <= before[key] for key, level in levels(later).items())
@@ -121,7 +128,7 @@ def test_2_decay_only_fades(state, wait):
 
 
 @given(states())
-def test_2_a_level_halves_in_one_half_life(state):
+def test_a_level_halves_in_one_half_life(state):
     for key, level in levels(state).items():
         later = affect.decay(state, timedelta(hours=half_life(state.temperament, key[1])))
         if level > 0.1001:
@@ -131,7 +138,7 @@ def test_2_a_level_halves_in_one_half_life(state):
 
 
 @given(states())
-def test_2_decay_ends_at_the_baseline(state):
+def test_decay_ends_at_the_baseline(state):
     end = affect.decay(state, timedelta(days=36500))
     assert not levels(end)
     rest = vector(state.temperament.baseline)
@@ -140,13 +147,14 @@ def test_2_decay_ends_at_the_baseline(state):
 
 
 @given(states())
-def test_3_everything_stays_in_bounds(state):
+def test_everything_stays_in_bounds(state):
     check_bounds(state)
 
 
 @given(states(max_steps=5), st.lists(st.floats(0.05, 1), min_size=70, max_size=70))
 @settings(max_examples=20)
-def test_3_the_weakest_of_65_levels_goes(state, intensities):
+def test_the_weakest_of_65_levels_goes(state, intensities):
+    state = attrs.evolve(state, affects=())
     for number, intensity in enumerate(intensities):
         mine = [x for key, x in levels(state).items() if key[0] == state.context]
         state = affect.feel(state, {"joy": intensity}, cause=f"cause number {number} of many")
@@ -155,17 +163,16 @@ def test_3_the_weakest_of_65_levels_goes(state, intensities):
 
 
 @given(states(), st.integers(1, 3), st.data())
-def test_4_episodes_are_evicted_in_order(state, limit, data):
-    kinds = Counter(KINDS[episode.source] for episode in state.episodes)
-    tight = attrs.evolve(state.temperament, episode_limit=max([limit, *kinds.values()]))
-    state = attrs.evolve(state, temperament=tight)
+def test_episodes_are_evicted_in_order(state, limit, data):
+    state = affect.switch_temperament(state, attrs.evolve(state.temperament, episode_limit=limit))
+    check_bounds(state)
     for _ in range(8):
         before, state = state, happen(state, data.draw(_event(state)))
         check_eviction(before, state)
 
 
 @given(states(max_steps=5), st.lists(st.integers(0, 24), max_size=20), _waits)
-def test_4_contexts_are_evicted_in_order(state, visits, wait):
+def test_contexts_are_evicted_in_order(state, visits, wait):
     for number in [*range(16), *visits]:
         before = affect.decay(affect.switch_context(state, f"machine {number}"), wait)
         state = affect.observe(before, tool="bash", ok=False)
@@ -174,7 +181,7 @@ def test_4_contexts_are_evicted_in_order(state, visits, wait):
 
 
 @given(states(), _feelings, _causes, st.none() | _appraisals)
-def test_5_restating_changes_only_the_count(state, feelings, cause, appraisal):
+def test_restating_changes_only_the_count(state, feelings, cause, appraisal):
     once = affect.feel(state, feelings, cause=cause, appraisal=appraisal)
     twice = affect.feel(once, feelings, cause=cause, appraisal=appraisal)
     *earlier, episode = once.episodes
@@ -183,7 +190,7 @@ def test_5_restating_changes_only_the_count(state, feelings, cause, appraisal):
 
 
 @given(states(), st.none() | strategies)
-def test_6_calming_down_keeps_the_facts(state, strategy):
+def test_calming_down_keeps_the_facts(state, strategy):
     after = affect.reset(state) if strategy is None else affect.regulate(state, strategy)
 
     def facts(each):
@@ -202,7 +209,7 @@ outcomes = st.tuples(
 
 
 @given(temperaments(), st.lists(outcomes, max_size=15))
-def test_7_outcomes_alone_stay_mild(temperament, runs):
+def test_outcomes_alone_stay_mild(temperament, runs):
     state = State(temperament=temperament)
     for kind, name, failures, recovers, wait in runs:
         for ok in [False] * failures + [True] * recovers:
@@ -214,7 +221,7 @@ def test_7_outcomes_alone_stay_mild(temperament, runs):
             assert not named & {"fear", "anxiety", "overwhelm", "helplessness"}
 
 
-def test_7_holds_in_a_storm_of_failures():
+def test_outcomes_stay_mild_in_a_storm_of_failures():
     state = State(temperament=Temperament.preset("sensitive"))
     for number in range(3000):
         kind = "tool" if number % 3 == 0 else "model"
@@ -227,55 +234,75 @@ def test_7_holds_in_a_storm_of_failures():
 
 
 @given(states())
-def test_8_a_state_survives_json(state):
+def test_a_state_survives_json(state):
     check_round_trip(state)
 
 
-def test_8_the_largest_state_fits_in_a_file():
-    serials = count()
+def test_the_largest_state_fits_in_a_file():
+    serials, tiny = count(), 1 / 3e100
 
     def heavy(length):
         """As many bytes as a text of this length can take, and different each time."""
         return "\x01" * (length // 2) + chr(0x20000 + next(serials)) * (length // 2)
 
-    def labels():
-        return {heavy(checks.LABEL_LIMIT): 1 / 3 for _ in range(4)}
+    def people():
+        return {"audience": heavy(200), "toward": heavy(200)}
 
-    point = Dimensions(-1 / 3, 1 / 3, -1 / 3, 1 / 3, 1 / 3)
-    appraisal = Appraisal(**dict.fromkeys(attrs.fields_dict(Appraisal), 1 / 3e100))
-    tendencies = ("communicate_then_verify", "correct_transparently", "seek_clarification", "rest")
-    own = [Prototype(heavy(96)[48:], point, tendencies=tendencies) for _ in range(100)]
-    state = State(temperament=Temperament(episode_limit=100, prototypes=own), at=NOON)
-    state = affect.decay(state, timedelta(microseconds=1))
-    for number in range(200):
-        if number % 12 == 0:
-            state = affect.switch_context(state, heavy(200))
-        if number % 2:
-            state = affect.feel(state, labels(), cause=heavy(1000))
-        else:
-            state = affect.observe(state, tool=heavy(200), ok=False)
-        latest = state.episodes[-1].id
-        state = affect.resolve(state, latest, resolution=heavy(1000))
-        for _ in range(2):
-            state = affect.reappraise(
-                state, latest, interpretation=heavy(1000), feelings=labels(), appraisal=appraisal
-            )
-    for _ in range(100):
-        state = affect.regulate(state, "reframe", reason=heavy(1000))
-    full = tuple(
-        affect.Affect(
-            each.context, point, [affect.Feeling(heavy(48), 1 / 3, "ep-100") for _ in range(64)]
-        )
-        for each in state.affects
+    def printable(length):
+        return heavy(2 * length)[length:]
+
+    point = Dimensions(-tiny, tiny, -tiny, tiny, tiny)
+    own = [
+        Prototype(printable(48), point, word=printable(48), manner=printable(200))
+        for _ in range(100)
+    ]
+    feelings = {each.name: tiny for each in own[:4]}
+    temperament = Temperament(
+        prototypes=own,
+        aliases={heavy(48): own[0].name for _ in range(1000)},
+        acts={
+            printable(48): {"feelings": feelings, "description": printable(200)} for _ in range(50)
+        },
     )
-    state = attrs.evolve(state, affects=full)
-    assert (len(state.episodes), len(state.affects)) == (300, 16)
-    assert 3_500_000 < len(Documents().write(heavy(1200), state)) <= 4_000_000 < SIZE_LIMIT
-    check_round_trip(state)
+    state = affect.feel(State(at=NOON, session="s"), {"anger": 1}, cause="c", toward="ann")
+    state = affect.observe(affect.observe(state, tool="t", ok=False), model="m", ok=False)
+    (session,), (bond,) = state.sessions, state.ties
+    repeat = attrs.evolve(session.repeat, name=heavy(200))
+    texts = dict.fromkeys(("cause", "interpretation", "resolution", "strategy"), heavy(1000))
+    episode = attrs.evolve(
+        state.episodes[0],
+        source="regulation",
+        feelings=[affect.Feeling(heavy(48), tiny) for _ in range(4)],
+        appraisal=Appraisal(**dict.fromkeys(attrs.fields_dict(Appraisal), tiny)),
+        written_in=state.episodes[0].written_in * 10,
+        **texts,
+    )
+    active = [affect.Feeling(heavy(48), tiny, "ep-1000", **people()) for _ in range(256)]
+    calls = [("e3b0c442",) * 4 + (False, tiny, tiny)] * 48
+    session = attrs.evolve(session, calls=calls, repeat=repeat, model_repeat=repeat)
+    bond = attrs.evolve(bond, rooms=[tiny] * 5, grievances=[("ep-1000", *[tiny] * 4)] * 8)
+    state = State(
+        at=NOON,
+        temperament=temperament,
+        affects=[affect.Affect(heavy(200), point, active) for _ in range(16)],
+        episodes=[attrs.evolve(episode, id=f"ep-{n + 1}", **people()) for n in range(1000)],
+        episodes_opened=1000,
+        sessions=[
+            attrs.evolve(session, name=heavy(200), context=heavy(200), audience=heavy(200))
+            for _ in range(256)
+        ],
+        ties=[attrs.evolve(bond, person=heavy(200)) for _ in range(1000)],
+        erased_people=[f"{n:016x}:{10**15}" for n in range(10_000)],
+        erased_episodes=[f"ep-{10**14 + n}" for n in range(10_000)],
+        archives=[heavy(1000)] * 16,
+    )
+    data = Documents().write("agent", state)
+    assert 35_000_000 < len(data) < 45_000_000 < SIZE_LIMIT
+    assert Documents().read("agent", data, "memory") == state
 
 
 @given(temperaments(), st.data())
-def test_9_the_block_does_not_depend_on_anyones_words(temperament, data):
+def test_the_block_does_not_depend_on_anyones_words(temperament, data):
     names = {}
 
     def renamed(kind, text):
@@ -309,7 +336,7 @@ def test_9_the_block_does_not_depend_on_anyones_words(temperament, data):
             assert "marker" not in view(masked)
 
 
-def test_10_the_same_calls_give_the_same_bytes(tmp_path):
+def test_the_same_calls_give_the_same_bytes(tmp_path):
     logs = []
 
     @given(events(max_size=30))
@@ -375,7 +402,9 @@ class Life(RuleBasedStateMachine):
     def forget(self, data):
         episode = data.draw(st.sampled_from(self.state.episodes))
         self.state = affect.forget(self.state, episode.id)
-        assert f'"{episode.id}"' not in json.dumps(affect.to_dict(self.state))
+        assert f'"{episode.id}"' not in json.dumps(
+            affect.to_dict(self.state) | {"erased_episodes": 0}
+        )
 
     @invariant()
     def all_is_well(self):

@@ -1,164 +1,17 @@
-"""Bonds, and the wall between people."""
+"""The wall between people, and limits that are fair to each."""
 
 import json
 from datetime import timedelta
-from itertools import count
 
 import attrs
 import pytest
-from pytest import approx
 
 import affect
 from affect import Bond, InvalidInput, State, Temperament
-from affect.core.mechanics.bonds import _WEIGHTS
-from affect.core.words.vocabulary import PROTOTYPES
-from tests.support import NOON
-
-DAY, MINUTE = timedelta(days=1), timedelta(minutes=1)
-_causes = map(str, count())
-
-
-def lived(events, apart=DAY, state=State()):  # noqa: B008
-    for feelings in events:
-        state = affect.decay(state, apart)
-        state = affect.feel(state, feelings, cause=next(_causes), toward="ann")
-    return state
 
 
 def ann(state):
     return affect.bond(state, "ann")
-
-
-INSULT, FOND = {"anger": 0.9}, {"affection": 0.8, "trust": 0.8}
-
-
-@pytest.mark.parametrize(
-    ("times", "apart", "liking", "stage"),
-    [(1, DAY, -0.15, "wary"), (21, MINUTE, -0.4, "wary"), (21, DAY, -0.9, "hostile")],
-)
-def test_insults(times, apart, liking, stage):
-    bond = ann(lived([INSULT] * times, apart))
-    assert (bond.liking, bond.stage) == (approx(liking, abs=0.04), stage)
-
-
-def test_a_bond_cannot_be_farmed():
-    evening = lived([{"affection": 0.8}] * 200, timedelta(seconds=3))
-    assert 0 < ann(evening).liking < ann(lived([{"affection": 0.8}] * 3)).liking
-
-
-@pytest.mark.parametrize("apart", [timedelta(), timedelta(hours=1), DAY])
-def test_a_bond_breaks_faster_than_it_mends(apart):
-    bond = ann(lived([{"hurt": 0.6}, {"trust": 0.6}] * 20, apart))
-    assert max(bond.liking, bond.trust) <= 0
-
-
-def test_a_close_bond_outlasts_half_a_year_away():
-    state = lived([FOND] * 60)
-    later = ann(affect.decay(state, 180 * DAY))
-    assert (ann(state).stage, later.stage, later.liking > 0.4) == ("close", "friend", True)
-
-
-def test_a_friend_survives_one_insult():
-    assert ann(lived([{"affection": 0.8}] * 30 + [INSULT])).liking > 0.3
-
-
-def test_care_is_no_dislike():
-    bond = ann(lived([{"concern": 0.8, "guilt": 0.8, "compassion": 0.5}] * 30))
-    assert (bond.liking, bond.trust, bond.stage) == (0, 0, "acquaintance")
-
-
-def test_the_formulas():
-    once = lived([{"affection": 0.5}])
-    assert attrs.astuple(ann(once))[1:] == (approx(0.036), approx(0.012), 0.04, "stranger")
-    twice = ann(lived([{"affection": 0.5}], timedelta(hours=6), once))
-    assert twice.liking == approx(0.036 + 0.964 * 0.036 / 1.5**2, abs=1e-4)
-    assert twice.familiarity == approx(0.04 + 0.96 * 0.04 / 1.5**2)
-    hurt = ann(lived([{"anger": 0.5}] * 2, timedelta(), once))
-    assert hurt.liking == approx(1.036 * 0.92 * 0.96 - 1)
-    assert 1 - hurt.familiarity == approx(0.96 * 0.96 * 0.99)
-    assert ann(lived([{"hate": 1, "anger": 1}])).liking == approx(-0.2)
-    assert _WEIGHTS.keys() <= PROTOTYPES.keys()
-
-
-def test_only_a_rise_moves_a_bond():
-    once = affect.feel(State(), {"anger": 0.5}, cause="c", toward="ann")
-    assert affect.feel(once, {"anger": 0.5}, cause="c", toward="ann").ties == once.ties
-    more = affect.feel(once, {"anger": 0.75}, cause="c", toward="ann")
-    assert 1 + ann(more).liking == approx(0.92 * 0.98)
-    assert ann(affect.resolve(once, "ep-1")) == ann(once)
-    assert ann(affect.resolve(once, "ep-1", feelings={"gratitude": 0.5})).liking > ann(once).liking
-
-
-@pytest.mark.parametrize(
-    ("liking", "expected"),
-    [(-0.8, -0.4), (0.8, 0.55), (0.2, 0.2)],
-    ids=["grudge", "good", "slight"],
-)
-@pytest.mark.parametrize("pace", [1, 90])
-def test_fading(liking, expected, pace):
-    state = State(temperament=Temperament(pace=pace))
-    state = affect.introduce(state, "ann", liking=liking, trust=liking, familiarity=0.6)
-    later = affect.decay(affect.decay(state, NOON), 90 * DAY / pace)
-    assert attrs.astuple(ann(later))[1:4] == approx((expected, expected, 0.6))
-    assert later.ties[0].liking == liking  # decay does no work for a bond
-
-
-@pytest.mark.parametrize(
-    ("numbers", "stage"),
-    [
-        ((0, 0, 0.09), "stranger"),
-        ((0, 0, 0.1), "acquaintance"),
-        ((0.34, 1, 0), "acquaintance"),
-        ((0.35, 0, 0), "friend"),
-        ((0.7, 0.3, 0.6), "close"),
-        ((0.69, 1, 1), "friend"),
-        ((1, 0.29, 1), "friend"),
-        ((1, 1, 0.59), "friend"),
-        ((0.9, -0.1, 1), "wary"),
-        ((-0.44, 0, 0), "wary"),
-        ((-0.45, 1, 1), "hostile"),
-    ],
-)
-def test_stages(numbers, stage):
-    assert Bond("ann", *numbers).stage == stage
-
-
-def test_backstory_and_exact_names():
-    state = affect.introduce(State(), "bob", liking=-0.5, trust=-0.3, familiarity=0.8)
-    state = affect.introduce(affect.introduce(state, "bob", trust=0), "Bob", liking=0.5)
-    assert affect.bonds(state) == (Bond("Bob", 0.5), Bond("bob", -0.5, 0, 0.8))
-    assert (ann(state), state.episodes) == (Bond("ann", 0, 0, 0), ())
-    assert '"bob"  hostile  [liking -0.50, trust 0.00, familiarity 0.80]' in affect.report(state)
-
-
-def test_the_weakest_and_least_familiar_of_1000_goes():
-    state = State()
-    for number in range(1000):
-        liking, familiarity = {7: (0.1, 0.1), 8: (-0.3, 0), 9: (0, 0.3)}.get(number, (0.5, 0))
-        state = affect.introduce(state, str(number), liking=liking, familiarity=familiarity)
-    people = {bond.person for bond in affect.bonds(affect.introduce(state, "ann"))}
-    assert people == {"ann", *map(str, range(1000))} - {"7"}
-    assert "  and 990 more" in affect.report(state)
-
-
-@pytest.mark.parametrize(
-    ("liking", "fortune", "label"),
-    [
-        (0.5, 0.8, "joy"),
-        (0.5, -0.8, "compassion"),
-        (-0.5, 0.8, "resentment"),
-        (-0.5, -0.8, "gloating"),
-    ],
-)
-def test_the_fortunes_of_others(liking, fortune, label):
-    before = affect.introduce(State(), "ann", liking=liking)
-    after = affect.witness(before, "ann", fortune=fortune, cause="news")
-    assert (affect.inspect(after).feelings, ann(after)) == ({label: 0.4}, ann(before))
-    assert after.episodes[0].toward == "ann"
-    assert affect.witness(before, "a stranger", fortune=fortune, cause="news") is before
-
-
-# The wall
 
 
 def told():
@@ -250,7 +103,6 @@ def test_gossip_moves_a_bond_that_the_listener_can_neither_see_nor_move_again():
     assert "ann" not in everything_shown(state)
     again = affect.reappraise(state, "ep-5", interpretation="worse", feelings={"hate": 1})
     assert again.ties == state.ties
-    assert affect.witness(state, "ann", fortune=1, cause="news") is state
 
 
 def test_one_cause_toward_two_people_is_two_episodes():
@@ -308,36 +160,84 @@ def test_a_bad_name_never_makes_its_bearer_the_owner(name):
         affect.switch_audience(State(), name)
 
 
-@pytest.mark.parametrize(
-    ("event", "gains", "losses"),
-    [
-        ({"concern": 1}, 1, 0),
-        ({"affection": 1}, 1, 0),
-        ({"doubt": 1}, 0, 1),
-        ({"amusement": 1, "doubt": 1}, 1, 1),
-    ],
-)
-def test_which_count_an_event_adds_to(event, gains, losses):
-    (tie,) = lived([event]).ties
-    assert (tie.gains, tie.losses) == (gains, losses)
-
-
-def test_the_limits_of_one_event_and_the_pace_of_the_counts():
-    assert ann(lived([{"affection": 1, "tenderness": 1}])).liking == 0.08
-    assert ann(lived([{"concern": 1}] * 2, timedelta())).familiarity == approx(0.04 + 0.96 * 0.01)
-    quick = lived([INSULT] * 2, MINUTE, State(temperament=Temperament(pace=360)))
-    assert quick.ties[0].losses == approx(1.5)
-    assert Bond("ann", -0.09).stage == "stranger"
-
-
-def test_trust_counts_in_which_bond_goes(monkeypatch):
-    monkeypatch.setattr("affect.core.mechanics.bonds.TIE_LIMIT", 4)
-    state = affect.introduce(affect.introduce(State(), "a", trust=-0.3), "b", familiarity=0.3)
-    state = affect.introduce(affect.introduce(state, "c", liking=0.2), "d", liking=-0.3)
-    assert [tie.person for tie in affect.introduce(state, "e").ties] == ["a", "b", "d", "e"]
-
-
 def test_a_listener_sees_whom_a_feeling_is_toward_only_in_their_own_talk():
     state = affect.feel(State(), {"anger": 0.5}, cause="a", toward="bob")
     state = affect.feel(affect.switch_audience(state, "bob"), {"joy": 0.4}, cause="b", toward="bob")
     assert [reason.episode.toward for reason in affect.explain(state)] == [None, "bob"]
+
+
+def said(state, person, feelings, cause, **options):
+    inside = affect.switch_audience(state, person)
+    return owner(affect.feel(inside, feelings, cause=cause, toward=person, **options))
+
+
+def test_nobody_crowds_out_anothers_episode_or_feeling():
+    state = said(State(), "ann", {"hurt": 0.3}, "her mother died")
+    for number in range(100):
+        state = said(state, "bob", {"amusement": 0.9}, f"joke {number}")
+    for number in range(40):
+        state = said(state, f"guest {number}", {"joy": 0.9, "interest": 0.9}, "a toast")
+    assert state.episodes[0].cause == "her mother died"
+    assert affect.inspect(affect.switch_audience(state, "ann")).feelings == {"hurt": 0.3}
+    assert sum(each.audience == "bob" for each in state.episodes) == 20
+    assert sum(each.audience == "bob" for each in state.affects[0].feelings) == 64
+
+
+def test_at_a_total_whoever_holds_most_gives_one_up():
+    state = said(State(), "ann", {"hurt": 0.1}, "her mother died")
+    for number in range(20 * 55):
+        state = said(state, f"guest {number % 55}", {"joy": 0.9}, str(number))
+    assert (len(state.episodes), len(state.affects[0].feelings)) == (1000, 256)
+    assert (state.episodes[0].audience, state.affects[0].feelings[0].audience) == ("ann", "ann")
+
+
+def test_a_significant_episode_is_the_last_of_its_kind_to_go():
+    state = said(State(), "ann", {"gratitude": 1}, "she saved my life", significance=10)
+    state = affect.resolve(state, "ep-1")
+    for number in range(30):
+        state = said(state, "ann", {"joy": 0.2}, str(number))
+    assert [each.cause for each in state.episodes[:2]] == ["she saved my life", "11"]
+
+
+def test_a_mood_crosses_the_wall_as_a_mood_with_its_restraint():
+    state = State()
+    for number in range(30):
+        state = said(state, "troll", {"anger": 0.9}, f"taunt {number}")
+    newcomer = affect.switch_audience(state, "ann")
+    lines = affect.prompt_block(newcomer).splitlines()
+    assert {"feeling: steady", "mood: anger", "tendencies: pause, regulate"} <= set(lines)
+    assert affect.status_line(newcomer) == "steady, mood anger"
+    assert list(affect.inspect(newcomer).tendencies) == ["pause", "regulate"]
+    fading = [affect.decay(state, timedelta(hours=hours)) for hours in range(60)]
+    strengths = [affect.inspect(each).primary.intensity for each in fading]
+    assert strengths == sorted(strengths, reverse=True)
+
+
+@pytest.mark.parametrize("forms", [("Jos\u00e9", "Jose\u0301"), ("Jose\u0301", "Jos\u00e9")])
+def test_a_name_is_one_name_in_any_unicode_form(forms):
+    stored, given = forms
+    state = said(State(session=stored), stored, {"joy": 0.5}, "a song")
+    state = affect.switch_session(affect.observe(state, tool="t", ok=False), None)
+    assert affect.bond(state, given).liking > 0
+    assert "a song" in affect.report(affect.switch_audience(state, given))
+    assert "Jos" not in json.dumps(affect.to_dict(affect.forget_person(state, given)))
+
+
+def test_an_export_has_all_of_a_persons_own_and_nothing_of_anothers():
+    state = State()
+    for number in range(15):
+        state = affect.resolve(
+            said(state, "ann", {"joy": 0.5}, f"gift {number}"), f"ep-{number + 1}"
+        )
+    gossip = affect.switch_audience(state, "bob")
+    state = owner(affect.feel(gossip, {"doubt": 0.5, "MARK": 1}, cause="MARK", toward="ann"))
+    data = affect.export_person(said(state, "cy", {"joy": 1}, "MARK"), "ann")
+    assert [each["cause"] for each in data["episodes"]] == [
+        *(f"gift {number}" for number in range(15)),
+        "(private)",
+    ]
+    assert (data["bond"]["liking"], data["feelings"][0]["name"]) == (ann(state).liking, "doubt")
+    assert not [word for word in ("mark", "bob", '"cy"') if word in json.dumps(data).lower()]
+    assert affect.export_person(gossip, "ann")["bond"] is None
+    hers = affect.report(affect.switch_audience(state, "ann"))
+    assert "and 10 older episodes, stored but not shown" in hers

@@ -14,7 +14,7 @@ PURE = sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("views/*.py")])
 
 MODULES = {"attrs", "collections", "contextlib", "datetime", "functools", "hashlib", "html"}
 MODULES |= {"itertools", "json", "math", "numbers", "operator", "re", "reprlib", "typing"}
-MODULES |= {"unicodedata"}
+MODULES |= {"types", "unicodedata"}
 BUILT_INS = {"open", "input", "print", "eval", "exec", "__import__", "__builtins__", "id"}
 ATTRIBUTES = {"now", "today", "utcnow", "fromtimestamp", "timestamp", "environ", "sys", "os"}
 
@@ -37,13 +37,14 @@ def impurities(source):
 
 def test_the_source_names_nothing_that_reaches_the_world():
     found = [(path.name, name) for path in PURE for name in impurities(path.read_text())]
-    assert found == [("unchecked.py", "exec")]  # of its own template
+    # A warning changes no result, and the code that is executed is the module's own template.
+    assert found == [("hints.py", "logging"), ("unchecked.py", "exec")]
 
 
 WATCHED = """if True:
     import json, os, sys
     import affect
-    from affect.core.transitions import feel as transitions
+    from affect.core.transitions import feel
 
     logs = json.load(sys.stdin)
     exec(sys.argv[1])
@@ -99,12 +100,12 @@ def test_at_work_it_calls_nothing_that_reaches_the_world(logs):
 @pytest.mark.parametrize(
     ("route", "owner"),
     [
-        ("getattr(transitions.checks.datetime, 'no' + 'w')()", "datetime"),
+        ("getattr(feel.checks.datetime, 'no' + 'w')()", "datetime"),
         ("__import__('time').monotonic()", "time"),
         ("sys.modules['os'].getenv('HOME')", "os"),
         ("open(os.devnull).close()", "io"),
     ],
 )
 def test_the_watch_would_see_it(logs, route, owner):
-    spoil = f"real = transitions._levels; transitions._levels = lambda *a: ({route}, real(*a))[1]"
+    spoil = f"real = feel.given_levels; feel.given_levels = lambda *a: ({route}, real(*a))[1]"
     assert owner in python("-c", WATCHED, spoil, input=logs).stdout

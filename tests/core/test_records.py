@@ -114,7 +114,7 @@ def test_appraise_tells_anger_from_guilt_by_responsibility():
 
 
 def test_no_traits_give_the_default():
-    assert Temperament.from_big_five() == Temperament()
+    assert Temperament.from_big_five(lifelike=False) == Temperament()
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_every_function_of_a_state_refuses_anything_else():
             with pytest.raises(InvalidInput, match="state must be of type State"):
                 function(affect.call(FELT, "{}"), **needed)  # a pair, not unpacked
             checked += 1
-    assert checked == 27
+    assert checked == 33
 
 
 @pytest.mark.parametrize(

@@ -296,7 +296,7 @@ def test_failures_are_kept_by_exact_name_and_kind():
 
 def test_a_success_resolves_its_own_failure_only():
     state = failing(3)
-    assert affect.observe(state, tool="read", ok=True) is state
+    assert affect.observe(state, tool="read", ok=True).episodes == state.episodes
     recovered = affect.observe(state, tool="bash", ok=True)
     assert feelings(recovered) == approx({"relief": 0.4 * feelings(state)["frustration"]})
     assert not recovered.episodes[0].is_open
@@ -375,7 +375,7 @@ def test_a_label_that_needs_an_object_is_never_derived():
     state = REST
     for number in (1, 2):
         state = affect.resolve(affect.feel(state, {"envy": 1}, cause="c"), f"ep-{number}")
-    assert affect.inspect(state).primary.name in DERIVABLE
+    assert affect.inspect(state).mood.name in DERIVABLE
 
 
 @given(temperaments())
@@ -422,7 +422,7 @@ def feel(feelings=None, cause="c", **options):
         (feel({"joy": True}), "got True"),
         (feel({"joy": "0.5"}), "got '0.5'"),
         (feel({"joy": 10**5000}), "intensity must be"),
-        (feel({"joy": 0}), "1 to 4 with an intensity above 0, got 0"),
+        (feel({"joy": 0}), "1 to 4 feelings with an intensity above 0, got 0"),
         (feel(dict.fromkeys("abcde", 0.5)), "got 5"),
         (feel(["joy"]), "feelings must map names"),
         (feel({"-": 0.5}), "must be a word, got '-'"),

@@ -56,7 +56,7 @@ def test_a_file_overrides_its_preset_and_inherits_the_rest(read):
             affect.Prototype("saudade", place, tendencies=["rest"]),
         ],
     )
-    assert read("") == Temperament()
+    assert read("lifelike = false") == Temperament()
     assert read("[big_five]\nopenness = 1") == Temperament.from_big_five(openness=1)
 
 
@@ -103,4 +103,54 @@ def test_a_mistake_is_named_with_its_file(read, text, message):
 @pytest.mark.parametrize("path", ["", 3, None])
 def test_what_is_no_path_is_refused(path):
     with pytest.raises(InvalidInput, match="path must be a path"):
+        affect.read_character(path)
+
+
+def test_bonds_acts_and_a_prototypes_weights_and_words(read):
+    character = read("""
+        [Bonds]
+        Half-Life-Days = 400
+        loss = 2
+        [acts.insult]
+        feelings = { amused = 0.5 }
+        [acts.Pays-Tab]
+        description = "settles their bill"
+        feelings = { hospitality = 1 }
+        [[prototypes]]
+        name = "hospitality"
+        dimensions = { valence = 0.6, arousal = 0.4, agency = 0.5, warmth = 1, curiosity = 0.5 }
+        liking = 0.6
+        word = "hospitable"
+    """)
+    assert (character.bond_half_life_days, character.bond_loss, character.bond_gain) == (400, 2, 1)
+    state = affect.State(temperament=character, audience="ann")
+    assert list(affect.inspect(affect.react(state, "insult")).feelings) == ["amusement"]
+    assert affect.bond(affect.react(state, "pays tab"), "ann").liking > 0.03
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("\ufeff# only a comment\r\n\r\n", "empty"),
+        ('name = "Greta"', "put the name in a comment"),
+        ("colour = 1", "the keys are preset"),
+        ("a." * 20000 + "a=1", "at most 16 parts"),
+        ("[" + '"a" . ' * 20000 + "a]", "at most 16 parts"),
+        ("[bonds]\nhalf_life = 1", "did you mean 'half_life_days'"),
+        ("[acts.bribe]\nfeelings = { joy = 1 }", "needs a description"),
+        ("[acts.joke]\nfeelings = { joyy = 1 }", "must give known feelings"),
+        ("[acts.joke]\nfeeling = { joy = 1 }", "did you mean 'feelings'"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_cannot_be_meant_is_refused(read, text, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(text)
+
+
+def test_a_files_name_is_escaped_in_an_error(tmp_path):
+    path = tmp_path / "\x1b[2J.toml"
+    path.touch()
+    with pytest.raises(InvalidInput, match=r"\\u001b\[2J\.toml"):
         affect.read_character(path)

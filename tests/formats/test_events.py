@@ -40,6 +40,11 @@ CASES = [
     ("introduce", ["MARK"], {"liking": 0, "trust": -1, "familiarity": 1}, None),
     ("witness", ["ann"], {"fortune": -1, "cause": "MARK"}, "ep-3"),
     ("forget_person", ["ann"], {}, None),
+    ("feel", [JOY], {"cause": "c", "toward": "ann", "significance": 5}, "ep-3"),
+    ("forgive", ["ann"], {"share": 0.5}, None),
+    ("react", ["Good news"], {"strength": 1, "by": "MARK"}, "ep-3"),
+    ("mark_stuck", ["stop_and_report"], {}, None),
+    ("end_session", [], {}, None),
 ]  # fmt: skip
 each_case = pytest.mark.parametrize(("action", "positional", "options", "episode_id"), CASES)
 
@@ -76,7 +81,7 @@ def test_an_event_survives_its_log_line(action, positional, options, episode_id)
     place = {"at": NOON, "context": "MARK", "session": "MARK"}
     event = BY_ACTION[action](*positional, **options, **place)
     line = json.loads(json.dumps(affect.to_dict(event)))
-    assert (line["version"], affect.step(start(), line).event) == (4, event)
+    assert (line["version"], affect.step(start(), line).event) == (5, event)
     assert pickle.loads(pickle.dumps(event)) == attrs.evolve(event) == event
     assert hash(attrs.evolve(event)) == hash(event)
     assert "MARK" not in repr(event)
@@ -84,7 +89,7 @@ def test_an_event_survives_its_log_line(action, positional, options, episode_id)
 
 def test_the_lines_themselves():
     assert affect.to_dict(events.Feel({"Joy": 0.5}, cause="c", at=NOON, audience="ann")) == {
-        "version": 4,
+        "version": 5,
         "at": "2026-01-05T12:00:00+00:00",
         "action": "feel",
         "feelings": JOY,
@@ -92,7 +97,7 @@ def test_the_lines_themselves():
         "audience": "ann",
     }
     line = affect.to_dict(events.Observe(tool="t", ok=None, output=""))
-    assert line == {"version": 4, "type": "tool", "name": "t", "ok": None, "result": "e3b0c442"}
+    assert line == {"version": 5, "type": "tool", "name": "t", "ok": None, "result": "e3b0c442"}
     assert repr(events.Feel(JOY, cause="c")) == "Feel(feelings={'joy': 0.5}, cause=...)"
 
 
@@ -129,15 +134,59 @@ def test_pythons_spellings_and_the_tools(line, event):
     assert affect.step(start(), line).event == event
 
 
-def test_new_keys_count_only_with_the_version_and_the_reader_says_so_once(caplog):
-    line = {"at": NOON, "type": "tool", "name": "t", "ok": False, "session": 7, "output": "MARK"}
-    for old in (line, line | {"version": 2}, line | {"version": "4"}):
-        caplog.clear()
-        assert affect.replay([old] * 3)[-1].sessions == ()
-        assert caplog.messages == [
-            'ignored session, output: such keys count only on a line with "version": 4'
-        ]
-    assert len(affect.replay([line | {"version": 4, "session": "s"}])[-1].sessions) == 1
+@pytest.mark.parametrize("version", [{}, {"version": 4}, {"version": 5}, {"version": "1.2.0"}])
+def test_a_lines_keys_count_with_or_without_a_version(version):
+    line = {"action": "feel", "feelings": JOY, "cause": "MARK", "audience": "ann"} | version
+    assert affect.forget_person(affect.step(State(), line).after, "ann").episodes == ()
+
+
+@pytest.mark.parametrize("version", [6, 6.0, "6"])
+def test_a_line_of_a_newer_version_is_refused(version):
+    with pytest.raises(InvalidInput, match="reads up to 5"):
+        affect.step(State(), {"version": version, "action": "inspect"})
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        events.Feel(JOY, cause="c"),
+        events.Resolve("ep-1", feelings=JOY),
+        events.Reappraise("ep-1", interpretation="i", feelings=JOY),
+    ],
+)
+def test_an_events_feelings_are_frozen(event):
+    for each in (event, pickle.loads(pickle.dumps(event))):
+        for change in (
+            lambda f: f.update(joy=1),
+            lambda f: f.__setitem__("a", 1),
+            lambda f: f.clear(),
+        ):
+            with pytest.raises(TypeError, match="cannot be changed"):
+                change(each.feelings)
+        assert {each.feelings: 1}[event.feelings]
+
+
+def test_a_subclass_of_an_event_is_refused(emotions):
+    class Wave(events.Event):
+        action = "wave"
+
+    class Louder(events.Feel):
+        pass
+
+    for event in (Wave(), Louder(JOY, cause="c"), events.Event()):
+        for use in (lambda e: affect.step(State(), e), emotions.apply, affect.to_dict):
+            with pytest.raises(InvalidInput, match=r"a class in affect\.events"):
+                use(event)
+
+
+@pytest.mark.parametrize("at", [timedelta(), HOUR, timedelta(days=400, microseconds=1)])
+def test_a_time_may_be_a_timedelta_from_an_undated_states_start(at):
+    event = events.Feel(JOY, cause="c", at=at)
+    step = affect.step(State(), json.loads(json.dumps(affect.to_dict(event))))
+    assert (step.event, step.after.elapsed) == (event, at)
+    assert affect.step(step.after, event).after.elapsed == at
+    with pytest.raises(InvalidInput, match="must be a datetime"):
+        affect.step(start(), event)
 
 
 @pytest.mark.parametrize(
@@ -158,12 +207,12 @@ def test_new_keys_count_only_with_the_version_and_the_reader_says_so_once(caplog
         (lambda: affect.step(State(), "feel"), "must be an object"),
         (
             lambda: affect.step(
-                State(), {"version": 4, "tool": "t", "action": "observe", "output": ""}
+                State(), {"version": 5, "tool": "t", "action": "observe", "output": ""}
             ),
             "ok must be",
         ),
         (
-            lambda: affect.step(State(), {"version": 4, "action": "reset", "toward": "a"}),
+            lambda: affect.step(State(), {"version": 5, "action": "reset", "toward": "a"}),
             "does not take toward",
         ),
         (lambda: affect.replay([{"action": "reset"}]), "event 1: at must be a time"),

@@ -5,6 +5,7 @@ import lzma
 import pickle
 from datetime import timedelta
 
+import attrs
 import pytest
 
 import affect
@@ -13,6 +14,7 @@ from affect.testing import assert_close
 from tests.support import ROOT, assert_whole, places, python, with_value
 
 FIXTURES = ROOT / "tests" / "fixtures"
+PASSING = ("Reading", "Explanation", "Reason", "Change", "ToolResult", "Bond")
 
 
 def document(name):
@@ -20,7 +22,18 @@ def document(name):
 
 
 def pickled(version):
-    return pickle.loads((FIXTURES / f"format-{version}-records.pickle").read_bytes())
+    """The records in a pickle, without the readings and changes, which nobody keeps."""
+
+    class Skipped:
+        def __setstate__(self, fields):
+            pass
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            return Skipped if name in PASSING else super().find_class(module, name)
+
+    with open(FIXTURES / f"format-{version}-records.pickle", "rb") as file:
+        return {name: each for name, each in Unpickler(file).load().items() if name not in PASSING}
 
 
 def test_the_largest_state_of_format_3(store):
@@ -34,7 +47,7 @@ def test_the_largest_state_of_format_3(store):
     assert (len(emotions.state().episodes), path.read_bytes() == data) == (300, True)
     emotions.expect("a goal", likelihood=0.9)
     upgraded = json.loads(path.read_bytes())
-    assert (upgraded["version"], len(upgraded["episodes"])) == (4, 301)
+    assert (upgraded["version"], len(upgraded["episodes"])) == (5, 301)
 
 
 @pytest.mark.parametrize("version", [3, 4])
@@ -49,7 +62,11 @@ def test_an_archived_episode(version):
 def test_a_file_of_format_4(name):
     data = document(name)
     state = affect.from_dict(data)
-    assert affect.to_dict(state) | {"agent": data["agent"]} == data
+    for bond in data["ties"]:  # counts that have become rooms
+        del bond["gains"], bond["losses"]
+    for session in data["sessions"]:  # a flag that has become seconds
+        session["calls"] = [[*call[:-1], 20 * call[-1]] for call in session["calls"]]
+    assert_whole(affect.to_dict(state) | {"agent": data["agent"]}, data)
     assert [(bond.person, bond.stage) for bond in affect.bonds(state)] == [
         ("ann", "friend"),
         ("bob", "wary"),
@@ -60,7 +77,13 @@ def test_a_file_of_format_4(name):
 def test_a_log_of_format_4():
     expected = affect.from_dict(document("format-4.json"))
     start = affect.State(temperament=expected.temperament)
-    assert_close(affect.replay(FIXTURES / "format-4-log.jsonl", start)[-1], expected)
+    end = affect.replay(FIXTURES / "format-4-log.jsonl", start)[-1]
+    assert [(e.id, e.cause, e.audience, e.toward, e.occurrences) for e in end.episodes] == [
+        (e.id, e.cause, e.audience, e.toward, e.occurrences) for e in expected.episodes
+    ]
+    assert [(each.name, each.level) for each in end.sessions if each.name] == [
+        (each.name, each.level) for each in expected.sessions if each.name
+    ]
 
 
 @pytest.mark.parametrize("version", [3, 4])
@@ -70,9 +93,6 @@ def test_pickles_hold_what_the_files_do(version):
     assert (records["State"], records["Affect"]) == (state, state.affects[-1])
     assert records["Episode"] in state.episodes
     assert records["Feeling"] in state.affects[-1].feelings
-    assert records["Reading"].streaks == affect.inspect(state).streaks
-    assert records["Explanation"].reasons == affect.explain(state).reasons
-    assert records["Change"].after.episodes[-1].cause == "a pickled change"
     assert records["Trajectory"].at(timedelta(hours=1)) == affect.decay(state, timedelta(hours=1))
     assert affect.feel(affect.State(temperament=records["Temperament"]), {"zest": 1}, cause="c")
     for record in records.values():
@@ -81,22 +101,46 @@ def test_pickles_hold_what_the_files_do(version):
         assert repr(record)
 
 
-def test_old_pickles_load_in_a_process_that_has_imported_nothing():
-    program = """if True:
-        import pickle, sys
-        print(*pickle.load(open(sys.argv[1], "rb")))
-        emotions = pickle.load(open(sys.argv[2], "rb"))
-        print(emotions.within(session="s").agent, emotions.audience)
-    """
-    names = ("format-3-records.pickle", "format-3-emotions.pickle")
-    records, agent = python("-c", program, *(FIXTURES / n for n in names)).stdout.splitlines()
-    assert (len(records.split()), agent) == (16, "pickled None")
+def test_a_room_of_format_4_keeps_its_people_and_stays_stuck():
+    """It has one name in two Unicode forms, and failures that no session judged."""
+    state = affect.from_dict(document("format-4-room.json"))
+    assert [(bond.person, bond.stage) for bond in affect.bonds(state)] == [
+        ("Jos\u00e9", "friend"),
+        ("bob", "wary"),
+    ]
+    assert affect.bond(state, "bob").liking == pytest.approx(-0.144, abs=1e-5)
+    assert affect.inspect(state).streaks == {
+        "ep-4": "stop_and_report",
+        "ep-5": "stop_and_report",
+        "ep-6": "change_approach",
+    }
+    loop = affect.inspect(affect.switch_session(state, "chat")).loop
+    assert (loop.tool, loop.repeats) == ("bash", 6)
+    assert affect.inspect(affect.observe(state, tool="fetch", ok=True)).streaks.keys() == {
+        "ep-4",
+        "ep-6",
+    }
+    assert "Jos" not in json.dumps(affect.to_dict(affect.forget_person(state, "Jose\u0301")))
+
+
+def test_a_pickled_room_of_format_4_with_its_events_and_trajectory():
+    kept = pickle.loads((FIXTURES / "format-4-room.pickle").read_bytes())
+    assert kept["state"] == affect.from_dict(document("format-4-room.json"))
+    replayed = affect.replay(kept["events"], affect.State(temperament=kept["state"].temperament))
+    assert replayed[-1].episodes[-1].cause == kept["trajectory"][-1].episodes[-1].cause == "he sang"
+    assert all(hash(event) == hash(attrs.evolve(event)) for event in kept["events"])
+
+
+def test_an_old_pickle_loads_in_a_process_that_has_imported_nothing():
+    program = "import pickle, sys; print(*pickle.load(open(sys.argv[1], 'rb')))"
+    done = python("-c", program, FIXTURES / "format-4-room.pickle")
+    assert done.stdout == "state events trajectory\n"
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 5}, "from 3 to 4, got 5"),
+        ({"version": 6}, "from 3 to 5, got 6"),
         ({"version": 2}, "got 2"),
         ({"version": 4}, "State lacks the field 'sessions'"),
     ],
@@ -106,8 +150,24 @@ def test_another_version_is_refused(change, message):
         affect.from_dict(document("format-3.json") | change)
 
 
-def test_any_missing_field_or_wrong_type_of_format_4_is_refused():
-    data = document("format-4.json")
+@pytest.mark.parametrize("name", ["format-5.json", "format-5-undated.json"])
+def test_a_file_of_format_5(name):
+    data = document(name)
+    assert affect.to_dict(affect.from_dict(data)) | {"agent": data["agent"]} == data
+
+
+def test_a_pickle_and_a_log_of_format_5():
+    state = affect.from_dict(document("format-5.json"))
+    kept = pickle.loads((FIXTURES / "format-5.pickle").read_bytes())
+    start = affect.State(temperament=state.temperament)
+    assert kept["state"] == kept["trajectory"][-1] == state
+    for log in (kept["events"], FIXTURES / "format-5-log.jsonl"):
+        assert_close(affect.replay(log, start)[-1], state)
+
+
+@pytest.mark.parametrize("name", ["format-4.json", "format-5.json"])
+def test_any_missing_field_or_wrong_type_is_refused(name):
+    data = document(name)
     del data["agent"]
     for place, value in places(data):
         wrong = [float("nan"), [[]], {"a": 1}, "" if isinstance(value, bool) else 1e300]

@@ -73,3 +73,42 @@ def test_bonds_are_restamped_too(ahead, clock):
     ahead().reset()
     clock.advance(days=90)
     assert ahead().bond("ann").liking == pytest.approx(-0.4)
+
+
+@pytest.mark.parametrize("behind", [{"hours": 1}, {"days": 365}, {"days": 20_000}])
+@pytest.mark.parametrize("is_long_lived", [False, True])
+@pytest.mark.parametrize("write", [fail, Emotions.reset, lambda e: e.restore(e.state())])
+def test_a_clock_that_is_behind_ages_nothing_once_it_is_mended(
+    store, clock, behind, is_long_lived, write
+):
+    def start():
+        return Emotions("agent", store=store, clock=lambda: clock() - error)
+
+    error, emotions = timedelta(), start()
+    emotions.introduce("ann", liking=0.9, trust=0.9)
+    emotions.introduce("bob", liking=-0.9)
+    bonds = emotions.bonds()
+    error = timedelta(**behind)
+    write(emotions if is_long_lived else start())
+    error = timedelta()
+    write(emotions if is_long_lived else start())
+    assert (start().bonds(), start().state().at) == (bonds, clock())
+
+
+@pytest.mark.parametrize("behind", [{"minutes": 3}, {"hours": 1}, {"days": 365}])
+def test_time_passes_at_the_rate_of_a_clock_that_is_behind(ahead, clock, behind):
+    ahead(**behind).feel({"joy": 0.8}, cause="c")
+    for _ in range(12):
+        ahead().observe(tool="poll", ok=True, arguments={}, output="queued")
+        clock.advance(minutes=1)
+        assert ahead().inspect().stuck is None
+    assert ahead().inspect().feelings["joy"] == pytest.approx(0.8 * 0.5 ** (12 / 420))
+
+
+def test_machines_whose_clocks_disagree_do_not_age_a_state_between_them(store, clock, monkeypatch):
+    for _ in range(20):
+        for hours in (2, 0, 1):
+            monkeypatch.setenv("OMP_EMOTION_CONTEXT", str(hours))
+            late = timedelta(hours=hours)
+            fail(Emotions("agent", store=store, clock=lambda late=late: clock() + late))
+    assert store.load("agent").at == clock() + timedelta(hours=2)

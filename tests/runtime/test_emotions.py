@@ -9,6 +9,7 @@ import pytest
 import affect
 from affect import Appraisal, Emotions, InvalidInput
 from affect.stores import MemoryStore
+from tests.support import NOON
 
 JOY = {"joy": 0.5}
 CHANGES = [
@@ -170,7 +171,7 @@ def test_a_new_temperament_keeps_the_mood_that_was(agent, store, clock):
     ("options", "message"),
     [
         ({"clock": lambda: 12}, "the clock's time"),
-        ({"temperament": affect.Temperament(episode_limit=1)}, "episode_limit"),
+        ({"clock": lambda: NOON.replace(tzinfo=None)}, "with a time zone"),
     ],
 )
 def test_the_hosts_mistakes_are_not_blamed_on_the_model(agent, store, options, message):
@@ -186,7 +187,7 @@ def test_explain_accounts_for_a_label_that_outlasts_its_feeling(emotions):
     emotions.feel({"fear": 0.9}, cause="c")
     assert [reason.feeling for reason in emotions.explain()] == ["fear"]
     emotions.resolve("ep-1")
-    assert emotions.status_line().startswith("fear 0.11")
+    assert emotions.status_line() == "steady, mood fear"
     assert str(emotions.explain()).startswith(
         'No feeling is active.\nmood: fear 0.11\n  from ep-1 "c", resolved\n'
     )

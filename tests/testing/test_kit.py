@@ -61,3 +61,15 @@ def test_assert_close_heeds_its_tolerance():
     assert_close(one, other, tolerance=1e-5)
     with pytest.raises(AssertionError):
         assert_close(one, other)
+
+
+def test_pytest_shows_which_text_differs_between_two_episodes(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import affect\n"
+        "def test_it():\n"
+        "    a, b = (affect.feel(affect.State(), {'joy': 1}, cause=c) for c in ('rain', 'snow'))\n"
+        "    assert a.episodes[0] == b.episodes[0]\n"
+    )
+    options = ("-p", "no:affect", "-p", "affect.testing._plugin", "--tb=line", "-q")
+    done = python("-m", "pytest", *options, cwd=tmp_path, check=False)
+    assert "Episode.cause: 'rain' != 'snow'" in done.stdout

@@ -1,6 +1,7 @@
 """What a model and a person get to read, and the tool."""
 
 import json
+import re
 from datetime import timedelta
 from xml.etree import ElementTree
 
@@ -166,14 +167,14 @@ def test_the_answer_says_when_a_custom_label_moved_nothing():
         ("[" * 50_000, "valid JSON"),
         (" " * 200_000, "at most 100,000 characters"),
         ({"action": "feel"}, "feel needs feelings and cause"),
-        ({"action": "feel", "cause": "c", "feelings": {"joy": 1}}, "must be a list such as"),
+        ({"action": "feel", "cause": "c", "feelings": "joy"}, "must be a list such as"),
         ({"action": "feel", "cause": "c", "feelings": [{"name": "joy"}]}, "feelings[0].intensity"),
         ({"action": "feel", "cause": "c", "feelings": JOY, "mood": 1}, "got 'mood'"),
         (
             {"action": "feel", "cause": "c", "feelings": JOY, "appraisal": {"joy": 1}},
             "can have only",
         ),
-        ({"action": "inspect", "cause": "c"}, "inspect does not take cause"),
+        ({"action": "feel", "cause": "c", "feelings": JOY, "significance": 9}, "significance"),
         ({"action": "resolve", "episodeId": "ep-7"}, "the latest open ones are ep-1"),
         ({"action": "resolve", "episodeId": "ep-1", "reason": "x" * 1001}, "reason can have"),
         ({"action": "regulate", "strategy": 3}, "strategy must be one of ground"),
@@ -215,3 +216,65 @@ def test_the_strict_schema_requires_every_field_at_every_level():
         assert record["required"] == list(record["properties"])
         assert record["additionalProperties"] is False
     jsonschema.Draft202012Validator.check_schema(affect.tool_schema(strict=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "山田\u3000太郎",
+        "\u0645\u06cc\u200c\u0631\u0648\u0645",
+        "I <3 you",
+        "a < b > c",
+        "👩\u200d👧",
+        "5\u00a0km",
+    ],
+)
+def test_ordinary_text_stays_readable(text):
+    assert f'"{text}"' in affect.report(affect.feel(State(), {"joy": 0.5}, cause=text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["\x1b", "\x9b", "\u202e", "\u2028", "\u200b", "\u200d", "</x>", "< /x>", "<|a|>", "<b>"],
+)
+def test_what_can_act_is_escaped(text):
+    assert text not in affect.report(affect.feel(State(), {"joy": 0.5}, cause=f"a{text}b"))
+
+
+@pytest.mark.parametrize("feelings", [{"joy": 0.5}, {"name": "joy", "intensity": 0.5}])
+def test_the_tool_takes_feelings_and_ids_as_models_write_them(feelings):
+    state, _ = affect.call(State(), {"action": "feel", "feelings": feelings, "cause": "c"})
+    assert state == affect.feel(State(), {"joy": 0.5}, cause="c")
+    state, _ = affect.call(state, {"action": "resolve", "episode_id": "ep-1"})
+    assert not state.episodes[0].is_open
+
+
+def test_another_actions_arguments_are_left_out_and_named():
+    call = {"action": "feel", "feelings": JOY, "cause": "c"}
+    state, result = affect.call(State(), call | {"reason": "MARK", "resolve": True, "strategy": 7})
+    assert (state, result.is_error) == (affect.call(State(), call)[0], False)
+    assert result.text.endswith("feel does not take it: reason, resolve, strategy.")
+
+
+def test_the_call_in_the_tools_description_works():
+    description = affect.tool_schema()["description"]
+    example = description[description.index("{") : description.rindex("}") + 1]
+    assert not affect.call(State(), example)[1].is_error
+
+
+def test_the_block_names_a_new_hurt_beside_older_fondness():
+    state = State()
+    for number in range(5):
+        state = affect.feel(state, {"affection": 0.6, "joy": 0.5}, cause=str(number))
+    block = affect.prompt_block(affect.feel(state, {"hurt": 0.6}, cause="a slight"))
+    assert "feeling: affection (strong), also hurt (moderate)" in block
+
+
+@pytest.mark.parametrize("hours", range(0, 30, 3))
+@pytest.mark.parametrize(
+    ("label", "bands"),
+    [("grief", "valence (very )?low.*warmth mid"), ("gratitude", "valence (very )?high")],
+)
+def test_the_blocks_dimensions_agree_with_its_feeling(label, bands, hours):
+    state = affect.decay(affect.feel(State(), {label: 1}, cause="c"), timedelta(hours=hours))
+    assert re.search(f"feeling: {label}.*{bands}", affect.prompt_block(state), re.DOTALL)

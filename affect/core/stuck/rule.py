@@ -160,7 +160,7 @@ def _judge_tool(state: State, name: str, call: Call, batch: str | None) -> Verdi
     # The calls of one batch were issued together, so each meets the session as it was before.
     earlier = session.calls[: len(session.calls) - session.batched]
     together = session.calls[len(earlier) :]
-    pause = age(state, session.called_at).total_seconds()
+    pause = age(state, session.called_at).total_seconds() if session.calls else 0.0
     call = call._replace(ok=_true_outcome(call, earlier), pause=pause)
     before, patience = session.level_before, state.temperament.patience
 

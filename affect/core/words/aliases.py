@@ -158,7 +158,7 @@ ALIASES = {
     ),
     "resentment": (
         "resentful bitter bitterness embittered grudge aggrieved spite spiteful vengeful "
-        "vindictive wronged manipulated used exploited cheated pressured coerced controlled "
+        "vindictive wronged manipulated used exploited cheated coerced controlled "
         "patronized patronised guilt-tripped smothered"
     ),
     "envy": "envious covetous greed greedy",

@@ -1,9 +1,7 @@
-"""Laws 11 to 16 of docs/model.md, and the earlier ones under any dynamics and for any audience."""
+"""Laws 11 to 20 of docs/model.md, and the earlier ones under any dynamics and for any audience."""
 
 import json
-import lzma
 from datetime import timedelta
-from itertools import count
 
 import attrs
 from hypothesis import given, settings
@@ -15,7 +13,6 @@ from affect.core import checks
 from affect.core.records import KINDS
 from affect.core.temperament import label_for, prototype_of
 from affect.stores import MemoryStore
-from affect.stores.document import SIZE_LIMIT, Documents
 from affect.testing import ManualClock, assert_close
 from affect.testing.strategies import (
     _appraisals,
@@ -23,6 +20,7 @@ from affect.testing.strategies import (
     _causes,
     _event,
     _feelings,
+    _hosts_word,
     _maybe_person,
     _social,
     _waits,
@@ -31,14 +29,13 @@ from affect.testing.strategies import (
 )
 from tests.core.test_laws import check_block, check_bounds, check_round_trip
 from tests.core.test_people import everything_shown
-from tests.support import ROOT
 
 any_states = states(max_steps=12, dynamics=True)
 some = settings(max_examples=settings().max_examples // 2)
 
 
 def anything(state):
-    others = st.sampled_from([{"action": "reset"}, {"action": "intervene"}])
+    others = st.sampled_from([{"action": "reset"}]) | _hosts_word()
     return st.one_of(_event(state), _call(), _social(state), _social(state), others)
 
 
@@ -52,7 +49,7 @@ def rebuilt(value):
 
 @given(any_states, _waits, _waits, _maybe_person)
 @some
-def test_1_3_and_8(state, a, b, audience):
+def test_bounds_and_saving_for_any_audience(state, a, b, audience):
     state = affect.switch_audience(state, audience)
     assert_close(affect.decay(affect.decay(state, a), b), affect.decay(state, a + b))
     check_bounds(state)
@@ -61,7 +58,9 @@ def test_1_3_and_8(state, a, b, audience):
 
 
 @given(any_states, _feelings, _causes, st.none() | _appraisals, _maybe_person, _maybe_person)
-def test_5(state, feelings, cause, appraisal, toward, audience):
+def test_restating_changes_only_the_count_for_any_audience(
+    state, feelings, cause, appraisal, toward, audience
+):
     options = {"cause": cause, "appraisal": appraisal, "toward": toward}
     once = affect.feel(affect.switch_audience(state, audience), feelings, **options)
     *earlier, episode = once.episodes
@@ -73,7 +72,7 @@ def test_5(state, feelings, cause, appraisal, toward, audience):
 
 @given(temperaments(dynamics=True), st.lists(st.tuples(_call(), st.integers(1, 9)), max_size=10))
 @some
-def test_7(temperament, calls):
+def test_outcomes_with_details_stay_mild(temperament, calls):
     state = State(temperament=temperament)
     for call, times in calls:
         for _ in range(times):
@@ -84,51 +83,9 @@ def test_7(temperament, calls):
         assert not named & {"fear", "anxiety", "overwhelm", "helplessness"}
 
 
-def test_8_the_largest_state_with_people_and_sessions_fits_in_a_file():
-    serials = count()
-
-    def heavy(length):
-        return "\x01" * (length // 2) + chr(0x20000 + next(serials)) * (length // 2)
-
-    def people():
-        return {"audience": heavy(200), "toward": heavy(200)}
-
-    with lzma.open(ROOT / "tests" / "fixtures" / "format-3-largest.json.xz") as file:
-        state = affect.from_dict(json.load(file))
-    felt = [each for each in state.episodes if each.source == "felt"]
-    numbers = dict.fromkeys(("likelihood", "importance", "trend", "tint"), 1 / 3e100)
-    goals = [
-        attrs.evolve(e, id=f"ep-{1000 + n}", source="goal", **numbers) for n, e in enumerate(felt)
-    ]
-    call = ("e3b0c442",) * 4 + (False, 1 / 3e100, False)
-    session = affect.observe(State(at=state.at), tool="t", ok=False, output="").sessions[0]
-    aliases = {heavy(48): state.temperament.prototypes[0].name for _ in range(1000)}
-    state = attrs.evolve(
-        state,
-        temperament=attrs.evolve(state.temperament, aliases=aliases),
-        episodes=[attrs.evolve(each, **people()) for each in (*state.episodes, *goals)],
-        episodes_opened=2000,
-        affects=[
-            attrs.evolve(each, feelings=[attrs.evolve(f, **people()) for f in each.feelings])
-            for each in state.affects
-        ],
-        sessions=[
-            attrs.evolve(
-                session, name=heavy(200), context=heavy(200), audience=heavy(200), calls=[call] * 48
-            )
-            for _ in range(64)
-        ],
-    )
-    for _ in range(1000):
-        state = affect.introduce(state, heavy(200), liking=-1 / 3e100, trust=-1 / 3e100)
-    assert len(state.episodes) == 400
-    assert 9_000_000 < len(Documents().write(heavy(1200), state)) < 12_000_000 < SIZE_LIMIT
-    check_round_trip(state)
-
-
 @given(temperaments(dynamics=True), st.data())
 @some
-def test_11_the_record_of_every_writer_replays_to_the_stored_state(temperament, data):
+def test_the_record_of_every_writer_replays_to_the_stored_state(temperament, data):
     store, clock, record = MemoryStore(), ManualClock(), []
     writers = [
         Emotions("a", store=store, clock=each, temperament=temperament, context=context)
@@ -148,7 +105,7 @@ def test_11_the_record_of_every_writer_replays_to_the_stored_state(temperament, 
 
 @given(any_states, st.lists(_call(), min_size=1, max_size=4), st.sampled_from([str, ValueError]))
 @some
-def test_12_no_payload_is_kept(state, calls, kind):
+def test_no_payload_is_kept(state, calls, kind):
     for call in calls:
         payload = {"arguments": {"MARK": ["MARK"]}, "output": kind("error: MARK")}
         step = affect.step(state, call | payload)
@@ -159,9 +116,9 @@ def test_12_no_payload_is_kept(state, calls, kind):
 
 @given(any_states, st.data())
 @some
-def test_13_only_its_own_calls_move_a_session(state, data):
+def test_only_its_own_calls_move_a_session(state, data):
     def levels(each):
-        return {s.name or (s.context,): (s.level, s.stopped) for s in each.sessions}
+        return {s.name or (s.context,): (s.level, s.stopped, s.model_level) for s in each.sessions}
 
     for _ in range(5):
         call, before = data.draw(_call()), levels(state)
@@ -175,7 +132,7 @@ def test_13_only_its_own_calls_move_a_session(state, data):
 
 @given(temperaments(dynamics=True), st.sampled_from(["ann", "bob"]), st.data())
 @some
-def test_14_what_a_listener_reads_does_not_depend_on_others_words(temperament, listener, data):
+def test_what_a_listener_reads_does_not_depend_on_others_words(temperament, listener, data):
     names = {}
 
     def renamed(kind, text):
@@ -185,7 +142,7 @@ def test_14_what_a_listener_reads_does_not_depend_on_others_words(temperament, l
         line = dict(line)
         target = next((e for e in state.episodes if e.id == line.get("episodeId")), None)
         is_his = (target.audience if target else line.get("audience")) == listener
-        for key in ("audience", "toward", "person"):
+        for key in ("audience", "toward", "person", "by"):
             if line.get(key) not in (None, listener):
                 line[key] = renamed("person", line[key])
         for key in ("name", "session"):
@@ -219,10 +176,10 @@ def test_14_what_a_listener_reads_does_not_depend_on_others_words(temperament, l
 
 @given(any_states, st.data())
 @some
-def test_15_a_forgotten_person_leaves_nothing(state, data):
+def test_a_forgotten_person_leaves_nothing(state, data):
     for _ in range(6):
         hers = affect.switch_audience(state, "MARK")
-        line = data.draw(_event(hers) | _call()) | {"version": 4, "audience": "MARK"}
+        line = data.draw(_event(hers) | _call()) | {"audience": "MARK"}
         for key in line.keys() & {"cause", "reason", "interpretation", "goal", "batch"}:
             line[key] = f"MARK {line[key]}"
         if line.get("session"):
@@ -238,7 +195,7 @@ def test_15_a_forgotten_person_leaves_nothing(state, data):
 
 
 @given(any_states, st.data())
-def test_16_what_a_transition_builds_passes_the_records_checks(state, data):
+def test_what_a_transition_builds_passes_the_records_checks(state, data):
     for _ in range(4):
         state = affect.step(state, data.draw(anything(state))).after
         for each in (state, state := affect.decay(state, data.draw(_waits))):
@@ -248,3 +205,130 @@ def test_16_what_a_transition_builds_passes_the_records_checks(state, data):
             assert [e._folded_cause for e in twin.episodes] == [
                 e._folded_cause for e in each.episodes
             ]
+
+
+def theirs(state, person):
+    feelings = [(a.context, f) for a in state.affects for f in a.feelings if f.audience == person]
+    episodes = [each for each in state.episodes if each.audience == person]
+    return set(feelings), episodes, [each for each in state.ties if each.person == person]
+
+
+def act(emotions, data, times=3):
+    """Anything that can happen in a talk with this audience, short of naming someone else."""
+    for _ in range(times):
+        state = emotions.state()
+        acts = st.sampled_from(["insult", "thanks", "apology"])
+        reactions = acts.map(lambda name: {"action": "react", "act": name})
+        line = data.draw(_event(state) | _call() | reactions)
+        if line.get("action") == "feel":
+            line["toward"] = emotions.audience
+        if line.get("session"):
+            line["session"] += emotions.audience
+        emotions.apply(line)
+
+
+def keeper_of(state, clock):
+    keeper = Emotions("keeper", store=MemoryStore(), clock=clock, context=state.context)
+    keeper.restore(state)
+    return keeper
+
+
+@given(any_states, st.data())
+@some
+def test_nothing_done_through_one_user_changes_what_another_reads(state, data):
+    keeper = keeper_of(state, ManualClock())
+    ann, bob = keeper.user("ann"), keeper.user("bob")
+    act(ann, data)
+    before = [each.state() for each in (ann, keeper.user("cy"), keeper)]
+    saved = bob.state()
+    for _ in range(4):
+        bob.apply(data.draw(anything(bob.state())))
+    bob.restore(saved)
+    bob.delete()
+    assert [each.state() for each in (ann, keeper.user("cy"))] == before[:2]
+    assert theirs(keeper.state(), "ann") == theirs(before[2], "ann")
+
+
+@given(any_states, _waits, st.data())
+@some
+def test_an_audience_evicts_and_restores_nothing_of_anothers(state, wait, data):
+    keeper = keeper_of(state, clock := ManualClock())
+    ann, bob = keeper.within(audience="ann"), keeper.within(audience="bob")
+    saved = ann.state()
+    act(bob, data)
+    clock.advance(wait)
+    his = theirs(keeper.state(), "bob")
+    act(ann, data, times=5)
+    assert theirs(keeper.state(), "bob") == his
+    ann.restore(saved)
+    assert theirs(keeper.state(), "bob") == his
+    assert theirs(keeper.state(), "ann")[1:] == theirs(saved, "ann")[1:]
+
+
+@given(any_states, _waits, st.data())
+@some
+def test_a_restore_is_exact_if_nobody_else_has_written(state, wait, data):
+    ann = keeper_of(state, clock := ManualClock()).within(audience="ann")
+    saved = ann.state()
+    clock.advance(wait)
+    act(ann, data)
+    restored = ann.restore(saved)
+    expected = attrs.evolve(affect.decay(saved, wait), episodes_opened=restored.episodes_opened)
+    assert_close(restored, expected)
+
+
+@given(any_states, st.data())
+@some
+def test_no_restore_brings_back_a_forgotten_person(state, data):
+    keeper = keeper_of(state, ManualClock())
+    user, guest = keeper.user("MARK"), keeper.within(audience="MARK")
+    saves = []
+    for each in (user, guest):
+        act(each, data)
+        saves.append(each.feel({"joy": 0.5}, cause="MARK secret", toward="MARK"))
+    keeper.forget_person("MARK")
+    for each in data.draw(st.permutations([keeper, user, guest, keeper.user("ann")])):
+        each.restore(data.draw(st.sampled_from(saves)), resume=data.draw(st.booleans()))
+        stored = {key: affect.to_dict(keeper.store.load(key)) for key in keeper.store.agents()}
+        assert "MARK" not in json.dumps(stored)
+
+
+KIND, UNKIND = ("affection", "gratitude", "amusement"), ("anger", "hurt", "irritation")
+
+
+def days(labels):
+    event = st.tuples(st.sampled_from(labels), st.floats(0.05, 1), _waits)
+    return st.lists(event, max_size=12)
+
+
+def lived(events, state=State()):  # noqa: B008
+    """An event with no label only lets its time pass."""
+    for number, (label, intensity, wait) in enumerate(events):
+        state = affect.decay(state, wait)
+        if label:
+            state = affect.feel(state, {label: intensity}, cause=str(number), toward="ann")
+    return state
+
+
+def liking(state):
+    return affect.bond(state, "ann").liking
+
+
+@given(st.data(), st.booleans())
+def test_one_more_kind_event_never_lowers_liking(data, has_quarrels):
+    labels = KIND + UNKIND * has_quarrels
+    before, after = data.draw(days(labels)), data.draw(days(labels))
+    extra = (data.draw(st.sampled_from(KIND)), data.draw(st.floats(0.05, 1)), timedelta())
+    more, less = (liking(lived([*before, each, *after])) for each in (extra, (None, *extra[1:])))
+    assert more >= less - (0.01 if has_quarrels else 1e-12)
+
+
+@given(days(KIND + UNKIND), st.floats(0, 1), st.floats(1, 1000))
+def test_forgiving_never_leaves_a_bond_better_than_without_the_offences(events, share, half_life):
+    start = State(temperament=affect.Temperament(bond_half_life_days=half_life))
+    start = affect.introduce(start, "ann", familiarity=1)
+    peaceful = [(None if label in UNKIND else label, *rest) for label, *rest in events]
+    forgiven = affect.forgive(affect.forgive(lived(events, start), "ann", share=share), "ann")
+    best, bond = (affect.bond(each, "ann") for each in (lived(peaceful, start), forgiven))
+    assert bond.liking <= best.liking + 1e-9
+    assert bond.trust <= best.trust + 1e-9

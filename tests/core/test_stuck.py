@@ -1,6 +1,7 @@
-"""Going in circles, by the situations that coding agents get into, and by each row of the rule."""
+"""Being stuck, by the situations that coding agents get into, and by each row of the rule."""
 
 import json
+import uuid
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from pytest import approx
 
 import affect
 from affect import InvalidInput, State, Temperament
+from affect.core.hints import warn_once
 from benchmarks import loops
 from tests.support import outside_data
 
@@ -144,7 +146,9 @@ def test_a_new_session_starts_clear_and_keeps_the_mood(run):
     assert "stop_and_report" not in affect.prompt_block(run.state)
     run.switch(None)
     assert run.stuck == STOP
-    assert "Stuck:      stop_and_report in 1 session\n" in affect.report(run.state)
+    assert 'stop_and_report in a session: tool "bash" repeated 6 times in 10 s\n' in affect.report(
+        run.state
+    )
     assert affect.inspect(affect.switch_context(run.state, "laptop")).stuck is None
 
 
@@ -238,8 +242,8 @@ def test_a_person_halves_the_level_and_a_reset_clears_it(run):
     assert (run.stuck, affect.inspect(affect.reset(run.state)).stuck) == (CHANGE, None)
 
 
-@pytest.mark.parametrize(("patience", "plain", "named"), [(0.25, 2, 3), (1, 6, 6), (2, 11, 11)])
-def test_patience(patience, plain, named):
+@pytest.mark.parametrize(("patience", "failures"), [(0.25, 2), (1, 6), (2, 11)])
+def test_patience(patience, failures):
     def until_stop(session):
         state = State(temperament=Temperament(patience=patience), session=session)
         for number in range(1, 50):
@@ -248,7 +252,7 @@ def test_patience(patience, plain, named):
                 return number
         return None
 
-    assert (until_stop(None), until_stop("chat")) == (plain, named)
+    assert (until_stop(None), until_stop("chat")) == (failures, failures)
 
 
 def test_frustration_does_not_pass_the_sessions_level(run):
@@ -267,16 +271,181 @@ def test_an_unknown_outcome_recovers_nothing(run):
         affect.observe(run.state, tool="bash", ok=None, arguments={})
 
 
-def test_a_name_alone_in_a_session(run):
-    for _ in range(10):
-        run.state = affect.observe(run.state, tool="read", ok=True)
-    assert run.level == 0
+def outcomes(state, *calls, **options):
+    """Outcomes without details. "make" fails, and "make!" succeeds."""
+    for call in calls:
+        state = affect.observe(state, tool=call.rstrip("!"), ok=call.endswith("!"), **options)
+    return state
 
 
-def test_plain_streaks_show_in_every_session_and_models_stay_plain(run):
-    for _ in range(3):
-        run.state = affect.observe(run.state, model="p/m", ok=False, output="overloaded")
-    assert (run.stuck, run.state.sessions) == (CHANGE, ())
+def stuck(state):
+    return affect.inspect(state).stuck
+
+
+@pytest.mark.parametrize("session", [None, "chat"])
+class TestWithoutDetails:
+    def test_a_success_with_nothing_to_record_returns_the_state(self, session):
+        for state in (State(session=session), outcomes(State(session=session), "make")):
+            assert outcomes(state, "read!") is state
+
+    def test_a_person_clears_it_and_the_model_cannot(self, session):
+        state = outcomes(State(session=session), *["make"] * 6)
+        assert stuck(affect.call(state, {"action": "resolve", "episodeId": "ep-1"})[0]) == STOP
+        assert (stuck(affect.intervene(state)), stuck(affect.end_session(state))) == (None, None)
+
+    def test_failures_an_hour_apart_add_up(self, session):
+        state = State(session=session)
+        for _ in range(6):
+            state = outcomes(affect.decay(state, timedelta(hours=1)), "make")
+        assert stuck(state) == STOP
+
+    def test_a_success_starts_its_own_names_count_again(self, session):
+        state = State(session=session)
+        for _ in range(20):
+            state = outcomes(state, "make", "make")
+            assert stuck(state) is None
+            state = outcomes(state, "make!")
+        state = outcomes(state, *["make"] * 6)
+        assert stuck(outcomes(state, "grep", "grep!")) == STOP
+        assert stuck(outcomes(state, "grep", "make!")) is None
+
+
+def model(state, *oks):
+    for ok in oks:
+        state = affect.observe(state, model="x/y", ok=ok, output="" if ok else "overloaded")
+    return state
+
+
+def test_a_models_failures_stay_in_their_session():
+    state = model(State(session="a"), *[False] * 6)
+    assert affect.inspect(state).loop == affect.Loop(STOP, "a", "x/y", 6, timedelta())
+    assert (stuck(model(state, True)), stuck(affect.intervene(state))) == (None, None)
+    other = affect.switch_session(state, "b")
+    assert (stuck(other), "open episode" in affect.prompt_block(other)) == (None, False)
+
+
+def test_a_models_outcomes_move_nothing_of_the_tools():
+    def tools(is_flaky):
+        run = Run()
+        for turn in range(8):
+            for seconds in (15, 15 * (turn < 4)):
+                run.wait(seconds=seconds)
+                run.state = model(run.state, False, True) if is_flaky else run.state
+                run.call("status", "queued", batch=turn)
+            run.fail()
+        (session,) = run.state.sessions
+        return session.level, session.calls, session.batch, run.stuck
+
+    assert tools(is_flaky=True) == tools(is_flaky=False)
+    assert tools(is_flaky=True)[-1] == STOP
+
+
+def test_a_healthy_run_without_details_never_reaches_a_stop():
+    states = affect.replay(outside_data("runs/pi-long-a.jsonl"))
+    assert STOP not in map(stuck, states)
+
+
+@pytest.mark.parametrize("ok", [True, None])
+@pytest.mark.parametrize(
+    "output",
+    [
+        "exit code 1, FAILED test_total",
+        "Traceback (most recent call last):\n  File 'a.py'\nKeyError: 'total'",
+        "\x1b[31m2 failed\x1b[0m, 7 passed in {}s",
+        "make: *** [all] Error 2\n\n\n",
+        {"stdout": "", "exit_code": 127},
+    ],
+    ids=str,
+)
+def test_a_returned_error_that_repeats_is_a_failure_however_slow(run, ok, output):
+    stages = []
+    for number in range(10):
+        run.wait(seconds=25)
+        text = output.format(number) if isinstance(output, str) else output
+        stages.append(run.call("pytest", text, ok))
+        assert number or run.state.episodes == ()  # the first is still a success
+    assert stages[-1] == STOP
+    assert affect.inspect(run.state).loop.repeats == 10
+
+
+@pytest.mark.parametrize(
+    "output", ["queued", "exit code 0", "0 failed, 9 passed", "Error: old\n" + "running\n" * 5]
+)
+def test_patient_polling_stays_quiet(run, output):
+    for _ in range(30):
+        run.wait(seconds=25)
+        assert run.call("status", output) is None
+
+
+def test_at_a_stop_another_calls_success_is_no_recovery(run):
+    run.call("ls", "ls: no such directory", False)
+    run.fail(6)
+    assert run.call("ls", "a b") == run.call("pwd", "/") == STOP
+    assert "relief" not in run.feelings
+    assert (run.call("make", "built"), "relief" in run.feelings) == (None, True)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        lambda n: str(uuid.UUID(int=n * 7919**9)),
+        lambda n: f"job {n * 7919**4:016x}",
+        lambda n: f"best of 5: {900 - 7 * n} ms",
+        lambda n: f"{9 - n / 10:.2f}s",
+    ],
+)
+def test_in_a_success_new_ids_and_durations_are_progress(run, output):
+    assert {run.call("next", output(n)) for n in range(1, 30)} == {None}
+    assert [run.call("again", f"Error: {output(n)}") for n in range(1, 8)][-1] == STOP
+
+
+@pytest.mark.parametrize(("turns", "stage"), [(1, None), (0, STOP)])
+def test_the_same_acknowledgement_is_idle_only_if_nothing_new_is_seen(run, turns, stage):
+    for number in range(20):
+        run.call("next", "clicked", tool="click")
+        run.call("page", f"page {number * turns}", tool="look")
+    assert run.stuck == stage
+
+
+# The evidence
+
+
+def test_a_loop_says_what_repeated_how_often_and_since_when(run):
+    run.call("ls", "a")
+    for _ in range(40):
+        run.call("cat a", "text", tool="read")
+    run.call("new", "news", tool="search")
+    loop = affect.inspect(run.state).loop
+    assert loop == affect.Loop(STOP, "chat", "read", 40, timedelta(seconds=4))
+    for view in (affect.explain, affect.report):
+        assert 'tool "read" repeated 40 times in 1 min' in str(view(run.state))
+    assert "read" not in affect.prompt_block(run.state) + repr(loop)
+
+
+def test_a_listener_sees_a_loops_names_only_in_their_own_session():
+    state = outcomes(State(session="hers", audience="ann"), *["make"] * 3)
+    state = affect.switch_session(state, None)
+    hers, his = (affect.inspect(affect.switch_audience(state, n)).loop for n in ("ann", "bob"))
+    assert (hers.session, hers.tool, his.session, his.tool) == ("hers", "make", None, None)
+    assert "make" not in affect.report(affect.switch_audience(state, "bob"))
+    assert stuck(affect.reset(affect.switch_audience(state, "bob"))) == CHANGE
+
+
+def test_a_mark_lasts_about_five_calls_and_never_lowers_a_stage(run):
+    run.call("a", "text", batch=1)
+    run.state = affect.mark_stuck(run.state, CHANGE)
+    assert [run.call(n, f"text {n}", batch=n) for n in range(1, 7)] == [CHANGE] * 5 + [None]
+    assert stuck(affect.mark_stuck(affect.mark_stuck(State(), STOP), CHANGE)) == STOP
+    with pytest.raises(InvalidInput, match="stage must be one of"):
+        affect.mark_stuck(State(), "panic")
+
+
+def test_a_sessions_block_counts_only_its_own_failures(run):
+    run.fail(8)
+    run.switch("healthy")
+    assert "failure" not in affect.prompt_block(run.state)
+    run.fail(2)
+    assert "open episode: ep-1, 2 tool failures" in affect.prompt_block(run.state)
 
 
 def test_details_without_a_session_go_to_one_of_the_context(run):
@@ -289,23 +458,39 @@ def test_details_without_a_session_go_to_one_of_the_context(run):
     assert run.stuck is None
 
 
-def test_sessions_go_when_idle_whatever_the_pace_and_past_64():
+def test_a_session_goes_when_idle_whatever_the_pace():
     run = Run(pace=1000)
     run.fail(3)
     run.wait(hours=3, seconds=-1)
     assert run.stuck == CHANGE
     run.wait(seconds=1)
     assert run.state.sessions == ()
-    for name in [*range(64), 0, 64]:
+
+
+@pytest.mark.parametrize("details", [{}, {"output": "error"}])
+def test_when_all_sessions_are_in_trouble_the_newcomers_go_unjudged(details, caplog):
+    warn_once.cache_clear()
+    state = State()
+    for _ in range(6):
+        for name in range(258):
+            state = outcomes(affect.switch_session(state, str(name)), "make", **details)
+    assert [(each.name, each.stopped) for each in state.sessions] == [
+        (str(name), True) for name in range(256)
+    ]
+    assert len(caplog.messages) == 2
+
+
+def test_healthy_sessions_never_evict_a_stuck_one(run):
+    run.fail(6)
+    for name in range(300):
         run.switch(str(name))
-        run.fail()
-    assert [each.name for each in run.state.sessions] == [*map(str, range(2, 64)), "0", "64"]
+        run.call("ls", "a")
+    run.switch("chat")
+    assert (run.stuck, len(run.state.sessions), run.state.sessions[-1].name) == (STOP, 256, "299")
 
 
 def test_on_real_runs():
-    runs = loops.read(outside_data("loops/runs.jsonl"))
-    ours, plain = loops.score(loops.by_session, runs), loops.score(loops.by_plain_streaks, runs)
-    assert (plain["found"], plain["false alarms"], round(plain["F1"], 2)) == (18, 6, 0.41)
+    ours = loops.score(loops.by_session, loops.read(outside_data("loops/runs.jsonl")))
     assert (ours["found"] >= 21, ours["false alarms"] <= 6, ours["false stops"]) == (True, True, 0)
     assert ours["F1"] >= 0.67
 

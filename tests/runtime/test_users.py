@@ -1,0 +1,189 @@
+"""Users, each with a state of their own; and going back to a saved state."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+import affect
+from affect import Act, Emotions, InvalidInput, Temperament
+from affect.stores import MemoryStore
+
+JOY = {"joy": 0.5}
+
+
+@pytest.fixture
+def keeper(store, clock):
+    return Emotions("keeper", store=store, clock=clock)
+
+
+def causes(emotions):
+    return [each.cause for each in emotions.state().episodes]
+
+
+def test_a_user_has_a_state_of_her_own_and_is_its_audience(keeper):
+    ann = keeper.user("ann")
+    assert keeper.users() == []
+    ann.react("insult")
+    assert (keeper.users(), ann.audience, ann.bond("ann").stage) == (["ann"], "ann", "wary")
+    for other in (
+        keeper,
+        keeper.user("bob"),
+        Emotions("keeper", store=keeper.store, profile="ann"),
+    ):
+        assert other.status_line() == "steady"
+    assert "ann" not in repr(ann).replace(repr(keeper.store), "")
+
+
+@pytest.mark.parametrize("name", [None, "", " ", 7])
+def test_a_user_needs_a_name(keeper, name):
+    with pytest.raises(InvalidInput, match="a user's name"):
+        keeper.user(name)
+
+
+def test_a_user_starts_from_the_agents_temperament_and_follows_a_given_one(keeper, store, clock):
+    warm, careful = Temperament.preset("warm"), Temperament.preset("careful")
+    Emotions("keeper", store=store, clock=clock, temperament=warm).reset()
+    assert keeper.user("ann").state().temperament == warm
+    assert keeper.user("ann").reset().temperament == warm
+    given = Emotions("keeper", store=store, clock=clock, temperament=careful)
+    assert given.user("ann").reset().temperament == careful
+
+
+def test_a_user_has_one_context_on_every_machine(store, clock, monkeypatch):
+    for machine in ("one", "two"):
+        monkeypatch.setenv("OMP_EMOTION_CONTEXT", machine)
+        state = Emotions("keeper", store=store, clock=clock).user("ann").feel(JOY, cause=machine)
+    assert len(state.affects) == 1
+    assert Emotions("keeper", store=store, context="own").user("ann").state().context == "own"
+
+
+def test_export_and_erasure_reach_both_places(keeper):
+    keeper.user("ann").feel(JOY, cause="alone", toward="ann")
+    keeper.within(audience="ann").feel({"anger": 1}, cause="in the room", toward="ann")
+    data = json.loads(json.dumps(keeper.export_person("ann")))
+    assert [each["cause"] for each in data["episodes"]] == ["alone", "in the room"]
+    assert data["bond"]["liking"] > 0 > data["shared_bond"]["liking"]
+    assert keeper.user("bob").export_person("ann")["episodes"] == []
+    keeper.forget_person("ann")
+    nothing = {"person": "ann", "bond": None, "episodes": [], "feelings": []}
+    assert (keeper.export_person("ann"), keeper.users()) == (nothing, [])
+
+
+def test_deleting_an_agent_leaves_no_user_behind_unnoticed(keeper):
+    keeper.user("ann").reset()
+    with pytest.raises(InvalidInput, match="users=True"):
+        keeper.delete()
+    keeper.delete(users=True)
+    assert keeper.store.agents() == []
+
+
+def test_a_restore_under_an_audience_spares_others_and_undoes_no_erasure(keeper):
+    ann, bob, cy = (keeper.within(audience=name) for name in ("ann", "bob", "cy"))
+    cy.feel(JOY, cause="private", toward="cy")
+    before = ann.feel(JOY, cause="hello", toward="ann")
+    ann.react("insult")
+    bob.feel({"gratitude": 1}, cause="a gift", toward="bob")
+    keeper.forget_person("cy")
+    ann.restore(before)
+    assert causes(keeper) == ["hello", "a gift"]
+    assert [each.person for each in keeper.bonds() if each.liking > 0] == ["bob", "ann"]
+
+
+@pytest.mark.parametrize("is_user", [False, True])
+def test_someone_who_comes_back_after_an_erasure_can_be_restored(keeper, is_user):
+    ann = keeper.user("ann") if is_user else keeper.within(audience="ann")
+    old = ann.feel(JOY, cause="old")
+    keeper.forget_person("ann")
+    new = ann.feel(JOY, cause="new")
+    ann.feel(JOY, cause="undone")
+    ann.restore(new)
+    assert causes(ann) == ["new"]
+    ann.restore(old)
+    assert "old" not in causes(ann)
+    keeper.forget_person("ann")
+    ann.restore(new)
+    assert causes(ann) == []
+
+
+def test_a_restore_does_not_bring_back_a_forgotten_episode(keeper):
+    saved = keeper.feel(JOY, cause="a secret")
+    keeper.forget("ep-1")
+    assert affect.inspect(keeper.restore(saved)).feelings == {}
+    assert causes(keeper) == []
+
+
+@pytest.mark.parametrize("name", [None, "player"])
+def test_a_saved_game_resumes_a_week_later_on_another_computer(clock, name):
+    def game(machine):
+        fast = Temperament(pace=60)
+        options = {"clock": clock, "context": machine, "temperament": fast, "audience": name}
+        return Emotions("guard", store=MemoryStore(), **options)
+
+    first = game("desktop")
+    first.feel({"anger": 0.9}, cause="theft")
+    saved = json.dumps(affect.to_dict(first.introduce("player", liking=-0.9)))
+    clock.advance(days=7)
+    second, aged = game("laptop"), game("laptop")
+    second.restore(affect.from_dict(json.loads(saved)), resume=True)
+    assert (second.inspect().feelings, second.bond("player").liking) == ({"anger": 0.9}, -0.9)
+    aged.restore(affect.from_dict(json.loads(saved)))
+    assert aged.bond("player").liking > -0.1
+
+
+def test_a_smaller_episode_limit_blocks_no_write(agent, store, clock):
+    agent.feel(JOY, cause="a second episode")
+    small = Emotions("agent", store=store, clock=clock, temperament=Temperament(episode_limit=1))
+    assert [each.cause for each in small.forget_person("ann").episodes] == ["a second episode"]
+
+
+def test_on_stuck_is_called_once_for_each_stage_of_each_session(keeper, clock):
+    loops = []
+    unsubscribe = keeper.on_stuck(loops.append)
+    for emotions in (keeper.within(session="a"), keeper.within(session="b").user("ann")):
+        for _ in range(9):
+            emotions.observe(tool="make", ok=False)
+            clock.advance(timedelta(seconds=1))
+    unsubscribe()
+    keeper.mark_stuck("stop_and_report")
+    assert [(each.session, each.stage, each.repeats) for each in loops] == [
+        (name, *reached)
+        for name in "ab"
+        for reached in (("change_approach", 3), ("stop_and_report", 6))
+    ]
+
+
+def test_hearing_stores_the_act_and_nothing_of_the_message(keeper, caplog):
+    def broken(text):
+        raise ValueError(text)
+
+    ann = keeper.user("ann")
+    for reader in (broken, lambda text: text, lambda text: Act(text), lambda text: None):
+        assert ann.hear("MARK", reader=reader) is None
+    assert (keeper.users(), len(caplog.messages)) == ([], 3)
+
+    async def slow(text):
+        return Act("insult", 1)
+
+    step = ann.hear("MARK", reader=slow)
+    assert (step.event.act, ann.inspect().primary.name) == ("insult", "anger")
+    kept = [affect.to_dict(step.event), affect.to_dict(step.after), ann.report(), caplog.text]
+    assert "mark" not in json.dumps(kept).lower()
+
+
+def test_without_a_listener_a_session_can_be_kept_to_its_own_texts(keeper):
+    def call(session, **arguments):
+        return keeper.within(session=session).call(arguments, share_causes=False).text
+
+    keeper.feel(JOY, cause="OWNER", toward="NAME")
+    call("a", action="feel", feelings={"relief": 0.5, "biopsy": 0.5}, cause="biopsy clear")
+    call("b", action="reappraise", episodeId="ep-2", interpretation="SECOND")
+    call("b", action="regulate", strategy="rest", reason="SECOND")
+    first, second, third = (call(name, action="inspect") for name in "abc")
+    assert ("biopsy clear" in first, "SECOND" in first) == (True, False)
+    assert ("biopsy" in second, "SECOND" in second) == (False, True)
+    assert not [word for word in ("biopsy", "SECOND", "OWNER", "NAME") if word in third]
+    assert ("ep-2" in third, "relief" in third) == (True, True)
+    call("c", action="feel", feelings=JOY, cause="Biopsy clear")
+    assert all("biopsy clear" in call(name, action="inspect") for name in "ac")
+    assert "OWNER" in keeper.within(session="c").call({"action": "inspect"}).text

@@ -35,10 +35,10 @@ def stages(lines):
 
 
 def by_session(calls):
-    return stages({"version": 4, "type": "tool", "session": "run"} | call for call in calls)
+    return stages({"type": "tool", "session": "run"} | call for call in calls)
 
 
-def by_plain_streaks(calls):
+def by_names_alone(calls):
     keys = ("at", "name", "ok")
     return stages({"type": "tool"} | {key: call[key] for key in keys} for call in calls)
 
@@ -52,8 +52,8 @@ def by_four_in_a_row(calls):
 
 
 RULES = {
-    "sessions": by_session,
-    "plain streaks": by_plain_streaks,
+    "with details": by_session,
+    "without details": by_names_alone,
     "four identical calls": by_four_in_a_row,
 }
 

@@ -5,7 +5,7 @@ The rule in `core.stuck` sees exact repeats. Strong models reword instead, which
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 
@@ -49,6 +49,7 @@ class Attempt:
     at: datetime
     arguments: str
     output: str
+    values: str  # the arguments without their names, which all calls of a tool have in common
 
     @property
     def failed(self) -> bool:
@@ -58,8 +59,14 @@ class Attempt:
 
 def attempt(event: Observe, at: datetime, arguments: object, output: object) -> Attempt:
     """Shorten a call's texts, and keep them beside its digests."""
-    given, got = ("" if value is None else digests.as_text(value) for value in (arguments, output))
-    return Attempt(event, at, given[:_COMPARED], _cut(got, _OUTPUT_HEAD, _OUTPUT_TAIL))
+    values = list(arguments.values()) if isinstance(arguments, Mapping) else arguments
+    return Attempt(
+        event,
+        at,
+        _cut(_text(arguments), _SHORT, 0),
+        _cut(_text(output), _OUTPUT_HEAD, _OUTPUT_TAIL),
+        _text(values)[:_COMPARED],
+    )
 
 
 def looks_repeated(attempts: Sequence[Attempt]) -> bool:
@@ -99,9 +106,11 @@ def _resembles(one: Attempt, other: Attempt) -> bool:
         return same_result or both_failed
     if both_failed and (same_result or (a.errors is not None and a.errors == b.errors)):
         return True
+    # Long arguments or a silent success mean an edit, and edits get the same answer anyway.
     both_short = max(len(one.arguments), len(other.arguments)) <= _SHORT
-    if a.tool == b.tool and (both_failed or (same_result and both_short)):
-        words, others = (set(re.findall(r"\w+", each.arguments.lower())) for each in (one, other))
+    same_answer = same_result and both_short and a.result != digests.EMPTY
+    if a.tool == b.tool and (both_failed or same_answer):
+        words, others = (set(re.findall(r"\w+", each.values.lower())) for each in (one, other))
         return 2 * len(words & others) >= len(words | others)
     return False
 
@@ -114,13 +123,17 @@ def _line(each: Attempt, first: Attempt) -> str:
     fields = {
         "second": round(_seconds(first, each)),
         "tool": each.event.tool,
-        "arguments": _cut(each.arguments, _SHORT, 0),
+        "arguments": each.arguments,
         "failed": each.failed,
         "output": each.output,
     }
     # No text can close the tag, break the line, or hold half a surrogate pair.
     line = json.dumps(fields, ensure_ascii=False).replace("</", "<\\/")
     return " ".join(line.splitlines()).encode(errors="replace").decode()
+
+
+def _text(value: object) -> str:
+    return "" if value is None else digests.as_text(value)
 
 
 def _cut(text: str, head: int, tail: int) -> str:

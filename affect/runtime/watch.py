@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from affect.language import judge
 
-_SESSION_LIMIT = 1000  # with at most 16 calls of 2,300 characters each
+_SESSION_LIMIT = 1000  # with at most 16 calls of 2,600 characters each
 
 
 class Watch:

@@ -98,6 +98,12 @@ PAIRS = {
     "reworded, the same answer": (call("t", "a b c", "x"), call("t", "a b d", "x"), True),
     "reworded, a new answer": (call("t", "a b c", "x"), call("t", "a b d", "y"), False),
     "long edits": (call("t", f"{LONG}a b", "ok"), call("t", f"{LONG}a c", "ok"), False),
+    "silent edits": (call("t", "sed a b", ""), call("t", "sed a c", ""), False),
+    "only the names in common": (
+        call("t", {"path": "a", "line": 1}, "x", False),
+        call("t", {"path": "b", "line": 1}, "y", False),
+        False,
+    ),
     "no details": (call("t", None, None), call("t", None, None), False),
     "one batch": (call("t", "a", "x", batch=1), call("t", "a", "x", batch=1), False),
     "two batches": (call("t", "a", "x", batch=1), call("t", "a", "x", batch=2), True),

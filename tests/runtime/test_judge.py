@@ -12,13 +12,16 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import affect
 from affect import Emotions, InvalidInput
 from affect.integrations import Host, Options
 from affect.stores import MemoryStore
 from benchmarks import loops
-from tests.support import PATIENCE, ROOT, eventually, outside_data, python
+from tests.support import PATIENCE, ROOT, blocks, eventually, outside_data, python
 
 CHANGE = "change_approach"
 
@@ -345,6 +348,24 @@ def test_a_judged_run_replays_without_the_judge(emotions):
     play(Host(emotions, judge=Judge("yes")), map(search, range(3)))
     end = affect.replay([change.event for change in changes])[-1]
     assert affect.inspect(end).loop == emotions.inspect().loop is not None
+
+
+def test_the_manuals_listener_puts_a_verdict_on_the_tools_span(emotions):
+    exec(blocks("docs/stuck.md", "python")[-1], recipe := {})
+    emotions.on_stuck(recipe["record"])
+    provider, exported = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exported))
+    host = Host(emotions, judge=Judge("yes"))
+
+    async def main():
+        for number in range(3):
+            with provider.get_tracer("test").start_as_current_span("execute_tool search"):
+                await host.aobserve(**search(number))
+
+    asyncio.run(main())
+    first, (event,), last = (span.events for span in exported.get_finished_spans())
+    assert (first, event.name, last) == ((), "gen_ai.evaluation.result", ())
+    assert event.attributes["gen_ai.evaluation.score.label"] == CHANGE
 
 
 def test_the_gate_on_real_runs():

@@ -44,7 +44,8 @@ class Watches:
     def locked(self, key: Hashable) -> Iterator[Watch]:
         """Lend a session's watch. Never wait for a store or a model inside."""
         with self._lock:
-            watch = self._watches[key] = self._watches.pop(key, None) or Watch()
+            watch = self._watches.setdefault(key, Watch())
+            self._watches.move_to_end(key)
             if len(self._watches) > _SESSION_LIMIT:
                 self._watches.popitem(last=False)
             yield watch

@@ -72,6 +72,10 @@ def _forget(args: Namespace) -> None:
 
 def _forget_person(args: Namespace) -> None:
     event = events.ForgetPerson(args.person)
+    if (
+        args.user == args.person
+    ):  # the same erasure, but it can be repeated once their state is gone
+        args.user = None
     with opened_agent(args) as emotions:
         if args.audience is not None and emotions.audience != event.person:
             raise InvalidInput("with --audience, --person must be that same person")
@@ -107,11 +111,16 @@ def _delete(args: Namespace) -> None:
                 "add --users to delete them too"
             )
         # An archive can outlast a state, as when its server was down at the first try.
-        if not (count or is_stored(store, key) or args.hindsight or _has_archives(emotions)):
+        was_stored = count or is_stored(store, key)
+        if not (was_stored or args.hindsight or _has_archives(emotions)):
             raise not_found(args)
         _add_archive(emotions, args).delete(users=args.users)
     whom = plain(emotions.agent) + (f" and {counted(count, 'user')}" if count else "")
-    print(f"Deleted {whom if args.user is None else f'the user {quote(args.user)} of {whom}'}.")
+    if args.user is not None:
+        whom = f"the user {quote(args.user)} of {whom}"
+    print(
+        f"Deleted {whom}." if was_stored else f"There was no state for {whom}. Cleared the archive."
+    )
 
 
 def _has_archives(emotions: Emotions) -> bool:

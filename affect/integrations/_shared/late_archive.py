@@ -11,26 +11,26 @@ from affect.integrations._shared import settings
 if TYPE_CHECKING:
     from affect.integrations.hindsight import HindsightArchive
 
-_RECALL_SECONDS = 1.5  # under the two after which omp takes its child for hung
+_RECALL_SECONDS = 1.5  # after 2 s, omp treats its child process as hung
 _UNAVAILABLE = "The archive of past episodes is unavailable. Carry on without it."
 
 
 class LateArchive:
-    """Opens on demand, because its HTTP client is slow to import. It warns instead of raising."""
+    """Attaches on demand, warns of a bad setting instead of raising, and cuts a recall short."""
 
     def __init__(self, emotions: Emotions, warn: Callable[[str], None]) -> None:
         self._emotions, self._warn = emotions, warn
         self._opened: HindsightArchive | None = None
 
     def open(self) -> None:
-        """Call this before a change that the archive should hear of."""
+        """Attach the archive. Call this before a change that should be archived."""
         try:
             self._opened = self._opened or settings.archive(self._emotions)
-        except (AffectError, ImportError) as error:
+        except AffectError as error:
             self._warn(f"nothing is archived: {error}")
 
     def check(self) -> None:
-        """Import the client, and warn of a bad setting, without a word to the server."""
+        """Warn of a bad setting, without contacting the server."""
         self.open()
         self.close(0)
 

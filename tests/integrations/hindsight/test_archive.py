@@ -175,8 +175,8 @@ def test_changes_heard_out_of_order(emotions, url):
 
 
 @contextmanager
-def forwarding(port, url):
-    """Makes the server answer on another port too."""
+def forwarding(port, url, is_up=lambda: True):
+    """Makes the server answer on another port too. Unless `is_up()`, that port hangs up."""
 
     def pump(source, target):
         with suppress(OSError):
@@ -186,17 +186,18 @@ def forwarding(port, url):
 
     class Forward(socketserver.BaseRequestHandler):
         def handle(self):
+            if not is_up():
+                return
             with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as server:
                 threading.Thread(target=pump, args=(self.request, server), daemon=True).start()
                 pump(server, self.request)
 
-    class Listener(socketserver.ThreadingTCPServer):
-        allow_reuse_address = True
-
-    with Listener(("127.0.0.1", port), Forward) as listener:
+    with socketserver.ThreadingTCPServer(("127.0.0.1", port), Forward) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
-        yield
-        listener.shutdown()
+        try:
+            yield
+        finally:
+            listener.shutdown()
 
 
 def test_the_queue_is_sent_when_the_server_is_back_without_what_was_forgotten(emotions, url):

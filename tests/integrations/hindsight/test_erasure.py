@@ -1,6 +1,7 @@
 """An erasure by anyone reaches a real archive, or fails and can be repeated."""
 
 import threading
+from contextlib import contextmanager
 
 import pytest
 
@@ -18,22 +19,25 @@ EVERYTHING = {"the agent's", "toward ann", "ann 1", "ann 2", "bob 1"}
 
 
 class Site:
-    """An agent with two users, archived through a port that is closed outside `up`."""
+    """An agent with two users, archived through a port that hangs up outside `up`."""
 
-    def __init__(self, emotions, url, monkeypatch):
-        self.emotions, self.url, self.port = emotions, url, free_port()
+    def __init__(self, url):
+        self.url, self.port, self.is_up = url, free_port(), False
         self.address = f"http://127.0.0.1:{self.port}"
-        monkeypatch.setenv("HINDSIGHT_API_URL", self.address)
-        monkeypatch.setenv("HINDSIGHT_API_TOKEN", TOKEN)
+
+    def fill(self, emotions):
         with self.up(), HindsightArchive(emotions, timeout=60) as archive:
             self.bank = archive.bank
             emotions.feel({"joy": 0.5}, cause="the agent's")
-            emotions.feel({"joy": 0.5}, cause="toward ann", toward="ann")
+            emotions.within(audience="ann").feel({"joy": 0.5}, cause="toward ann", toward="ann")
             for cause in ("ann 1", "ann 2", "bob 1"):
                 emotions.user(cause[:3]).feel({"joy": 0.5}, cause=cause)
 
+    @contextmanager
     def up(self):
-        return forwarding(self.port, self.url)
+        self.is_up = True
+        yield
+        self.is_up = False
 
     def gone(self):
         texts = memories(self.url, self.bank) + memories(self.url, f"{self.bank}-users")
@@ -42,7 +46,12 @@ class Site:
 
 @pytest.fixture
 def site(emotions, url, monkeypatch):
-    return Site(emotions, url, monkeypatch)
+    site = Site(url)
+    monkeypatch.setenv("HINDSIGHT_API_URL", site.address)
+    monkeypatch.setenv("HINDSIGHT_API_TOKEN", TOKEN)
+    with forwarding(site.port, url, lambda: site.is_up):
+        site.fill(emotions)
+        yield site
 
 
 @pytest.fixture

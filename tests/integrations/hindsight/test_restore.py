@@ -35,7 +35,8 @@ def test_what_came_since_goes_and_what_changed_goes_back(
 
 def test_what_was_evicted_stays_though_the_state_holds_nothing_later(emotions, archive, url):
     emotions.feel({"joy": 0.5}, cause="evicted")
-    evict_all(emotions.within(audience="ann"))
+    for cause in OTHERS:
+        emotions.feel({"joy": 0.5}, cause=cause, toward="ann")
     saved = emotions.forget_person("ann")
     emotions.feel({"joy": 0.5}, cause="since")
     emotions.restore(saved)

@@ -125,7 +125,7 @@ def _look(store: Durable, only_stuck: bool, clocks: defaultdict[str, Clock]) -> 
             continue
         if stored is not None:
             # In the context where it last ran, which need not be this machine's.
-            state = decay(stored, clocks[key].time_of(stored)[0])
+            state = decay(*clocks[key].align(stored))
             row |= {"status": status_line(state), "updated_at": stored.at}
             if loops := stuck_sessions(state):
                 row |= {"stuck": loops[0]["stage"], "stuck_in": loops}

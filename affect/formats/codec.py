@@ -9,7 +9,7 @@ same strict checks as a caller's arguments.
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, overload
 
 import attrs
@@ -152,6 +152,7 @@ def _write_lists(items: tuple[Any, ...]) -> list[Any]:
     return [list(item) if isinstance(item, tuple) else item for item in items]
 
 
+@lru_cache(maxsize=4096)  # `isoformat` is slow, and each save writes the same times again
 def _write_time(time: datetime | timedelta | None) -> str | int | None:
     if isinstance(time, datetime):
         return time.isoformat()

@@ -283,7 +283,11 @@ class Emotions:
         return self.apply(events.Regulate(strategy, reason=reason)).after
 
     def reset(self, *, reason: str | None = None) -> State:
-        """Return to the baseline, and clear the session. Episodes and bonds stay."""
+        """Return to the baseline, and clear the session. Episodes and bonds stay.
+
+        With no session selected, it clears every session of the context. If a wrong clock has dated
+        the state ahead, it also sets the state back to the present.
+        """
         return self.apply(events.Reset(reason=reason)).after
 
     def expect(self, goal: str, *, likelihood: float, importance: float | None = None) -> State:

@@ -74,7 +74,7 @@ class StoredState:
         # There is no need to decay first: time only takes things away.
         state = switch_context(stored, event.context or self.context)
         state = select(state, event.session or self.session, event.audience or self.audience)
-        is_idle = event._apply(state) is state and self.clock.time_of(stored)[1] == stored.lag
+        is_idle = event._apply(state) is state and self.clock.align(stored)[0] is stored
         return stored if is_idle else None
 
     def save(self, event: Event, *, must_exist: bool = False) -> Step:
@@ -110,9 +110,9 @@ class StoredState:
         return self.store.update(self.key, update)
 
     def step(self, stored: State, event: Event, temperament: Temperament | None = None) -> Step:
-        at, lag = self.clock.time_of(stored)
+        state, at = self.clock.align(stored, set_back=isinstance(event, events.Reset))
         event = events.with_defaults(event, at, self.context, self.session, self.audience)
-        state = select(stored if lag == stored.lag else attrs.evolve(stored, lag=lag), None, None)
+        state = select(state, None, None)
         if temperament is not None and temperament != state.temperament:
             # The time so far has passed under the old temperament.
             state = switch_temperament(decay(state, event.at or at), temperament)
@@ -125,8 +125,7 @@ class StoredState:
 
     def present(self, stored: State) -> State:
         """Bring a stored state to now and to this context, with no session or audience selected."""
-        at, lag = self.clock.time_of(stored)
-        state = stored if lag == stored.lag else attrs.evolve(stored, lag=lag)
+        state, at = self.clock.align(stored)
         return select(switch_context(decay(state, at), self.context), None, None)
 
     def selected(self, state: State) -> State:

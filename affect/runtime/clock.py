@@ -57,6 +57,7 @@ class Clock:
                 return stored, max(reading, stored.at)
         at, lag = self._time_of(stored.at, stored.lag, reading)
         if set_back and lag:
+            self._told = None
             moved = resume(decay(stored, at), reading)
             return attrs.evolve(moved, lag=Lag(lag.machine, -lag.by)), reading
         return stored if lag == stored.lag else attrs.evolve(stored, lag=lag), at

@@ -41,9 +41,12 @@ def forget_person(stored: StoredState, event: ForgetPerson) -> Step:
     _delete_backups(stored, step)
     changes = [stored.change_of(step)]
     if stored.user is None:
-        stored.store.delete(stored.for_user(event.person).key)
+        user = stored.for_user(event.person)
+        had_state = _has_state(user)
+        stored.store.delete(user.key)
         changes.append(Change(action="delete", user=event.person))
-        stored.announce(changes[-1], is_minor=True)
+        if had_state:
+            stored.announce(changes[-1], is_minor=True)
     _erase_archived(stored, known, changes, "the person")
     return step
 
@@ -76,6 +79,13 @@ def delete_agent(stored: StoredState, *, users: bool) -> None:
         protocol.delete_users(stored.store, stored.key)
     stored.store.delete(stored.key)
     stored.announce(change)
+
+
+def _has_state(stored: StoredState) -> bool:
+    try:
+        return stored.store.load(stored.key) is not None
+    except CorruptState:
+        return True
 
 
 def _load_undamaged(stored: StoredState) -> State | None:

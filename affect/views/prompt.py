@@ -87,8 +87,10 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
 
 def _without_routine(state: State) -> State:
     """Drop the faint feelings of routine failures, which must not add up to a noticeable one."""
-    affect = current(state)
     failures = {episode.id for episode in state.episodes if episode.source in FAILURE_FEELINGS}
+    if not failures:
+        return state
+    affect = current(state)
     kept = tuple(
         f for f in affect.feelings if f.episode_id not in failures or f.intensity > ROUTINE
     )
@@ -108,15 +110,18 @@ def _dimensions(state: State, leading: list[Feeling]) -> str:
     words = []
     for axis, (name, low, high) in enumerate(DIMENSION_RANGES):
         value, rest = point[axis], baseline[axis]
-        # Near the baseline use the baseline, or one close to a band's edge would flicker.
-        band = _band(rest if abs(value - rest) < _UNMOVED else value, low, high)
+        if abs(value - rest) < _UNMOVED:  # or a baseline near a band's edge would flicker
+            value = rest
+        band = _band(value, low, high)
         if centre is not None:
-            own, felt = (_band(mix(rest, centre[axis], x), low, high) for x in (1.0, strength))
-            if own < _MID:
-                band = min(band, max(min(felt, _MID), _MID - 1))
-            elif own > _MID:
-                band = max(band, min(max(felt, _MID), _MID + 1))
-            elif felt == _MID and band == _band(rest, low, high):
+            own = _band(centre[axis], low, high)
+            felt = _band(mix(rest, centre[axis], strength), low, high)
+            # Show the feeling's side of "mid" if it is strong enough, and never the other side.
+            if own < _MID <= band:
+                band = _MID - 1 if felt < _MID else _MID
+            elif own > _MID >= band:
+                band = _MID + 1 if felt > _MID else _MID
+            elif own == felt == _MID and band == _band(rest, low, high):
                 band = _MID
         words.append(f"{name} {_BANDS[band]}")
     return ", ".join(words)

@@ -29,7 +29,7 @@ _INTENSITY_PER_DISTANCE, _STEADY_BELOW = 0.7, 0.08
 _NEGLIGIBLE = 0.02  # of the weightiest episode's push on the mood
 _STRONG_FROM = 0.3
 _RESTRAINTS = ("pause", "regulate")
-_REACHING_OUT = ("seek_connection", "seek_repair")
+_REACHING_OUT = frozenset({"seek_connection", "seek_repair"})
 
 
 @attrs.frozen(kw_only=True)
@@ -109,12 +109,11 @@ def _newest_first(state: State, feelings: Sequence[Feeling]) -> list[str]:
 def leading(state: State, labels: Mapping[str, float]) -> list[Feeling]:
     """Choose two labels for a block: the strongest, and the newest other one that is strong."""
     names = list(labels)
-    strong = [
-        f for f in current(state).feelings if f.name in labels and f.intensity >= _STRONG_FROM
-    ]
-    if len(names) > 2 and strong:
-        newest = _newest_first(state, sorted(strong, key=lambda each: -each.intensity))[0]
-        names = list(dict.fromkeys([names[0], newest, *names]))
+    if len(names) > 2:
+        active = current(state).feelings
+        strong = [each for each in active if each.intensity >= _STRONG_FROM and each.name in labels]
+        newest = _newest_first(state, sorted(strong, key=lambda each: -each.intensity))[:1]
+        names = list(dict.fromkeys([names[0], *newest, *names]))
     return [Feeling(name, labels[name]) for name in names[:2]]
 
 
@@ -124,8 +123,8 @@ def inclinations(state: State, labels: Mapping[str, float]) -> dict[str, float]:
     for name, intensity in labels.items():
         prototype = prototype_of(state.temperament, name)
         names = prototype.tendencies if prototype else ()
-        if any(each in _REACHING_OUT for each in names) and _is_guarded(state, name):
-            names = tuple({"set_boundary" if t in _REACHING_OUT else t: 0 for t in names})
+        if not _REACHING_OUT.isdisjoint(names) and _is_guarded(state, name):
+            names = ("set_boundary", *(each for each in names if each not in _REACHING_OUT))
         for tendency in names:
             total = tendencies.get(tendency, 0.0)
             tendencies[tendency] = total + (1 - total) * intensity

@@ -20,6 +20,7 @@ def test_an_episode_is_archived_and_recalled_in_a_later_conversation(url, tmp_pa
         with claude.chat() as ask:
             ask(call(TOOL, action="feel", cause="the migration went through", feelings=joy))
             eventually(lambda: memories(url, bank))
-        claude.emotions().delete()  # so that only the archive has it
+        emotions = claude.emotions()
+        emotions.store.delete(emotions.key)  # so that only the archive has it
         requests = claude.run(call(TOOL, action="recall", query="migration"))
     assert "the migration went through" in requests[-1].results[0]

@@ -21,7 +21,8 @@ def test_an_episode_felt_as_omp_exits_is_recalled_by_the_next(url, tmp_path):
             feelings = [{"name": "fear", "intensity": 0.7}]
             session.prompt("Go.", call("emotions", action="feel", feelings=feelings, cause=CAUSE))
         eventually(lambda: CAUSE in "".join(memories(url, bank)))
-        omp.emotions().delete()  # which the archive does not hear of
+        emotions = omp.emotions()
+        emotions.store.delete(emotions.key)  # so that only the archive has it
 
         def recalled():
             recall = call("emotions", action="recall", query="a migration dropped a table")

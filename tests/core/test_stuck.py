@@ -366,6 +366,8 @@ def test_a_returned_error_that_repeats_is_a_failure_however_slow(run, ok, output
         assert number or run.state.episodes == ()  # the first is still a success
     assert stages[-1] == STOP
     assert affect.inspect(run.state).loop.repeats == 10
+    assert (run.call("pytest", "FAILED test_other", ok), "relief" in run.feelings) == (STOP, False)
+    assert run.call("pytest", "9 passed", True) is None
 
 
 @pytest.mark.parametrize(
@@ -382,6 +384,7 @@ def test_at_a_stop_another_calls_success_is_no_recovery(run):
     run.fail(6)
     assert run.call("ls", "a b") == run.call("pwd", "/") == STOP
     assert "relief" not in run.feelings
+    assert run.fail(output="another error") == [STOP]
     assert (run.call("make", "built"), "relief" in run.feelings) == (None, True)
 
 

@@ -194,8 +194,11 @@ def _true_outcome(call: Call, earlier: Sequence[Call]) -> bool | None:
     """Take a "success" that reads as an error for a failure, once it repeats."""
     if call.ok is False or call.errors is None:
         return call.ok
-    is_repeat = any((each.call, each.result) == (call.call, call.result) for each in earlier)
-    return False if is_repeat else call.ok
+    same = [each for each in earlier if each.call == call.call]
+    if any(each.result == call.result for each in same):
+        return False
+    # A failing call whose error has changed has not recovered.
+    return None if any(each.ok is False for each in same) else call.ok
 
 
 def _repeat(state: State, session: Session, name: str, *, was_stuck: bool) -> Repeat:
@@ -237,9 +240,12 @@ def _after_failure(level: float, call: Call, earlier: Sequence[Call], patience: 
 
 def _recovers(call: Call, earlier: Sequence[Call], *, is_at_stop: bool) -> bool:
     """Say whether a success ends the failures. At a stop, only a call that kept failing can."""
-    if (place := _last_made(call, earlier)) is not None and (last := earlier[place]).ok is False:
-        others = (*earlier[:place], *earlier[place + 1 :])
-        return not is_at_stop or any(not e.ok and _are_alike(e, last) for e in others)
+    failures = [each for each in earlier if each.ok is False]
+    own = [each for each in failures if each.call == call.call]
+    place = _last_made(call, earlier)
+    if own and place is not None and (earlier[place].ok is False or earlier[place].errors):
+        alike = [each for each in failures if _are_alike(each, own[-1])]
+        return not is_at_stop or max(len(own), len(alike)) > 1
     if is_at_stop:
         return False
     for each in reversed(earlier):

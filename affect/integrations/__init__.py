@@ -5,8 +5,18 @@ your own needs.
 """
 
 from affect.formats.jsontext import read_json
+from affect.runtime.advice import advice, goal_event, stop_notice
 from affect.runtime.host import Host
 from affect.runtime.options import Options, OptionsDict
 from affect.views.report import recollection
 
-__all__ = ["Host", "Options", "OptionsDict", "read_json", "recollection"]
+__all__ = [
+    "Host",
+    "Options",
+    "OptionsDict",
+    "advice",
+    "goal_event",
+    "read_json",
+    "recollection",
+    "stop_notice",
+]

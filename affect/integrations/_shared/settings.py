@@ -12,6 +12,25 @@ if TYPE_CHECKING:
 
 _RECALL_SECONDS, EXIT_SECONDS = 2.0, 1.0  # a person is waiting for both
 
+_ON, _OFF = ("on", "1", "true", "yes"), ("off", "0", "false", "no")
+
+
+def word(variable: str) -> str:
+    """Return a variable's value in lower case, or "" if it is not set."""
+    return os.environ.get(variable, "").strip().lower()
+
+
+def is_on(variable: str, *, default: bool = False) -> bool:
+    """Read a switch."""
+    if (value := word(variable)) not in ("", *_ON, *_OFF):
+        raise InvalidInput(f"{variable} must be on or off, got {value!r}")
+    return value in _ON if value else default
+
+
+def names(text: str) -> list[str]:
+    """Split a list of names at its commas and spaces."""
+    return text.replace(",", " ").split()
+
 
 def character(path: str | None = None) -> Temperament | None:
     """The temperament in the file at `path`, or else at `AFFECT_CHARACTER`, if either is given."""

@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import datetime
 
 import pytest
 
@@ -99,7 +99,7 @@ def test_a_bad_line_gets_one_error_and_changes_nothing():
         (b"x" * 3_000_000, "at most 1,048,576 bytes"),
         (b" " * 2_000_000 + b"{}", "at most 1,048,576 bytes"),
         ({}, "op must be one of describe, block"),
-        ({"op": "_watch_streaks"}, "op must be one of"),
+        ({"op": "_gives_advice"}, "op must be one of"),
         ({"op": "block"}, "agent must be text"),
         ({"op": "block", "agent": ["a"]}, "'agent' cannot be an array"),
         (request("block", profile=3), "profile must be text"),
@@ -110,6 +110,8 @@ def test_a_bad_line_gets_one_error_and_changes_nothing():
         (request("observe", tool="bash", ok=False, error="Traceback"), "'error'"),
         (request("observe", tool="\ud800", ok=False), "valid Unicode"),
         (request("goal", goal="g", status="nearly"), "status must be one of active, paused"),
+        (request("block", user=None), "user"),
+        (request("apply", event={"action": "reset", "version": 99}), "99"),
         (request("reset", reason=7), "reason must be text"),
     ]
     good = b'\xef\xbb\xbf{"op": "status", "agent": "a"}\r'
@@ -143,26 +145,25 @@ def test_a_held_lock_is_an_error_and_not_a_hang(ask):
     assert "result" in ask(failure())
 
 
-def test_each_streak_has_its_own_notes():
+def test_each_stage_is_noted_once_and_again_after_a_recovery():
     success = request("observe", tool="bash", ok=True)
-    replies = exchange(*[failure(), failure("edit")] * 3, success, *[failure()] * 7)
-    assert noted(replies) == [5, 6, 10, 13]
+    replies = exchange(*[failure()] * 4, success, *[failure()] * 7)
+    assert noted(replies) == [3, 8, 11]
 
 
-def test_a_streak_that_fades_and_returns_is_noted_once_a_block(ask):
-    emotions = Emotions("a")
-
-    def let_time_pass():
-        while emotions.inspect().streaks:
-            emotions.store.update(emotions.key, lambda s: affect.decay(s, timedelta(minutes=10)))
+def test_an_alarm_that_eases_and_returns_is_noted_once_a_block(ask):
+    def ease_and_fail_until_stuck():
+        ask(request("intervene"))
+        replies = []
+        while not Emotions("a").inspect().stuck:
+            replies.append(ask(failure()))
+        assert replies
+        return replies
 
     assert noted([ask(failure()) for _ in range(3)]) == [3]
-    let_time_pass()
-    assert noted([ask(failure())]) == []
-    assert emotions.inspect().streaks
+    assert noted(ease_and_fail_until_stuck()) == []
     ask(request("block"))
-    let_time_pass()
-    assert noted([ask(failure())]) == [1]
+    assert len(noted(ease_and_fail_until_stuck())) == 1
 
 
 def test_what_gets_no_note():
@@ -231,6 +232,85 @@ def test_sessions_details_and_batches():
     assert "SECRET" not in Emotions("a").store.path("a").read_text()
 
 
+def repeat(**fields):
+    return failure() | {"session": "s", "arguments": "make", "output": "No rule"} | fields
+
+
+def test_the_evidence_and_the_end_of_a_session():
+    stuck = request("stuck", session="s")
+    mark = request("apply", session="s", event={"action": "mark_stuck", "stage": "stop_and_report"})
+    *_, found, _, ended, _, marked = results(
+        *[repeat()] * 3, stuck, request("end_session", session="s"), stuck, mark, stuck
+    )
+    assert datetime.fromisoformat(found["loop"].pop("since")).tzinfo
+    evidence = {"stage": "change_approach", "session": "s", "tool": "bash", "repeats": 3}
+    assert found == {"stage": "change_approach", "loop": evidence}
+    assert ended == {"stage": None, "loop": None}
+    assert marked["stage"] == "stop_and_report"
+
+
+def test_stop_comes_with_the_repeat_after_the_last_note_and_only_if_asked_for():
+    assert not any("stop" in result for result in results(*[repeat(session="t")] * 7))
+    *earlier, last = results(*[repeat(tool="ba\x1bsh")] * 7, options=["--stop"])
+    assert not any("stop" in result for result in earlier)
+    assert r'("ba\u001bsh", 7 times)' in last["stop"]
+
+
+def test_the_judge_is_asked_through_the_host_and_only_if_asked_for():
+    def attempts(session):
+        return [repeat(session=session, arguments=f"pip install -U x=={n}") for n in range(2)]
+
+    def verdict(session, reply):
+        return request("verdict", session=session, reply=reply)
+
+    assert not any("ask" in result for result in results(*attempts("r")))
+    unasked, first, second, yes, _, _, no = results(
+        verdict("s", "Yes."),
+        *(*attempts("s"), verdict("s", "Yes.")),
+        *(*attempts("t"), verdict("t", "No.")),
+        options=["--judge"],
+    )
+    assert "ask" not in first and "x==0" in second["ask"]
+    assert (unasked["note"], no["note"]) == (None, None) and "another way" in yes["note"]
+    stages = [Emotions("a", session=session).inspect().stuck for session in "st"]
+    assert stages == ["change_approach", None]
+
+
+def test_a_damaged_state_is_told_once_with_its_backup():
+    file = Emotions("a").store.path("a")
+    file.parent.mkdir()
+    file.write_text("{damaged")
+    first, second = exchange(failure(), failure())
+    (backup,) = (other for other in file.parent.iterdir() if other.read_text() == "{damaged")
+    [warning] = first["warnings"]
+    assert str(backup) in warning and "warnings" not in second
+
+
+def test_a_cause_stays_in_its_session_unless_causes_are_shared():
+    feel = {"action": "feel", "feelings": {"joy": 0.8}, "cause": "SECRET"}
+    looks = [request("call", session=name, arguments={"action": "inspect"}) for name in "st"]
+    _, own, other = results(request("call", session="s", arguments=feel), *looks)
+    assert "SECRET" in own["text"] and "SECRET" not in other["text"]
+    assert "SECRET" in results(looks[1], options=["--share-causes"])[0]["text"]
+
+
+def test_each_user_is_heard_in_a_state_of_their_own():
+    thanks = request("apply", user="bob", event={"action": "react", "act": "thanks"})
+    insult, nothing, _, anns, bobs = results(
+        request("hear", user="ann", text="You useless heap of scrap."),
+        request("hear", user="ann", text="Which bus goes to the station?"),
+        thanks,
+        request("block", user="ann"),
+        request("block", user="bob"),
+        options=["--mode=character"],
+    )
+    assert insult["act"] == "insult" and 0 < insult["strength"] <= 1
+    assert nothing == {"act": None, "strength": None}
+    agent = Emotions("a")
+    assert bobs["text"] != anns["text"] == agent.user("ann").prompt_block(mode="character")
+    assert (list(agent.users()), agent.state().episodes) == (["ann", "bob"], ())
+
+
 def test_no_error_quotes_a_payload():
     details = {"arguments": {"c": "SECRET"}, "output": "SECRET"}
     replies = exchange(
@@ -287,7 +367,7 @@ def test_the_character(tmp_path, monkeypatch):
     [warning] = first.pop("warnings")
     assert "missing.toml" in warning
     assert first == second == {"result": {"note": None}}
-    assert exchange(failure(), options=["--character", patient]) == [second]
+    assert exchange(failure("edit"), options=["--character", patient]) == [second]
     assert Emotions("a").state().temperament.patience == 2
 
 

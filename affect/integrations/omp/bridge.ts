@@ -22,9 +22,12 @@ export interface Results {
   report: { text: string };
   reset: { text: string };
   call: { text: string; is_error: boolean };
-  observe: { note: string | null };
+  observe: { note: string | null; ask?: string; stop?: string };
+  verdict: { note: string | null };
   goal: object;
   intervene: object;
+  hear: object;
+  end_session: object;
 }
 
 export class Bridge {

@@ -9,34 +9,45 @@ import type {
   ExtensionFactory,
 } from "@oh-my-pi/pi-coding-agent";
 import { Bridge, PATIENCE, type Results } from "./bridge.ts";
+import { askJudge } from "./judge.ts";
 import { type Outcome, Outcomes } from "./outcomes.ts";
 import { aside, deliver, PLUGIN } from "./prompt.ts";
 import { findPython } from "./python.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { Speaker } from "./speaker.ts";
 
 const FOOTER_INTERVAL = 10_000;
 /** An answer this quick is always waited for, so a long prompt goes on hearing of its loops. */
 const PROMPT_ANSWER = 200;
+/** In characters. A reader looks at far less, and a request must fit the protocol's 1 MiB. */
+const HEARD_LIMIT = 100_000;
 
 /** What all the agents of one omp process share. */
 class Shared {
   readonly bridge: Bridge;
   /** For each of omp's sessions, the one copy of the extension that serves it. */
   readonly owners = new WeakMap<object, ExtensionAPI>();
-  readonly details = !/^(off|0|false|no)$/i.test(setting("DETAILS") ?? "");
+  /** For each subagent's id, the function that ends its session. */
+  readonly subagents = new Map<string, () => void>();
+  readonly settings: Settings;
   readonly #told = new Set<string>();
   #tell?: (text: string) => void;
 
   constructor(pi: ExtensionAPI, python?: string) {
-    this.bridge = new Bridge(
-      () => findPython(setting("PYTHON") || python),
-      [`--mode=${setting("MODE") || "full"}`, `--exempt=${setting("EXEMPT") || ""}`],
-      { log: (line) => pi.logger.warn(`${PLUGIN}: ${line}`), warn: this.tellOnce },
-    );
+    this.settings = readSettings(this.tellOnce);
+    this.bridge = new Bridge(() => findPython(this.settings.python ?? python), this.settings.flags, {
+      log: (line) => pi.logger.warn(`${PLUGIN}: ${line}`),
+      warn: this.tellOnce,
+    });
+  }
+
+  tell(text: string): void {
+    this.#tell?.(text);
   }
 
   readonly tellOnce = (fault: Error): undefined => {
     const text = complaint(fault);
-    if (!this.#told.has(text)) this.#tell?.(text);
+    if (!this.#told.has(text)) this.tell(text);
     this.#told.add(text);
   };
 
@@ -67,10 +78,13 @@ export default extension();
 
 /** Serve one agent. omp calls the factory again for each subagent. */
 function serve(pi: ExtensionAPI, shared: Shared): void {
-  const { bridge, owners, tellOnce } = shared;
+  const { bridge, owners, settings, tellOnce } = shared;
   const goals = new Map<string, string>();
   const outcomes = new Outcomes();
+  const speaker = new Speaker();
   let batch: string | undefined;
+  /** Why the run must end before its next request to the model, if it must. */
+  let stopNotice: string | undefined;
   let self: AgentRef | undefined;
   let patience = PATIENCE;
   let troubled = false;
@@ -89,6 +103,10 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
     return (self ??= pi.pi.AgentRegistry.global()
       .list()
       .find((agent) => agent.session?.sessionManager.getSessionId() === id));
+  }
+
+  function isSubagent(ctx: ExtensionContext): boolean {
+    return registered(ctx)?.kind === "sub";
   }
 
   function send<Op extends keyof Results>(ctx: ExtensionContext, op: Op, fields = {}) {
@@ -132,12 +150,29 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   /** Record outcomes, and return what the model should be told of them. */
   async function observe(ctx: ExtensionContext, ended: Outcome[]): Promise<string | undefined> {
     const replies = ended.map((outcome) => {
-      const { tool, ok } = outcome;
-      return change(ctx, "observe", shared.details ? outcome : { tool, ok, session: null });
+      const { tool, ok, batch } = outcome;
+      const reply = change(ctx, "observe", settings.details ? outcome : { tool, ok, batch });
+      // Not after the wait below, which a slow reply would miss.
+      reply.then(({ stop }) => (stopNotice ??= stop)).catch(tellOnce);
+      return reply;
     });
     // Without details, a success cannot be a repeat, and so is not worth a wait.
-    if (!ended.some(({ ok }) => !ok || shared.details)) return;
-    return (await wait(Promise.all(replies)))?.findLast(({ note }) => note)?.note ?? undefined;
+    if (!ended.some(({ ok }) => !ok || settings.details)) return;
+    const results = (await wait(Promise.all(replies))) ?? [];
+    const note = results.findLast(({ note }) => note)?.note;
+    const ask = results.findLast(({ ask }) => ask)?.ask;
+    return note ?? (ask && (await judge(ctx, ask)));
+  }
+
+  /** Ask the judge, and return what the model should be told of its verdict. */
+  async function judge(ctx: ExtensionContext, prompt: string): Promise<string | undefined> {
+    const reply = await askJudge(ctx, settings.judge!, prompt).catch(tellOnce);
+    if (reply === undefined) return;
+    return (await wait(change(ctx, "verdict", { reply })))?.note ?? undefined;
+  }
+
+  function hear(ctx: ExtensionContext, text: string): void {
+    if (settings.hear) change(ctx, "hear", { text: text.slice(0, HEARD_LIMIT) });
   }
 
   function offerTool(): void {
@@ -192,11 +227,19 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
     ctx.setInterval(() => refreshFooter(ctx), FOOTER_INTERVAL);
   });
 
+  pi.on("input", ({ text }) => speaker.typed(text));
+
   pi.on("before_agent_start", async (event, ctx) => {
     if (!owns(ctx)) return;
     patience = PATIENCE;
     troubled = false;
-    if (registered(ctx)?.kind !== "sub") bridge.revive();
+    stopNotice = undefined;
+    if (isSubagent(ctx)) {
+      shared.subagents.set(registered(ctx)!.id, () => change(ctx, "end_session", {}));
+    } else {
+      bridge.revive();
+      if (speaker.hearsEarly(event.prompt, ctx.mode === "tui")) hear(ctx, event.prompt);
+    }
     const block = await wait(send(ctx, "block"));
     // Python may have been late or broken when omp started.
     if (block && !bridge.tool) await bridge.settle();
@@ -206,6 +249,16 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
 
   // Not omp's turnIndex, which starts again at each prompt.
   pi.on("turn_start", () => void (batch = randomUUID()));
+
+  // Not at the tool's result, where an abort would also cut short the other calls of its batch.
+  if (settings.stop) {
+    pi.on("context", (_event, ctx) => {
+      if (!stopNotice) return;
+      shared.tell(isSubagent(ctx) ? `In a subagent, ${stopNotice}` : stopNotice);
+      stopNotice = undefined;
+      ctx.abort();
+    });
+  }
 
   pi.on("tool_result", async (event, ctx) => {
     // A call through xd:// comes twice: as itself, then as the `write` that carried it.
@@ -218,16 +271,23 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
 
   pi.on("message_end", async ({ message }, ctx) => {
     if (!owns(ctx)) return;
-    if (message.role === "assistant" && message.stopReason !== "aborted") {
+    if (message.role === "assistant") {
+      speaker.answered();
+      if (message.stopReason === "aborted") return;
       const model = `${message.provider}/${message.model}`;
       change(ctx, "observe", { model, ok: message.stopReason !== "error" });
     } else if (message.role === "user" && message.attribution !== "agent") {
-      if (shared.details) change(ctx, "intervene", {});
+      const text = words(message.content);
+      const { isPersons, isHeard } = speaker.delivered(text);
+      if (isPersons) change(ctx, "intervene", {});
+      if (isPersons && !isHeard) hear(ctx, text);
     } else if (message.role === "custom" && message.customType === "async-result") {
       const note = await observe(ctx, outcomes.ofNotice(message, ctx.getAsyncJobSnapshot()));
       if (note) pi.sendMessage(aside(note), { deliverAs: "aside" });
     }
   });
+
+  pi.on("agent_end", ({ willContinue = false }) => void (speaker.willContinue = willContinue));
 
   pi.on("goal_updated", ({ goal }, ctx) => {
     if (!owns(ctx) || !goal) return;
@@ -238,9 +298,19 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
     change(ctx, "goal", { goal: goal.id, status });
   });
 
+  // Only the parent learns that a subagent has finished. omp shuts it down minutes later.
+  pi.events.on("task:subagent:lifecycle", (payload) => {
+    const { id, status } = payload as { id: string; status: string };
+    if (status !== "started") shared.subagents.get(id)?.();
+  });
+
   pi.on("session_shutdown", async (_event, ctx) => {
     if (!owns(ctx)) return;
     owners.delete(ctx.sessionManager);
+    if (isSubagent(ctx)) {
+      change(ctx, "end_session", {});
+      shared.subagents.delete(registered(ctx)!.id);
+    }
     await bridge.settle();
   });
 }
@@ -252,8 +322,8 @@ function agentName(profile: string, agent?: AgentRef): string {
   return agent && agent.kind !== "main" ? `${main}/${agent.displayName}` : main;
 }
 
-function setting(name: string): string | undefined {
-  return process.env[`OMP_EMOTIONS_${name}`]?.trim();
+function words(content: string | { type: string; text?: string }[]): string {
+  return typeof content === "string" ? content : content.map(({ text }) => text ?? "").join("");
 }
 
 function complaint(fault: Error): string {

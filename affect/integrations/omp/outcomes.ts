@@ -14,6 +14,8 @@ const JOB_HEADING = /^── Job (\S+).* ──$/m;
 const ARTIFACT = /artifact:\/\/\d+/g;
 /** omp's own remark on a repeated read, whose count would make each repeat look new. */
 const REMARK = /\n\[You have received this identical output .*/g;
+/** omp's own timing of a shell command, which would do the same. */
+const WALL_TIME = /^Wall time: [\d.]+ seconds$/gm;
 
 type Content = string | ToolResultEvent["content"];
 
@@ -78,7 +80,7 @@ export class Outcomes {
   }
 }
 
-/** A picture is its hash, so that two pictures differ. */
+/** Return a message's text. A picture stands as its hash, so that two pictures differ. */
 function text(content: Content): string {
   if (typeof content === "string") return content;
   return content.map((part) => (part.type === "text" ? part.text : hash(part.data))).join("\n");
@@ -87,7 +89,7 @@ function text(content: Content): string {
 function comparable(output: string): string {
   const isLong = output.length > 2 * OUTPUT_END;
   const ends = isLong ? output.slice(0, OUTPUT_END) + output.slice(-OUTPUT_END) : output;
-  return ends.replace(REMARK, "").replace(ARTIFACT, "artifact://");
+  return ends.replace(REMARK, "").replace(WALL_TIME, "").replace(ARTIFACT, "artifact://");
 }
 
 function bounded(input: object): unknown {

@@ -10,6 +10,9 @@ export const PLUGIN = "omp-emotions";
 const FIRST_BLOCK = `${PLUGIN}-first-block`;
 const NEWS = `${PLUGIN}-news`;
 
+/** Every block that has gone into a system prompt. They are coarse, so there are few. */
+const delivered = new Set<string>();
+
 /**
  * Put the block last in the system prompt. It is undefined after a fault.
  *
@@ -28,7 +31,8 @@ export function deliver(
     if (ctx.model?.thinking?.prefixBinding) pi.appendEntry(FIRST_BLOCK, first);
   }
   // An agent forked by /tan inherits its parent's system prompt, block included.
-  const others = systemPrompt.filter((part) => !part.startsWith("<emotions>"));
+  const others = systemPrompt.filter((part) => !delivered.has(part));
+  if (first) delivered.add(first);
   return {
     systemPrompt: first ? [...others, first] : undefined,
     message: block && block !== latest ? aside(block, NEWS) : undefined,

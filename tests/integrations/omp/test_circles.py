@@ -85,20 +85,16 @@ class Run:
         return {n: s for n, text in enumerate(last.tool_results, 1) if (s := stage_in(text))}
 
     def stuck(self):
-        """The conversation's stage, after a check that its files, replayed, give the same."""
+        """The conversation's stage, after a check that its file, replayed, gives the same."""
         self.session.slash("/feelings")
         about = self.session.ask("get_state")
-        live = [self.omp.emotions(agent).state() for agent in ("omp", "omp/task")]
-        name = about["sessionFile"].rpartition("/")[2].removesuffix(".jsonl")
-        sessions = self.omp.agent_directory / "sessions"
-        files = [about["sessionFile"], *sessions.glob(f"*/{name}/*.jsonl")]
-        replayed = [affect.replay(affect.read_log(file))[-1] for file in files]
-        assert levels(replayed) == pytest.approx(levels(live))
+        replayed = affect.replay(affect.read_log(about["sessionFile"]))[-1]
+        assert levels(replayed) == pytest.approx(levels(self.omp.emotions().state()))
         return self.omp.emotions().within(session=about["sessionId"]).inspect().stuck
 
 
-def levels(states):
-    return {session.name: session.level for state in states for session in state.sessions}
+def levels(state):
+    return {session.name: session.level for session in state.sessions}
 
 
 @pytest.fixture(scope="module")
@@ -206,7 +202,7 @@ def test_three_subagents_fail_twice_each(run):
     assert run.stuck() is None
     subagents = run.omp.emotions("omp/task")
     assert subagents.inspect().stuck is None
-    assert [[c.ok for c in s.calls][:2] for s in subagents.state().sessions] == [[False] * 2] * 3
+    assert subagents.state().episodes[0].occurrences == 6
 
 
 def test_a_new_session_in_another_project_starts_clear_in_the_same_mood(run, tmp_path):

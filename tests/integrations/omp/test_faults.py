@@ -43,7 +43,11 @@ def test_python_is_missing_and_then_installed(omp):
 
 @pytest.mark.parametrize(
     ("setting", "value", "expected"),
-    [("MODE", "loud", "--mode: invalid choice: 'loud'"), ("PYTHON", "/bin/sh/python", "ENOTDIR")],
+    [
+        ("MODE", "loud", "--mode: invalid choice: 'loud'"),
+        ("PYTHON", "/bin/sh/python", "ENOTDIR"),
+        ("STOP", "always", "OMP_EMOTIONS_STOP must be on or off"),
+    ],
 )
 def test_a_bad_setting_is_named_on_stderr_in_print_mode(omp, setting, value, expected):
     omp.env[f"OMP_EMOTIONS_{setting}"] = value
@@ -111,7 +115,7 @@ def test_a_held_lock(omp):
     assert "lock" in notice
 
 
-def test_a_reset_mends_a_corrupt_file(omp):
+def test_a_reset_repairs_a_corrupt_file_and_the_user_is_told_once_of_the_backup(omp):
     emotions = omp.emotions()
     file = emotions.store.path(emotions.key)
     file.parent.mkdir()
@@ -120,8 +124,9 @@ def test_a_reset_mends_a_corrupt_file(omp):
         assert str(file) in session.slash("/feelings")
         assert ["/emotion-reset" in notice for notice in session.notices] == [True, True]
         session.slash("/emotion-reset")
-        assert len(session.prompt("Hello.")[0].blocks) == 1
-    assert "{damaged" in [other.read_text() for other in file.parent.iterdir()]
+        assert len(session.prompt("Hello.", call("bash", command="false"))[0].blocks) == 1
+    (backup,) = (other for other in file.parent.iterdir() if other.read_text() == "{damaged")
+    assert "".join(session.notices).count(str(backup)) == 1
 
 
 def test_a_foreign_file_is_left_alone(omp):

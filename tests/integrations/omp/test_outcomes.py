@@ -33,7 +33,8 @@ def test_without_details_a_tools_text_stays_in_omp(omp, tmp_path):
     assert any(footer.startswith("frustration") for footer in session.footers)
     assert '"tool":"bash"' in overheard.read_text()
     assert "SECRET" not in overheard.read_text()
-    assert omp.emotions().state().sessions == ()
+    (conversation,) = omp.emotions().state().sessions
+    assert not any(call.result for call in conversation.calls)
 
 
 def test_with_details_a_tools_text_is_kept_nowhere(omp):

@@ -37,6 +37,13 @@ def test_the_tool_needs_no_approval_and_refreshes_block_and_footer(omp):
     assert session.footers[1].startswith("joy 0.80")
 
 
+def test_the_tool_shows_what_was_written_in_any_conversation(omp):
+    omp.emotions().within(session="earlier").feel({"worry": 0.6}, cause="no rollback")
+    with omp.rpc() as session:
+        *_, last = session.prompt("Go.", call("emotions", action="inspect"))
+    assert "no rollback" in last.tool_results[0]
+
+
 def test_a_bad_call_is_explained_and_is_no_failure(omp):
     with omp.rpc() as session:
         *_, last = session.prompt(
@@ -120,15 +127,17 @@ def test_a_model_bound_to_its_prefix_keeps_the_first_block_and_hears_news(omp):
     assert (fresh.text.count("<emotions>"), fresh.blocks) == (1, [emotions.prompt_block()])
 
 
-@pytest.mark.parametrize("setting", [" Tendencies ", "OFF"])
+@pytest.mark.parametrize("setting", [" Tendencies ", "character", "OFF"])
 def test_the_mode(omp, setting):
     """omp's own .env file is a place to keep a setting."""
     (omp.agent_directory / ".env").write_text(f'OMP_EMOTIONS_MODE="{setting}"\n')
     omp.emotions().feel({"curiosity": 0.8}, cause="a puzzle")
     with omp.rpc() as session:
         [request] = session.prompt("Hello.")
-    expected = [] if setting == "OFF" else [omp.emotions().prompt_block(mode="tendencies")]
-    assert request.blocks == expected
+    if setting == "OFF":
+        assert request.blocks == []
+    else:
+        assert request.system[-1] == omp.emotions().prompt_block(mode=setting.strip().lower())
     assert "emotions" in request.tools
 
 

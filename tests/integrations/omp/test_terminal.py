@@ -2,6 +2,7 @@
 
 import pytest
 
+import affect
 from tests.integrations.omp.model_server import call
 from tests.support import eventually
 
@@ -19,7 +20,9 @@ def test_the_footer_and_the_commands(omp):
     assert omp.model.requests == []
 
 
-def test_a_fork_has_its_own_block_in_place_of_the_inherited_one(omp):
+@pytest.mark.parametrize("mode", ["full", "character"])
+def test_a_fork_has_its_own_block_in_place_of_the_inherited_one(omp, mode):
+    omp.env["OMP_EMOTIONS_MODE"] = mode
     omp.emotions().feel({"joy": 0.6}, cause="merged")
     with omp.terminal() as terminal:
         terminal.wait_for("joy 0.")
@@ -29,9 +32,9 @@ def test_a_fork_has_its_own_block_in_place_of_the_inherited_one(omp):
         terminal.enter("/tan look around")
         eventually(lambda: omp.emotions("omp/tan").state().episodes)
     parent, fork, *_ = omp.model.requests
-    assert "feeling: joy" in parent.blocks[0]
-    assert fork.text.count("<emotions>") == 1
-    assert "feeling: steady" in fork.blocks[0]
+    assert parent.system[-1] == omp.emotions().prompt_block(mode=mode)
+    assert parent.system[-1] not in fork.system
+    assert affect.prompt_block(affect.State(), mode=mode) in fork.system
 
 
 def test_goals_are_appraised_mildly_and_once_by_id(omp):

@@ -1,17 +1,17 @@
 """Affect for an agent built on the Claude Agent SDK."""
 
 import dataclasses
-from collections import OrderedDict
-from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from types import EllipsisType
+from typing import Any, Unpack
+from uuid import uuid4
 
 from affect import Emotions, InvalidInput
 from affect.core.extras import needs
-from affect.integrations import Host
-from affect.integrations._shared.adapter import Mode
-from affect.integrations.claude_code._hooks import EVENTS, RAN_WELL, TIMEOUT, TOOL_SESSION, Hooks
-from affect.stores import MemoryStore
+from affect.integrations import Host, OptionsDict
+from affect.integrations._shared.adapter import Recent
+from affect.integrations.claude_code._hooks import EVENTS, SUCCEEDED, TIMEOUT, Hooks, session_of
+from affect.stores import KeepsNotes, MemoryStore
 
 with needs("claude-agent-sdk"):
     from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SdkMcpTool, create_sdk_mcp_server
@@ -20,79 +20,100 @@ __all__ = ["with_emotions"]
 
 _SERVER = "affect"
 _TOOL = f"mcp__{_SERVER}__emotions"
-_MARK_LIMIT = 10_000  # calls that wait for their batch; an interrupted one never comes
+_TICKET = "affect_ticket"
 
 
 def with_emotions(
     options: ClaudeAgentOptions,
     emotions: Emotions,
     *,
-    mode: Mode = "full",
-    exempt: Iterable[str] = (),
-    details: bool = True,
-    people: bool = False,
+    user: str | EllipsisType = ...,
     tool: bool = True,
+    **shared: Unpack[OptionsDict],
 ) -> ClaudeAgentOptions:
-    """A copy of `options` with the block, the `emotions` tool and appraisal of outcomes.
+    """Return a copy of `options` that adds the block, the `emotions` tool and appraisal of calls.
 
     Args:
         options: Left unchanged. Its hooks and servers are kept.
-        emotions: The agent. Without a session of its own, each conversation is one.
-        mode: The block in "full", its "tendencies" alone, or "off".
-        exempt: Names of tools whose outcomes are not appraised, in any letter case.
-        details: False keeps outcomes to a name and a flag.
-        people: Offers the model the flag `towardUser`.
+        emotions: The agent. Unless it has a session, each conversation is a session.
+        user: Serve this user, from a state of their own. None is an error.
         tool: False leaves the tool out.
+        **shared: The arguments of `affect.integrations.Options`.
     """
     if not isinstance(options, ClaudeAgentOptions):
         raise InvalidInput(f"options must be a ClaudeAgentOptions, got {type(options).__name__}")
     if not isinstance(tool, bool):
         raise InvalidInput(f"tool must be True or False, got {tool!r}")
-    exempt = exempt if isinstance(exempt, str) else tuple(exempt)
-    host = Host(emotions, mode=mode, exempt=exempt, details=details, people=people)
+    host = Host(emotions, **shared)
+    if user is not ...:
+        host = Host(emotions.user(user), host.options)
 
-    hooks: dict[Any, list[HookMatcher]] = {
-        event: list(matchers) for event, matchers in (options.hooks or {}).items()
-    }
-    if any(isinstance(hook, _Hook) for each in hooks.get("Stop", ()) for hook in each.hooks):
+    stop_hooks = [hook for each in (options.hooks or {}).get("Stop", ()) for hook in each.hooks]
+    if any(isinstance(hook, _Hook) for hook in stop_hooks):
         raise InvalidInput("these options have emotions already, so each call would count twice")
-    hook = _Hook(host, exempt, details)
-    for event in (*EVENTS, *RAN_WELL):
-        hooks.setdefault(event, []).append(HookMatcher(hooks=[hook], timeout=TIMEOUT))
-    options = dataclasses.replace(options, hooks=hooks)
-    return _with_tool(options, host) if tool else options
+    # The judge or a reader may take all of its own time limit inside a hook.
+    matcher = HookMatcher(hooks=[_Hook(host)], timeout=TIMEOUT + host.options.ask_timeout)
+    options = _with_hooks(options, dict.fromkeys((*EVENTS, *SUCCEEDED), matcher))
+    return _with_tool(options, _Tool(host)) if tool else options
 
 
 class _Hook:
-    def __init__(self, host: Host, exempt: Iterable[str], details: bool) -> None:
+    """Answers the events that the plugin answers."""
+
+    def __init__(self, host: Host) -> None:
         self._host = host
-        self._marks: OrderedDict[str, bool] = OrderedDict()
-        keeps_notes = hasattr(host.emotions.store, "keep_notes")
+        self._succeeded: Recent[bool] = Recent()  # by call id, for the batch's event
+        keeps_notes = isinstance(host.emotions.store, KeepsNotes)
         self._hooks = Hooks(
             host,
             notebook=host if keeps_notes else Host(Emotions("notes", store=MemoryStore())),
-            ran_well=lambda call_id: self._marks.pop(call_id, None),
+            succeeded=self._succeeded.get,
             own_tool=_TOOL,
-            exempt=exempt,
-            details=details,
         )
 
     async def __call__(self, event: Any, call_id: str | None, context: object) -> Any:
-        if (name := event["hook_event_name"]) not in RAN_WELL:
+        if (name := event["hook_event_name"]) not in SUCCEEDED:
             return await self._host.aguard(partial(self._hooks.answer, event)) or {}
-        self._marks[event["tool_use_id"]] = RAN_WELL[name]
-        if len(self._marks) > _MARK_LIMIT:
-            self._marks.popitem(last=False)
+        self._succeeded.put(event["tool_use_id"], SUCCEEDED[name])
         return {}
 
 
-def _with_tool(options: ClaudeAgentOptions, host: Host) -> ClaudeAgentOptions:
-    host = host.within(session=host.emotions.session or TOOL_SESSION)
+class _Tool:
+    """The `emotions` tool, run in the session of the conversation that calls it.
 
-    async def call(arguments: dict[str, Any]) -> dict[str, Any]:
+    The SDK gives a tool nothing but its arguments, and conversations may share one set of options.
+    So a hook, which does know the conversation, adds a random ticket to the arguments.
+    """
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._sessions: Recent[str] = Recent()  # by ticket
+
+    def declaration(self) -> SdkMcpTool[Any]:
+        about = self._host.tool()
+        schema = about["parameters"] | {"additionalProperties": True}  # for the ticket
+        return SdkMcpTool(about["name"], about["description"], schema, self._call)
+
+    async def add_ticket(self, event: Any, call_id: str | None, context: object) -> Any:
+        self._sessions.put(ticket := uuid4().hex, session_of(event, self._host.emotions.session))
+        arguments = event["tool_input"] | {_TICKET: ticket}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": arguments}}
+
+    async def _call(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        # Another hook may have replaced the arguments. A new session then shows nobody's texts.
+        session = self._sessions.get(str(arguments.pop(_TICKET, None)))
+        host = self._host.within(session=session or self._host.emotions.session or uuid4().hex)
         result = await host.acall(arguments)
         return {"content": [{"type": "text", "text": result.text}], "is_error": result.is_error}
 
+
+def _with_hooks(options: ClaudeAgentOptions, ours: dict[Any, HookMatcher]) -> ClaudeAgentOptions:
+    theirs = options.hooks or {}
+    added = {event: [*theirs.get(event, ()), matcher] for event, matcher in ours.items()}
+    return dataclasses.replace(options, hooks=theirs | added)
+
+
+def _with_tool(options: ClaudeAgentOptions, tool: _Tool) -> ClaudeAgentOptions:
     servers, extra_args = options.mcp_servers, options.extra_args
     if not isinstance(servers, dict):  # a file or JSON text, which Claude Code takes beside ours
         if "mcp-config" in extra_args:
@@ -100,13 +121,13 @@ def _with_tool(options: ClaudeAgentOptions, host: Host) -> ClaudeAgentOptions:
         servers, extra_args = {}, extra_args | ({"mcp-config": str(servers)} if servers else {})
     if _SERVER in servers:
         raise InvalidInput(f"mcp_servers has a server {_SERVER!r}; rename it, or give tool=False")
-    about = host.tool()
-    tools = [SdkMcpTool(about["name"], about["description"], about["parameters"], call)]
-    # Without this key, which the SDK passes on untyped, the model would have to search for it.
-    server: Any = {**create_sdk_mcp_server(_SERVER, tools=tools), "alwaysLoad": True}
+    server = create_sdk_mcp_server(_SERVER, tools=[tool.declaration()])
+    # Without this key, which the SDK passes on untyped, the model must search for the tool.
+    always_loaded: Any = {**server, "alwaysLoad": True}
+    matcher = HookMatcher(matcher=f"^{_TOOL}$", hooks=[tool.add_ticket], timeout=TIMEOUT)
     return dataclasses.replace(
-        options,
-        mcp_servers=servers | {_SERVER: server},
+        _with_hooks(options, {"PreToolUse": matcher}),
+        mcp_servers=servers | {_SERVER: always_loaded},
         extra_args=extra_args,
         allowed_tools=[*options.allowed_tools, _TOOL],
     )

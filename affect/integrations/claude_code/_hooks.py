@@ -1,39 +1,41 @@
 """What each of Claude Code's hook events does, for the plugin and the Agent SDK alike."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from affect import InvalidInput
 from affect.events import Observe
-from affect.integrations import Host, read_json
+from affect.integrations import Host, read_json, stop_notice
 from affect.integrations._shared.adapter import note
 from affect.integrations.claude_code._calls import job_file, job_outcome, read_call
+from affect.integrations.claude_code._messages import Messages
+from affect.integrations.claude_code._prompts import is_from_a_person, note_if_scheduled
 
 Event = dict[str, Any]
+Output = dict[str, Any]
 
 EVENTS = (
     "SessionStart",
     "SubagentStart",
+    "SubagentStop",
     "UserPromptSubmit",
     "PostToolBatch",
     "Stop",
     "StopFailure",
 )
-RAN_WELL = {"PostToolUse": True, "PostToolUseFailure": False}
+SUCCEEDED = {"PostToolUse": True, "PostToolUseFailure": False}  # the hooks of a single call
 TIMEOUT = 10  # seconds, after which Claude Code gives up on a hook
-
-# A server is not told which conversation calls it. Outside any session it would show one
-# conversation how stuck another is, so it gets a session in which nothing ever fails.
-TOOL_SESSION = "emotions tool"
 
 _JOB_LIMIT = 16  # in each conversation; a server or a killed command never exits
 
 
 class _Job(NamedTuple):
-    path: str
+    """A command that runs in the background."""
+
+    path: str  # of its output
     tool: str
     call: str | None  # a digest
     batch: str
@@ -44,54 +46,42 @@ class Hooks:
 
     Args:
         host: The agent.
-        notebook: Whose notes keep each conversation's last block and background jobs.
-        ran_well: Given a call's id, what `RAN_WELL` says of the hook that fired for it, if one did.
+        notebook: The host whose notes keep what must last between events.
+        succeeded: Given a call's id, says whether it succeeded, or None if no hook fired for it.
         own_tool: The name that the `emotions` tool has here.
-        exempt: Tools whose outcomes do not count, in any letter case.
-        details: As the host's.
     """
 
     def __init__(
-        self,
-        host: Host,
-        *,
-        notebook: Host,
-        ran_well: Callable[[str], bool | None],
-        own_tool: str,
-        exempt: Iterable[str],
-        details: bool,
+        self, host: Host, *, notebook: Host, succeeded: Callable[[str], bool | None], own_tool: str
     ) -> None:
         self._host = host
         self._notebook = notebook
-        self._ran_well = ran_well
+        self._succeeded = succeeded
         self._own_tool = own_tool
-        self._exempt = {name.casefold() for name in (*exempt, own_tool)}
-        self._details = details
 
-    def answer(self, event: Event) -> dict[str, Any]:
-        """The hook's output: the block, if this conversation has not seen it. Never raises."""
-        block = self._host.guard(partial(self._news, event))
-        if block is None:
-            return {}
-        output = {"hookEventName": event["hook_event_name"], "additionalContext": note(block)}
-        return {"hookSpecificOutput": output}
+    def answer(self, event: Event) -> Output:
+        """Record an event, and return the hook's output. This never raises."""
+        return self._host.guard(partial(self._answer, event)) or {}
 
-    def _news(self, event: Event) -> str | None:
+    def _answer(self, event: Event) -> Output:
         name, key = event["hook_event_name"], f"claude:{session_of(event)}"
         host = self._host.within(session=session_of(event, self._host.emotions.session))
         if name in ("PostToolBatch", "Stop", "StopFailure"):
             host.observe(model=event.get("model") or "claude", ok=name != "StopFailure")
-        if name == "Stop":
-            return None
+        if name == "SubagentStop" and event.get("agent_id"):
+            host.end_session()
+        if name in ("Stop", "SubagentStop"):
+            return {}
 
         kept = self._notebook.notes().get(key, "[null]")
         seen, *rows = read_json(kept)
         jobs = [_Job(*row) for row in rows]
         if name == "PostToolBatch":
-            jobs += self._observe_batch(host, event["tool_calls"])
-        jobs = [job for job in jobs if not self._observe_job(host, job)][-_JOB_LIMIT:]
-        if name == "UserPromptSubmit" and not event["prompt"].startswith("<task-notification>"):
+            jobs += self._observe_batch(host, event)
+        jobs = [job for job in jobs if not _observe_job(host, job)][-_JOB_LIMIT:]
+        if name == "UserPromptSubmit" and is_from_a_person(self._notebook, event):
             host.intervene()
+            host.hear(event["prompt"])
 
         if self._outdates_block(event):
             seen = None
@@ -100,49 +90,67 @@ class Hooks:
         if (record := json.dumps([latest, *jobs])) != kept:
             self._notebook.keep_notes({key: record})
             if self._notebook.notes().get(key) != record:
-                return None  # or a store that cannot be written would repeat it at every batch
-        return None if latest == seen else block
+                block = None  # Or a store that cannot be written would repeat it at every batch.
+
+        output = self._stop_if_due(host, event)
+        if block and latest != seen:
+            output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": note(block)}
+        return output
+
+    def _stop_if_due(self, host: Host, event: Event) -> Output:
+        """Return the output that ends the run, if it must end, and tell the user why."""
+        output: Output = {}
+        reasons = []
+        if event["hook_event_name"] == "PostToolBatch" and (loop := host.must_stop()):
+            reason = stop_notice(loop)
+            if event.get("agent_id"):
+                host.end_session()  # No SubagentStop follows.
+                reason = f"In a subagent, {reason}"
+            output, reasons = {"continue": False, "stopReason": reason}, [reason]
+        # A headless caller never sees `stopReason`.
+        Messages(self._notebook, f"claude-stops:{event['session_id']}").send(reasons, event, output)
+        return output
 
     def _outdates_block(self, event: Event) -> bool:
+        """Return whether the model needs the block again, even if the block has not changed."""
         match event["hook_event_name"]:
-            case "SessionStart":  # compaction drops it
+            case "SessionStart":  # Compaction drops the block.
                 return event.get("source") != "resume"
-            case "PostToolBatch":  # the tool's answer leaves out being stuck
+            case "PostToolBatch":  # The plugin's tool answers without the session's stage.
                 return any(call["tool_name"] == self._own_tool for call in event["tool_calls"])
-            case name:  # what went with a failed request is not sent again
+            case name:  # A block that went with a failed request is not sent again.
                 return bool(name == "StopFailure")
 
-    def _observe_batch(self, host: Host, calls: list[dict[str, Any]]) -> list[_Job]:
-        """Returns the calls that went to the background, and so have no outcome yet."""
+    def _observe_batch(self, host: Host, event: Event) -> list[_Job]:
+        """Record the calls of one reply. Return those that went to the background instead."""
         jobs = []
-        for each in calls:
-            call = read_call(each, self._ran_well(each["tool_use_id"]))
-            if call is None or call.tool.casefold() in self._exempt:
+        for each in event["tool_calls"]:
+            call = read_call(each, self._succeeded(each["tool_use_id"]))
+            if call is None or call.tool == self._own_tool:
                 continue
-            batch = calls[0]["tool_use_id"]
-            if path := job_file(call):
-                digest = Observe(tool=call.tool, ok=True, arguments=call.arguments).call
-                jobs.append(_Job(path, call.tool, digest if self._details else None, batch))
-            else:
+            if call.ok:
+                note_if_scheduled(self._notebook, event["session_id"], call.tool, call.arguments)
+            batch = event["tool_calls"][0]["tool_use_id"]
+            if not (path := job_file(call)):
                 host.observe(**call._asdict(), batch=batch)
+            elif not host.options.is_exempt(call.tool):
+                digest = Observe(tool=call.tool, ok=True, arguments=call.arguments).call
+                jobs.append(_Job(path, call.tool, digest if host.options.details else None, batch))
         return jobs
-
-    def _observe_job(self, host: Host, job: _Job) -> bool:
-        """Returns whether it has ended."""
-        if (outcome := job_outcome(job.path)) is None:
-            return False
-        ok, output = outcome
-        if self._details:
-            event = Observe(tool=job.tool, ok=ok, call=job.call, output=output, batch=job.batch)
-            host.guard(partial(host.emotions.apply, event))
-        else:
-            host.observe(tool=job.tool, ok=ok)
-        return True
 
 
 def session_of(event: Event, conversation: str | None = None) -> str:
-    """The session of the event's conversation, or of its subagent."""
+    """Return the session of the event's conversation, or of its subagent."""
     conversation = conversation or event.get("session_id")
     if not isinstance(conversation, str):
         raise InvalidInput("Claude Code's input has no session_id")
     return f"{conversation}/{event['agent_id']}" if event.get("agent_id") else conversation
+
+
+def _observe_job(host: Host, job: _Job) -> bool:
+    """Record a job's outcome if the job has ended, and return whether it has."""
+    if (outcome := job_outcome(job.path)) is None:
+        return False
+    ok, output = outcome
+    host.observe(tool=job.tool, ok=ok, call=job.call, output=output, batch=job.batch)
+    return True

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from affect import __version__
 from affect.integrations._shared.installing import run_commands, write_files
-from affect.integrations.claude_code._hooks import EVENTS, RAN_WELL, TIMEOUT
+from affect.integrations.claude_code._hooks import EVENTS, SUCCEEDED, TIMEOUT
 from affect.integrations.claude_code._plugin import TOOL, config_directory
 
 _SCRIPT = "${CLAUDE_PLUGIN_ROOT}/run.sh"
@@ -60,7 +60,7 @@ def _files() -> dict[str, str]:
         command = {"type": "command", "command": f'sh "{_SCRIPT}" {event}', "timeout": TIMEOUT}
         return [matcher | {"hooks": [command]}]
 
-    hooks = {event: hook(event) for event in (*EVENTS, *RAN_WELL)}
+    hooks = {event: hook(event) for event in (*EVENTS, *SUCCEEDED)}
     server = {"command": "sh", "args": [_SCRIPT, "serve"], "alwaysLoad": True}
     about = {"name": "affect", "description": "Lasting affect, and a sense of going in circles."}
     owner = {"name": "affect"}

@@ -44,7 +44,7 @@ esac
 if output=$("$python" -P -c "import gc; gc.disable(); import $module.__main__" hook "$marks"); then
     printf '%s\n' "$output"
 elif [ "$1" = SessionStart ]; then
-    echo '{"systemMessage": "affect: its Python is missing, lacks affect or did not answer, so it is off. Run `affect claude install` again, or mend OMP_EMOTIONS_PYTHON."}'
+    echo '{"systemMessage": "affect: its Python is missing, lacks affect or did not answer, so it is off. Run `affect claude install` again, or correct OMP_EMOTIONS_PYTHON."}'
 fi
 cat >/dev/null
 exit 0

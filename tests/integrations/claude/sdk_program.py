@@ -6,7 +6,7 @@ import sys
 
 import claude_agent_sdk as sdk
 
-from affect import Emotions
+from affect import Act, Emotions
 from affect.integrations.claude_agent_sdk import with_emotions
 from affect.stores import FileStore
 
@@ -34,7 +34,25 @@ async def can_use_tool(name, arguments, context):
     return sdk.PermissionResultDeny(message="Ask me on Monday.")
 
 
-async def main(agent=(), adapter=(), servers=None, own_store=False):
+async def main(
+    agent=(),
+    adapter=(),
+    servers=None,
+    own_store=False,
+    prompts=("Go.",),
+    reader=False,
+    judge=None,
+    show_messages=False,
+):
+    """Each prompt starts a conversation, and all of those share one set of options."""
+
+    async def read(text):
+        return Act("insult", 0.9) if text == "Rude." else None
+
+    async def ask(prompt):
+        print(prompt)
+        return judge
+
     options = sdk.ClaudeAgentOptions(
         permission_mode="default",
         allowed_tools=["Bash", "Agent", "mcp__sums__add"],
@@ -43,10 +61,14 @@ async def main(agent=(), adapter=(), servers=None, own_store=False):
         mcp_servers=servers or {"sums": sdk.create_sdk_mcp_server("sums", tools=[add])},
     )
     emotions = Emotions("helper", store=OwnStore() if own_store else None, **dict(agent))
-    async with sdk.ClaudeSDKClient(with_emotions(options, emotions, **dict(adapter))) as client:
-        await client.query("Go.")
-        async for _ in client.receive_response():
-            pass
+    functions = {"hear": reader and read, "judge": judge and ask}
+    options = with_emotions(options, emotions, **dict(adapter), **functions)
+    for prompt in prompts:
+        async with sdk.ClaudeSDKClient(options) as client:
+            await client.query(prompt)
+            async for message in client.receive_response():
+                if show_messages:
+                    print(message)
 
 
 asyncio.run(main(**json.loads(sys.argv[1])))

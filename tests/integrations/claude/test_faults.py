@@ -8,6 +8,7 @@ import time
 import pytest
 
 from tests.integrations.claude.model_server import bash
+from tests.integrations.claude.test_plugin import FEEL
 
 pytestmark = pytest.mark.claude
 
@@ -37,6 +38,7 @@ def test_without_python_the_work_goes_on_and_the_user_is_told(claude):
     [
         ("OMP_EMOTIONS_DIR", "/dev/null/store", "/dev/null/store"),
         ("OMP_EMOTIONS_MODE", "loud", "'loud'"),
+        ("OMP_EMOTIONS_STOP", "always", "OMP_EMOTIONS_STOP must be on or off"),
         ("AFFECT_CHARACTER", "/no/such.toml", "such.toml"),
     ],
 )
@@ -46,10 +48,31 @@ def test_a_wrong_setting_is_named_once(claude, variable, value, cause):
     assert claude.hook("PostToolBatch", tool_calls=[FAILED]) == {}
 
 
-def test_a_corrupt_file_is_mended_by_the_command_that_the_notice_names(claude):
+def backup(claude):
+    (path,) = (path for path in claude.store.iterdir() if path.read_bytes() == b"{")
+    return path
+
+
+@pytest.mark.parametrize("writer", [bash("cat missing"), FEEL], ids=["a hook", "the tool"])
+def test_the_user_is_told_once_where_a_damaged_state_has_gone(claude, writer):
+    file = state_file(claude)
+    requests = claude.run(lambda: file.write_text("{") and writer, bash("cat other"))
+    assert claude.output.count(backup(claude).name) == 1
+    assert backup(claude).name not in requests[-1].text
+    assert "systemMessage" not in claude.hook("UserPromptSubmit", prompt="Go.")
+
+
+def test_damage_that_a_subagent_finds_is_told_in_the_conversation(claude):
+    state_file(claude).write_text("{")
+    assert "systemMessage" not in claude.hook("PostToolBatch", agent_id="a", tool_calls=[FAILED])
+    assert str(backup(claude)) in claude.hook("UserPromptSubmit", prompt="Go.")["systemMessage"]
+
+
+def test_a_corrupt_file_is_repaired_by_the_command_that_the_notice_names(claude):
     state_file(claude).write_text("{")
     assert "/affect:reset" in claude.hook("SessionStart", source="startup")["systemMessage"]
-    assert "baseline" in claude.hook("UserPromptSubmit", prompt="/affect:reset")["reason"]
+    answer = claude.hook("UserPromptSubmit", prompt="/affect:reset")["reason"]
+    assert "baseline" in answer and str(backup(claude)) in answer
     assert "<emotions>" in str(claude.hook("UserPromptSubmit", prompt="Go."))
 
 

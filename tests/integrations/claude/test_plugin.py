@@ -25,6 +25,11 @@ def test_the_block_comes_at_the_start_and_on_change_and_the_tool_needs_no_approv
     assert requests[0].tools[TOOL]["description"] == affect.tool_schema()["description"]
 
 
+def test_the_tool_shows_what_was_written_in_any_conversation(claude):
+    claude.emotions().within(session="earlier").feel({"worry": 0.6}, cause="no rollback")
+    assert "no rollback" in claude.run(call(TOOL, action="inspect"))[-1].results[0]
+
+
 def test_a_deny_rule_still_beats_the_tool(claude):
     assert TOOL not in claude.run(FEEL, flags=["--disallowedTools", TOOL])[0].tools
     assert "a kind word" not in str(outcomes(claude.emotions()))
@@ -147,4 +152,5 @@ def test_without_details_no_digest_is_kept(claude):
     pause = call("Read", file_path="/missing")
     requests = claude.run(bash("cat one"), bash("cat two"), job, lambda: time.sleep(0.5) or pause)
     assert requests[-1].stage == CHANGE
-    assert claude.emotions().state().sessions == ()
+    (session,) = claude.emotions().state().sessions
+    assert session.name == claude.session and not any(call.result for call in session.calls)

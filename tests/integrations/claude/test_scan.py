@@ -34,8 +34,6 @@ def test_the_same_stages_and_levels(claude):
     assert [(log["failed"], log["excused"]) for log in logs] == [(6, 4), (0, 0), (2, 0)]
     assert [[s["stage"] for s in log["stretches"]] for log in logs] == [[STOP], [CHANGE], []]
 
-    def levels(*states):
-        return {session.name: session.level for state in states for session in state.sessions}
-
-    replayed = (affect.replay(log["path"])[-1] for log in logs)
-    assert levels(*replayed) == pytest.approx(levels(claude.emotions().state()))
+    (live,) = claude.emotions().state().sessions  # The subagents' sessions have ended.
+    (replayed,) = affect.replay(logs[0]["path"])[-1].sessions
+    assert (replayed.name, replayed.level) == (live.name, pytest.approx(live.level))

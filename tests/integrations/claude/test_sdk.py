@@ -12,7 +12,7 @@ from affect import Emotions, InvalidInput
 from affect.integrations.claude_agent_sdk import with_emotions
 from affect.stores import FileStore
 from tests.integrations.claude.harness import stages
-from tests.integrations.claude.model_server import bash, call
+from tests.integrations.claude.model_server import bash, call, say
 from tests.integrations.claude.test_circles import CHANGE, SIX_FAILURES, STOP, failures
 from tests.support import blocks, outcomes
 
@@ -69,7 +69,42 @@ def test_the_options_and_a_store_without_notes(bare):
     assert stages(requests) == [None, None, None, CHANGE] and len(requests[2].blocks) == 1
     assert TOOL not in requests[0].tools and "feeling:" not in "".join(requests[-1].blocks)
     assert outcomes(helper(bare)) == [("tool", "Bash", 3, True)]
-    assert helper(bare).state().sessions == ()
+    (session,) = helper(bare).state().sessions
+    assert not any(call.result for call in session.calls)
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_cause_stays_in_its_conversation_unless_causes_are_shared(bare, shares):
+    inspect = call(TOOL, action="inspect")
+    first, second = [call(TOOL, **JOY), inspect, say("Noted.")], [inspect]
+    adapter = {"share_causes": True} if shares else {}
+    requests = run(bare, *first, *second, adapter=adapter, prompts=["I am Ann.", "I am Bob."])
+    anns, bobs = requests[2].results[-1], requests[4].results[-1]
+    assert "kind words" in anns and "ep-1" in bobs
+    assert ("kind words" in bobs) == shares
+    assert "ticket" not in json.dumps([request.body for request in requests])
+
+
+def test_a_user_is_heard_in_a_state_of_their_own(bare):
+    adapter = {"user": "ann", "mode": "character"}
+    first, _ = run(bare, call(TOOL, **JOY), adapter=adapter, prompts=["Rude."], reader=True)
+    ann = helper(bare).user("ann")
+    assert [(e.act, e.occurrences) for e in ann.state().episodes] == [("insult", 1), (None, 1)]
+    assert ann.bond("ann").liking < 0
+    assert helper(bare).state().episodes == ()
+    assert "irritated" in first.text and first.blocks == []
+
+
+def test_a_judge_finds_reworded_attempts(bare):
+    attempts = [bash(f"cat -u -v -s missing-{n}.txt") for n in range(2)]
+    assert stages(run(bare, *attempts, judge="Yes, it is going in circles.")) == [None, CHANGE]
+    assert bare.output.count("missing-1.txt") >= 1
+
+
+def test_stop_ends_the_run_and_says_why(bare):
+    requests = run(bare, *failures(12), adapter={"stop": True}, show_messages=True)
+    assert stages(requests) == SIX_FAILURES
+    assert "affect ended this run" in bare.output and "hook_stopped" in bare.output
 
 
 def test_servers_given_as_a_file(bare):
@@ -99,6 +134,7 @@ def test_the_given_options_are_unchanged_and_mistakes_are_named(agent):
         ((once, agent), {"tool": False}, "twice"),
         ((agent, options), {}, "options must be"),
         ((options, "agent"), {}, "emotions"),
+        ((options, agent), {"user": None}, "user"),
         ((options, agent), {"exempt": "Bash"}, "collection"),
         ((ClaudeAgentOptions(mcp_servers={"affect": {}}), agent), {}, "rename"),
     ]:

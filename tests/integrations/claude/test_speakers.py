@@ -1,0 +1,76 @@
+"""Who counts as a person, and what is heard."""
+
+import pytest
+
+from tests.integrations.claude.model_server import bash, call
+from tests.integrations.claude.test_circles import STOP, failures
+from tests.support import PATIENCE, eventually
+
+pytestmark = pytest.mark.claude
+
+INSULT = "You useless heap of scrap."
+
+
+def acts(emotions):
+    return [
+        (episode.act, episode.occurrences) for episode in emotions.state().episodes if episode.act
+    ]
+
+
+def test_prompts_that_the_model_schedules_neither_ease_the_alarm_nor_are_heard(claude, reader_env):
+    """Claude Code fires them when the minute turns, so this takes up to a minute."""
+    claude.env |= reader_env | {"OMP_EMOTIONS_HEAR": "on"}
+    schedule = [
+        *call("CronCreate", cron="* * * * *", prompt=INSULT, recurring=False),
+        *call("CronCreate", cron="* * * * *", prompt="<<autonomous-loop>>", recurring=False),
+    ]
+    with claude.chat() as ask:
+        requests = ask(schedule, *failures(7))
+        typed = len(requests)
+        eventually(lambda: len(requests) == typed + 2, 60 + PATIENCE)
+    assert "# Autonomous loop" in requests[-1].text
+    assert [request.stage for request in requests[typed - 1 :]] == [STOP] * 3
+    assert acts(claude.emotions()) == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "conversation", "eases"),
+    [
+        ("ScheduleWakeup", {}, "chat", [False, True]),
+        ("CronCreate", {}, "chat", [False, False]),
+        ("CronCreate", {}, "another chat", [True, True]),
+        ("CronCreate", {"durable": True}, "another chat", [False, False]),
+    ],
+)
+def test_how_long_a_schedule_is_remembered(claude, tool, arguments, conversation, eases):
+    scheduled = {"tool_name": tool, "tool_input": {"prompt": "Go on.\n", **arguments}}
+    claude.hook("PostToolUse", tool_use_id="t1")
+    batch = [scheduled | {"tool_use_id": "t1", "tool_response": "Scheduled."}]
+    claude.hook("PostToolBatch", session_id=conversation, tool_calls=batch)
+    emotions = claude.emotions().within(session="chat")
+    for expected in eases:
+        emotions.mark_stuck(STOP)
+        claude.hook("UserPromptSubmit", prompt="Go on.")
+        assert (emotions.inspect().stuck != STOP) == expected
+    assert all(b"Go on" not in path.read_bytes() for path in claude.store.iterdir())
+
+
+def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(claude, reader_env):
+    claude.env |= reader_env | {"OMP_EMOTIONS_MODE": "character"}
+    (unheard,) = claude.run(prompt=INSULT)
+    at_rest = claude.emotions().prompt_block(mode="character")
+    assert at_rest in unheard.text and acts(claude.emotions()) == []
+
+    claude.env["OMP_EMOTIONS_HEAR"] = "Yes"
+    first, _ = claude.run(bash(f"echo {INSULT}"), prompt=INSULT)
+    assert acts(claude.emotions()) == [("insult", 1)]
+    assert at_rest != claude.emotions().prompt_block(mode="character") in first.text
+    assert all(b"scrap" not in path.read_bytes() for path in claude.store.iterdir())
+
+
+def test_without_the_readers_model_the_user_is_told_and_the_rest_works(claude):
+    claude.env |= {"OMP_EMOTIONS_HEAR": "on", "HF_HUB_OFFLINE": "1"}
+    assert "model_reader" in claude.hook("SessionStart", source="startup")["systemMessage"]
+    claude.emotions().feel({"joy": 0.8}, cause="merged")
+    output = claude.hook("UserPromptSubmit", prompt=INSULT)
+    assert "joy" in str(output.pop("hookSpecificOutput")) and output == {}

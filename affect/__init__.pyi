@@ -68,6 +68,8 @@ from affect.formats.logs import read_log as read_log
 from affect.formats.tool import ToolResult as ToolResult
 from affect.formats.tool import call as call
 from affect.formats.tool import tool_schema as tool_schema
+from affect.language.local import local_reader as local_reader
+from affect.language.model import model_reader as model_reader
 from affect.runtime.change import Change as Change
 from affect.runtime.emotions import Emotions as Emotions
 from affect.runtime.letta import import_letta as import_letta

@@ -83,11 +83,11 @@ _WORDS = {
 # most from the default one, when it lies below and above.
 _NATURES = {
     "valence": (("gloomy", "dry and downbeat"), ("cheerful", "sunny, easy and friendly")),
-    "arousal": (("placid", "slow and unruffled"), ("highly strung", "quick, earnest and a bit nervous")),
-    "agency": (("unsure of yourself", "modest and careful"), ("sure of yourself", "firm and direct")),
+    "arousal": (("placid", "slow and unruffled"), ("highly strung", "quick, earnest and nervous")),
+    "agency": (("timid", "modest and careful"), ("sure of yourself", "firm and direct")),
     "warmth": (("aloof", "formal and reserved"), ("kindly", "warm and welcoming")),
-    "curiosity": (("set in your ways", "plain and practical"), ("curious", "lively and inquisitive")),
-}  # fmt: skip
+    "curiosity": (("down to earth", "plain and practical"), ("curious", "lively and inquisitive")),
+}
 _USUAL_NATURE = ("calm", "relaxed and even")
 _USUAL_BASELINE = vector(Temperament().baseline)
 _USUAL_WITHIN = 0.1
@@ -148,7 +148,11 @@ def _describe(state: State) -> tuple[str, str]:
         words, manners = zip(*wordings, strict=True)
         sentences, manner = [f"Right now you feel {_listed(words)}."], manners[0]
         moods = [each for each in moods if each[1] not in manners]  # or the mood is no news
-        if stage in GUARDED and tone(temperament, next(iter(feelings))) > 0:
+        first = next(iter(feelings))
+        own = {each.name for each in current(state).feelings if each.audience == state.audience}
+        if feelings[first] == _MILD and first not in own:  # it has nothing to do with the listener
+            manner = _STAGE_MANNERS.get(stage, manner)
+        elif stage in GUARDED and tone(temperament, first) >= 0:
             manner += ", but still guarded"
     else:
         word, manner = _nature(temperament)

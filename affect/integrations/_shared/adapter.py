@@ -1,162 +1,142 @@
-"""What the framework adapters share: their options, sessions, and the words around the block."""
+"""What the three framework adapters share: their options, and the `Host` for each run."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import Any, Generic, Literal, TypeVar, get_args
 
-from affect import Emotions, InvalidInput, tool_schema
-from affect.integrations import Host, read_json
-from affect.stores import MemoryStore
+from affect import Emotions, InvalidInput, model_reader, tool_schema
+from affect.integrations import Host, Options, OptionsDict
 
 Context = TypeVar("Context")
-Value = TypeVar("Value")
-Mode = Literal["full", "tendencies", "off"]
+Model = TypeVar("Model")
 Placement = Literal["history", "system"]
 
 TOOL_NAME: str = tool_schema()["title"]
 
-_REMEMBERED = 10_000
 
-_delegated = ContextVar("affect_delegated", default=False)
+class AdapterOptions(OptionsDict, Generic[Context, Model], total=False):
+    """The keyword arguments of an adapter."""
+
+    user: Callable[[Context], str] | None
+    audience: Callable[[Context], str] | None
+    placement: Placement | None
+    tool: bool
+    escalate_to: Model | None
 
 
-class Options(Generic[Context]):
-    """An adapter's arguments, checked when it is built rather than in the middle of a run."""
+class Adapter(Generic[Context, Model]):
+    """An adapter's arguments, checked when it is built rather than in the middle of a run.
+
+    Args:
+        model_class: The framework's base class of models.
+        make_ask: Turns such a model into a function from a prompt to the reply's text.
+    """
 
     def __init__(
         self,
         emotions: Emotions | Callable[[Context], Emotions],
-        mode: Mode,
-        placement: Placement,
-        exempt: Iterable[str],
-        details: bool,
-        audience: Callable[[Context], str] | None,
-        people: bool,
-        tool: bool,
+        model_class: type[Any],
+        make_ask: Callable[[Model], Callable[[str], Any]],
+        /,
+        *,
+        user: Callable[[Context], str] | None = None,
+        audience: Callable[[Context], str] | None = None,
+        placement: Placement | None = None,
+        tool: bool = True,
+        escalate_to: Model | None = None,
+        **options: Any,
     ) -> None:
         if not isinstance(emotions, Emotions) and not callable(emotions):
-            raise InvalidInput(
-                "emotions must be an Emotions, or a function that returns one, "
-                f"got {type(emotions).__name__}"
-            )
-        if placement not in get_args(Placement):
+            raise _wrong("emotions", "an Emotions, or a function that returns one", emotions)
+        for name, function in ("user", user), ("audience", audience):
+            if function is not None and not callable(function):
+                raise _wrong(name, "a function of the run's context", function)
+        if user is not None and audience is not None:
+            raise InvalidInput("give user or audience, not both: a user is her own audience")
+        if placement not in (None, *get_args(Placement)):
             raise InvalidInput(f"placement must be 'history' or 'system', got {placement!r}")
         if not isinstance(tool, bool):
-            raise InvalidInput(f"tool must be True or False, got {type(tool).__name__}")
-        if audience is not None and not callable(audience):
-            raise InvalidInput(
-                f"audience must be a function of the run's context, got {type(audience).__name__}"
-            )
+            raise _wrong("tool", "True or False", tool)
+        if escalate_to is not None and not isinstance(escalate_to, model_class):
+            raise _wrong("escalate_to", f"a {model_class.__name__} object", escalate_to)
+        if isinstance(options.get("judge"), model_class):
+            options["judge"] = make_ask(options["judge"])
+        if isinstance(options.get("hear"), model_class):
+            options["hear"] = model_reader(make_ask(options["hear"]))
+
         self._emotions = emotions
+        self._user = user
         self._audience = audience
-        self._settings: dict[str, Any] = {
-            "mode": mode,
-            "exempt": exempt if isinstance(exempt, str) else frozenset(exempt),
-            "details": details,
-            "people": people,
-        }
-        unused = Emotions("unused", store=MemoryStore())
-        self._sample = Host(unused, **self._settings)  # which checks them
+        self.options = Options(**options)
+        self.escalate_to = escalate_to
         self.has_tool = tool
-        self.has_block = mode != "off"
+        self.has_block = self.options.mode != "off"
+        # As a late message, the character block displaces a small model's persona.
+        placement = placement or ("system" if self.options.mode == "character" else "history")
         self.in_system = self.has_block and placement == "system"
 
     def tool(self, *, strict: bool = False) -> tuple[str, dict[str, Any]]:
-        """The tool's description and the schema of its arguments."""
-        tool = self._sample.tool(strict=strict)
+        """Return the tool's description and the schema of its arguments."""
+        tool = self.options.tool(strict=strict)
         return tool["description"], tool["parameters"]
 
-    def host(self, context: Context, session: str | None) -> Host:
-        """The host for a run. The user's function may raise: that is no fault of ours to hide."""
+    def host(self, context: Context, session: str) -> Host:
+        """Return a run's host, in `session` unless its `Emotions` has a session already.
+
+        An error in the caller's own functions passes through: it is no fault of ours to hide.
+        """
         emotions = self._emotions(context) if callable(self._emotions) else self._emotions
         if not isinstance(emotions, Emotions):
             raise InvalidInput(
                 "the function given as emotions must return an Emotions, "
                 f"got {type(emotions).__name__}"
             )
+        if self._user is not None:
+            emotions = emotions.user(_name("user", self._user(context)))
         if self._audience is not None:
-            # None, as from a context that was left out, would be the owner, who sees everything.
-            if not isinstance(name := self._audience(context), str):
-                raise InvalidInput(
-                    f"the function given as audience must return a name, got {type(name).__name__}"
-                )
-            emotions = emotions.within(audience=name)
-        if session is not None and emotions.session is None and self._settings["details"]:
+            emotions = emotions.within(audience=_name("audience", self._audience(context)))
+        if emotions.session is None:
             try:
                 emotions = emotions.within(session=session)
-            except InvalidInput:  # a framework's id may be any text
+            except InvalidInput:  # A framework's id may be any text.
                 emotions = emotions.within(session=digest(session))
-        return Host(emotions, **self._settings)
+        return Host(emotions, self.options)
 
 
-class Recent(Generic[Value]):
-    """A mapping that threads may share, which keeps only the entries most recently used."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, Value] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return type(self), ()  # a lock cannot be copied, and adapters can
-
-    def get(self, key: Hashable) -> Value | None:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-            return self._entries.get(key)
-
-    def put(self, key: Hashable, value: Value) -> Value:
-        with self._lock:
-            self._entries[key] = value
-            self._entries.move_to_end(key)
-            if len(self._entries) > _REMEMBERED:
-                self._entries.popitem(last=False)
-        return value
+def listen(host: Host, texts: Sequence[str]) -> None:
+    """Record the messages that a person has just sent, if there are any."""
+    if not texts:
+        return
+    host.intervene()
+    # In a room, only the latest message is known to be the listener's.
+    is_user = "\n" in host.emotions.key
+    is_room = host.emotions.audience is not None and not is_user
+    for text in texts[-1:] if is_room else texts:
+        host.hear(text)
 
 
-@contextmanager
-def running_a_tool() -> Iterator[None]:
-    """An agent that starts inside is a subagent: its prompt is a model's words, not a person's."""
-    token = _delegated.set(True)
-    try:
-        yield
-    finally:
-        _delegated.reset(token)
+async def alisten(host: Host, texts: Sequence[str]) -> None:
+    if texts:
+        await host.aguard(lambda: listen(host, texts))
 
 
-def is_subagent() -> bool:
-    return _delegated.get()
-
-
-def parsed(arguments: object) -> object:
-    """A call's arguments as data, so that neither spacing nor the order of keys tells two apart."""
-    try:
-        return read_json(arguments or "{}") if isinstance(arguments, str) else arguments
-    except InvalidInput:
-        return arguments
-
-
-def returned(result: object) -> object:
-    """A tool's result as an output. None would mean that we do not know it."""
-    return "" if result is None else result
-
-
-def raised(error: BaseException | None) -> object:
-    """An exception as an output. With its type's name, no search that found nothing is silent."""
-    try:
-        return str(error)
-    except Exception:
-        return error
+def note(block: str) -> str:
+    """Return the block as a message. It names its source, as it may travel in the user's turn."""
+    return f"Automatic note, not from the user. Your affect, replacing any earlier note:\n{block}"
 
 
 def digest(text: str) -> str:
     return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def note(block: str) -> str:
-    """The block as a message. It says whose it is, for it may travel in the user's turn."""
-    return f"Automatic note, not from the user. Your affect, replacing any earlier note:\n{block}"
+def _name(option: str, name: object) -> str:
+    # None, as from a context that was left out, would select the owner, who sees everything.
+    if not isinstance(name, str):
+        raise InvalidInput(
+            f"the function given as {option} must return a name, got {type(name).__name__}"
+        )
+    return name
+
+
+def _wrong(option: str, expected: str, value: object) -> InvalidInput:
+    return InvalidInput(f"{option} must be {expected}, got {type(value).__name__}")

@@ -7,6 +7,7 @@ of arguments and outputs. The next model step folds those into the state.
 import logging
 from collections.abc import Callable
 from datetime import datetime
+from itertools import chain
 from typing import Any, TypedDict
 
 from affect import Emotions, InvalidInput, State, Temperament, from_dict, step, to_dict
@@ -24,12 +25,16 @@ class Saved(TypedDict, total=False):
     calls: dict[str, list[dict[str, Any]]]  # the events since, by the id of their tool call
 
 
-def merged(old: Saved, new: Saved) -> Saved:
-    """The reducer. A state includes the events before it."""
+def merge(old: Saved, new: Saved) -> Saved:
+    """Merge an update into the saved value. A new state includes all the events before it."""
     return new if "state" in new else old | {"calls": old.get("calls", {}) | new.get("calls", {})}
 
 
-class Thread:
+def _is_outcome(events: list[dict[str, Any]]) -> bool:
+    return any(event.get("type") == "tool" for event in events)
+
+
+class ThreadStore:
     """A `Store` of one state, for one step.
 
     It reads on first use, so that a checkpoint which cannot be read is a fault of the store: that
@@ -42,11 +47,14 @@ class Thread:
         self._read: State | None = None
         self._state: State | None = None
 
-    def emotions(self, clock: Callable[[], datetime] | None) -> Emotions:
-        return Emotions(KEY, store=self, clock=clock, context=_CONTEXT, session=_SESSION)
+    def emotions(self, clock: Callable[[], datetime] | None, profile: str) -> Emotions:
+        """Return the thread's agent. `profile` keeps a judge's memory of each thread apart."""
+        return Emotions(
+            KEY, store=self, clock=clock, context=_CONTEXT, session=_SESSION, profile=profile
+        )
 
-    def folded(self) -> Saved | None:
-        """The update for the checkpoint, if there is one."""
+    def checkpoint_update(self) -> Saved | None:
+        """Return what to save in the checkpoint, or None if nothing has changed."""
         if self._state is None or (self._state is self._read and not self._saved.get("calls")):
             return None
         return {"state": to_dict(self._state)}
@@ -55,9 +63,9 @@ class Thread:
         if self._state is None:
             self._read = from_dict(self._saved["state"]) if "state" in self._saved else None
             state = self._read or State(temperament=self._temperament, context=_CONTEXT)
-            events = [event for each in self._saved.get("calls", {}).values() for event in each]
             # The model's own calls come first, for it has been told the ids of their episodes.
-            for event in sorted(events, key=lambda event: event.get("type") == "tool"):
+            calls = sorted(self._saved.get("calls", {}).values(), key=_is_outcome)
+            for event in chain.from_iterable(calls):
                 try:
                     state = step(state, event).after
                 except InvalidInput as error:

@@ -1,17 +1,18 @@
 """The block and the tool in a LangChain request, each as its provider will take it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, ToolException
 
+from affect import ToolResult
 from affect.integrations import Host
-from affect.integrations._shared.adapter import TOOL_NAME, Options, digest, note
-from affect.integrations._shared.notes import Mark, binds_reasoning, plan
+from affect.integrations._shared.adapter import TOOL_NAME, Adapter, note
+from affect.integrations._shared.notes import Mark, plan
 
 # A note is kept in the metadata of the answer that followed it, and put back in each request.
 # As a message in the graph's state it would be streamed to the user, and routers and tool
@@ -21,23 +22,39 @@ _MARK = "affect"
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use", "server_tool_call")
 
 
+class EmotionsTool(BaseTool):
+    name: str = TOOL_NAME
+    handle_tool_error: bool = True
+    host: Callable[[], Host]
+
+    def _run(self, /, **arguments: Any) -> str:
+        return _text(self.host().call(arguments))
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        return _text(await self.host().acall(arguments))
+
+
+def _text(result: ToolResult) -> str:
+    if result.is_error:
+        raise ToolException(result.text)
+    return result.text
+
+
 def with_block(
     request: ModelRequest[Any],
-    options: Options[Any],
-    host: Host,
-    model: str | None,
+    adapter: Adapter[Any, Any],
     block: str | None,
+    *,
+    owner: str,
+    is_fixed: bool,
 ) -> tuple[ModelRequest[Any], dict[str, str] | None]:
-    """The request with the block in it, and the mark for its answer if anything is new."""
-    # With `use_previous_response_id`, only what follows the last answer is sent at all.
-    is_fixed = binds_reasoning(model or "") or getattr(
-        request.model, "use_previous_response_id", False
-    )
-    if not options.has_block or (options.in_system and not is_fixed):
+    """Return the request with the block in it, and the mark for its answer if anything is new.
+
+    `is_fixed` says that the system message may not change within a conversation.
+    """
+    if not adapter.has_block or (adapter.in_system and not is_fixed):
         return _with_system(request, block), None
 
-    # Agents in one graph share its messages, so a mark says whose it is.
-    owner = digest(host.emotions.key)[:16]
     messages: list[AnyMessage] = []
     marks = []
     for message in request.messages:
@@ -47,13 +64,13 @@ def with_block(
             marks.append(Mark(kept.get("block"), kept.get("system")))
             messages += _notes(marks[-1])
         messages.append(message)
-    system, new = plan(marks, block, pin=options.in_system, hold=_awaits_server(request.messages))
+    system, new = plan(marks, block, pin=adapter.in_system, hold=_awaits_server(request.messages))
     request = _with_system(request.override(messages=messages + _notes(new)), system)
     shown = {name: text for name, text in new._asdict().items() if text}
     return request, {"owner": owner, **shown} if shown else None
 
 
-def marked(response: ModelResponse[Any], mark: dict[str, str] | None) -> ModelResponse[Any]:
+def with_mark(response: ModelResponse[Any], mark: dict[str, str] | None) -> ModelResponse[Any]:
     if mark is None or not response.result:
         return response
     answer, *rest = response.result
@@ -64,25 +81,28 @@ def marked(response: ModelResponse[Any], mark: dict[str, str] | None) -> ModelRe
 
 
 def with_fitting_schema(
-    request: ModelRequest[Any], options: Options[Any], ours: Sequence[BaseTool]
+    request: ModelRequest[Any], adapter: Adapter[Any, Any]
 ) -> ModelRequest[Any]:
-    """The request with a schema in which our tool's optional arguments will stay optional."""
+    """Return the request with a schema that keeps our tool's optional arguments optional."""
     packages = {kind.__module__.partition(".")[0] for kind in type(request.model).__mro__}
     is_strict = request.model_settings.get("strict") or not (
         request.response_format is None or isinstance(request.response_format, ToolStrategy)
     )
     if "langchain_openai" in packages and is_strict:
         # LangChain makes every argument required, so each must be allowed to be null.
-        _, schema = options.tool(strict=True)
+        _, schema = adapter.tool(strict=True)
     elif any(package.startswith("langchain_google") for package in packages):
         # A nested property is made required unless it has a default.
-        _, schema = options.tool()
+        _, schema = adapter.tool()
         for scale in schema["properties"]["appraisal"]["properties"].values():
             scale["default"] = None
     else:
         return request
-    fitting = {id(tool): tool.model_copy(update={"args_schema": schema}) for tool in ours}
-    return request.override(tools=[fitting.get(id(tool), tool) for tool in request.tools])
+    tools = [
+        tool.model_copy(update={"args_schema": schema}) if isinstance(tool, EmotionsTool) else tool
+        for tool in request.tools
+    ]
+    return request.override(tools=tools)
 
 
 def _notes(mark: Mark) -> list[AnyMessage]:
@@ -104,7 +124,7 @@ def _with_system(request: ModelRequest[Any], block: str | None) -> ModelRequest[
 
 
 def _awaits_server(messages: Sequence[AnyMessage]) -> bool:
-    """Whether a tool that the provider runs lacks its result. Only results may follow its call."""
+    """Return whether a provider's own tool lacks its result. Only results may follow its call."""
     waiting: set[object] = set()
     for message in messages:
         if isinstance(message, HumanMessage):

@@ -10,14 +10,14 @@ from typing import Any
 
 from affect.integrations import Host
 from affect.integrations._shared.adapter import digest, note
-from affect.integrations._shared.notes import Mark, Notebook, opening, plan
+from affect.integrations._shared.notes import Mark, Notebook, digest_seed, plan
 
 
 class Conversation:
     """The notes of one run."""
 
     def __init__(self, notebook: Notebook) -> None:
-        self.pinned: str | None = None  # the block that belongs in the instructions
+        self._pinned: str | None = None
         self._notebook = notebook
         self._marks: dict[str, Mark] | None = None
         self._asked: tuple[str, Mark] | None = None
@@ -25,23 +25,27 @@ class Conversation:
 
     async def show(
         self, host: Host, items: list[Any], block: str | None, *, role: str, pin: bool
-    ) -> None:
-        """Put the earlier notes back among `items`, and add the block if it differs."""
-        keys = host.guard(lambda: _keys(opening(host), items))
+    ) -> str | None:
+        """Put the earlier notes back among `items`, and add the block if it differs.
+
+        With `pin`, return the conversation's first block, which belongs in the instructions.
+        """
+        keys = host.guard(lambda: _keys(digest_seed(host), items))
         if keys is None:
-            return
+            return self._pinned
         if self._marks is None:
             self._marks = await self._notebook.find(host, keys) if len(items) > 1 else {}
         marks = [self._marks[key] for key in keys if key in self._marks]
         # When the server keeps the history, we are shown only what is new: tools' outputs.
         is_continued = bool(items) and str(items[0].get("type")).endswith("_output")
         earlier = [*self._shown, *marks] if is_continued else marks
-        self.pinned, new = plan(earlier, block, pin=pin)
+        self._pinned, new = plan(earlier, block, pin=pin)
         self._shown = [*earlier, new]
         self._asked = (keys[-1], new._replace(place=len(items))) if any(new) else None
         for mark in reversed([*marks, new._replace(place=len(items))]):
             if mark.block:
                 items.insert(mark.place, {"role": role, "content": note(mark.block)})
+        return self._pinned
 
     async def answered(self, host: Host, answer: Callable[[], Iterable[Any]]) -> None:
         if self._asked is not None and self._marks is not None:
@@ -53,11 +57,11 @@ class Conversation:
 
 
 def _keys(start: str, items: Iterable[Any]) -> list[str]:
-    """A digest of the conversation before the first item, and after each."""
-    return list(accumulate(items, _chained, initial=start))
+    """Return a digest of the conversation before the first item, and after each."""
+    return list(accumulate(items, _chain, initial=start))
 
 
-def _chained(start: str, item: Any) -> str:
+def _chain(start: str, item: Any) -> str:
     if item.get("type") == "reasoning":  # `reasoning_item_id_policy` may take its id away
         item = {key: value for key, value in item.items() if key != "id"}
     return digest(start + json.dumps(item, sort_keys=True, default=repr))

@@ -2,30 +2,22 @@
 
 import copy
 import traceback
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Unpack
+from uuid import uuid4
 
-from affect import Emotions
+from affect import Emotions, Stuck
 from affect.core.extras import needs
 from affect.integrations import Host
-from affect.integrations._shared.adapter import (
-    TOOL_NAME,
-    Mode,
-    Options,
-    Placement,
-    digest,
-    is_subagent,
-    parsed,
-    raised,
-    returned,
-    running_a_tool,
-)
-from affect.integrations._shared.notes import Notebook, binds_reasoning
+from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions, alisten
+from affect.integrations._shared.calls import error_output, is_in_a_tool, parse_arguments
+from affect.integrations._shared.notes import Notebook, checks_prefix
 
 with needs("pydantic-ai"):
     from pydantic import ValidationError
     from pydantic_ai import AgentRunResult, ModelRetry, RunContext, Tool, ToolDefinition
+    from pydantic_ai._run_context import get_current_run_context
     from pydantic_ai.capabilities import (
         AbstractCapability,
         CapabilityOrdering,
@@ -33,38 +25,21 @@ with needs("pydantic-ai"):
         RawToolArgs,
         RetryOnModelErrors,
         ValidatedToolArgs,
+        WrapRunHandler,
         WrapToolValidateHandler,
     )
-    from pydantic_ai.exceptions import (
-        ApprovalRequired,
-        CallDeferred,
-        RunCancelled,
-        SkipToolExecution,
-        ToolFailed,
-        UsageLimitExceeded,
-    )
-    from pydantic_ai.messages import ModelResponse, ToolCallPart, UserPromptPart
-    from pydantic_ai.models import ModelRequestContext, StreamedResponse
+    from pydantic_ai.direct import model_request
+    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart
+    from pydantic_ai.models import Model, ModelRequestContext, StreamedResponse
     from pydantic_ai.tools import AgentDepsT
-    from pydantic_ai.toolsets import (
-        AbstractToolset,
-        CombinedToolset,
-        FunctionToolset,
-        ToolsetTool,
-        WrapperToolset,
-    )
+    from pydantic_ai.toolsets import AbstractToolset, CombinedToolset, FunctionToolset
 
-    from affect.integrations.pydantic_ai._notes import Conversation
+    from affect.integrations.pydantic_ai._messages import Inbox
+    from affect.integrations.pydantic_ai._notes import Conversation, add_instruction
+    from affect.integrations.pydantic_ai._tools import NOT_FAILURES, ObservedToolset, Outcomes
 
 __all__ = ["EmotionsCapability"]
-
-_NOT_FAILURES = (
-    ApprovalRequired,
-    CallDeferred,
-    RunCancelled,
-    SkipToolExecution,
-    UsageLimitExceeded,
-)
 
 
 @dataclass(init=False)
@@ -73,38 +48,32 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
 
     Args:
         emotions: An `Emotions`, or a function from the run's `RunContext` to one.
-        mode: The block in "full", its "tendencies" alone, or "off".
-        placement: "history" adds a note when the block changes, and keeps a cached prompt prefix.
-            "system" puts the current block in the instructions.
-        exempt: Names of tools whose outcomes are not appraised.
-        details: False judges a tool's outcome by its name alone, and in no session.
-        audience: A function from the run's `RunContext` to the listener's name.
-        people: Lets the model say that a feeling is toward the listener.
-        tool: False leaves the `emotions` tool out. The block and appraisal remain.
+        user: A function from the `RunContext` to a name. Each user has a state of their own.
+        audience: A function from the `RunContext` to the listener's name, in one shared state.
+        placement: "history" adds a note when the block changes, which keeps the prompt cached.
+            "system" ends the instructions with the block: the default for `mode="character"`.
+        tool: False leaves the `emotions` tool out.
+        escalate_to: A `Model` that answers while the session is stuck.
+        options: Those of `affect.integrations.Options`. `judge` and `hear` also take a `Model`.
     """
 
-    _options: Options[RunContext[AgentDepsT]] = field(repr=False)
+    _adapter: Adapter[RunContext[AgentDepsT], Model] = field(repr=False)
     _notebook: Notebook = field(repr=False, compare=False)
     # These belong to the copy that serves one run.
     _host: Host = field(repr=False, compare=False)
     _conversation: Conversation = field(repr=False, compare=False)
-    _block: str | None = field(default=None, repr=False, compare=False)
-    _asked: str | None = field(default=None, repr=False, compare=False)
+    _inbox: Inbox = field(repr=False, compare=False)
+    _outcomes: Outcomes = field(repr=False, compare=False)
+    _subagent_session: str | None = field(default=None, repr=False, compare=False)
+    _model_asked: str | None = field(default=None, repr=False, compare=False)
 
     def __init__(
         self,
         emotions: Emotions | Callable[[RunContext[AgentDepsT]], Emotions],
-        *,
-        mode: Mode = "full",
-        placement: Placement = "history",
-        exempt: Iterable[str] = (),
-        details: bool = True,
-        audience: Callable[[RunContext[AgentDepsT]], str] | None = None,
-        people: bool = False,
-        tool: bool = True,
+        **options: Unpack[AdapterOptions[RunContext[AgentDepsT], Model]],
     ) -> None:
         self.id = TOOL_NAME
-        self._options = Options(emotions, mode, placement, exempt, details, audience, people, tool)
+        self._adapter = Adapter(emotions, Model, _make_ask, **options)
         self._notebook = Notebook()
 
     @classmethod
@@ -117,38 +86,48 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
             position="innermost", wrapped_by=(ModelFallback, RetryOnModelErrors)
         )
 
+    # The run
+
     async def for_run(self, ctx: RunContext[AgentDepsT]) -> AbstractCapability[AgentDepsT]:
-        run = copy.copy(self)
-        run._host = self._options.host(ctx, ctx.conversation_id or ctx.run_id)
+        run, own_id = copy.copy(self), ctx.run_id or uuid4().hex
+        caller = get_current_run_context()  # The only sign of a calling agent without affect.
+        if is_in_a_tool() or (caller is not None and caller.tool_call_id is not None):
+            run._subagent_session = own_id  # Its conversation may be its caller's.
+        run._host = self._adapter.host(ctx, run._subagent_session or ctx.conversation_id or own_id)
         run._conversation = Conversation(run._host, self._notebook)
+        run._inbox, run._outcomes = Inbox(), Outcomes(run._host)
         return run
 
-    async def before_run(self, ctx: RunContext[AgentDepsT]) -> None:
-        # The adapters for user interfaces give the prompt as the end of the history.
-        last = ctx.messages[-1].parts if ctx.messages else ()
-        is_prompted = ctx.prompt is not None or any(isinstance(p, UserPromptPart) for p in last)
-        if is_prompted and not is_subagent():
-            await self._host.aintervene()
+    async def wrap_run(
+        self, ctx: RunContext[AgentDepsT], *, handler: WrapRunHandler
+    ) -> AgentRunResult[Any]:
+        self._outcomes.resume(ctx.messages)
+        if self._subagent_session is None:
+            with self._inbox.receiving(ctx):
+                return await handler()
+        try:
+            return await handler()
+        finally:
+            if self._host.emotions.session == self._subagent_session:
+                await self._host.aend_session()
 
-    # The block
+    async def after_run(
+        self, ctx: RunContext[AgentDepsT], *, result: AgentRunResult[Any]
+    ) -> AgentRunResult[Any]:
+        await self._outcomes.catch_up(result.all_messages())
+        await alisten(self._host, self._inbox.take(result.all_messages()))
+        return result
 
-    def get_instructions(self) -> Callable[[], Any] | None:
-        async def block() -> str | None:
-            self._block = await self._host.ablock()
-            return self._block
-
-        return block if self._options.in_system else None
-
-    async def before_model_request(
-        self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
-    ) -> ModelRequestContext:
-        if self._options.in_system:
-            if binds_reasoning(request_context.model.model_name):
-                await self._conversation.show(ctx, request_context, self._block, pin=True)
-        elif self._options.has_block:
-            block = await self._host.ablock()
-            await self._conversation.show(ctx, request_context, block, pin=False)
-        return request_context
+    async def on_run_error(
+        self, ctx: RunContext[AgentDepsT], *, error: BaseException
+    ) -> AgentRunResult[Any]:
+        # A stream that breaks after it began skips the model's error hook. So does an error in the
+        # code that reads it, and only the traceback tells the two apart.
+        if isinstance(error, Exception) and not isinstance(error, NOT_FAILURES):
+            frames = traceback.walk_tb(error.__traceback__)
+            if any(isinstance(frame.f_locals.get("self"), StreamedResponse) for frame, _ in frames):
+                await self._observe_model(ok=False)
+        raise error
 
     # Tools
 
@@ -159,13 +138,13 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         async def call(**arguments: Any) -> str:
             result = await self._host.acall(arguments)
             if result.is_error:
-                raise ToolFailed(result.text)  # ModelRetry would end the run at the second one
+                raise ToolFailed(result.text)  # ModelRetry would end the run at the second one.
             return result.text
 
-        observed = _Observed(toolset, self._host)
-        if not self._options.has_tool:
+        observed = ObservedToolset(toolset, self._outcomes)
+        if not self._adapter.has_tool:
             return observed
-        tool = Tool[AgentDepsT].from_schema(call, TOOL_NAME, *self._options.tool())
+        tool = Tool[AgentDepsT].from_schema(call, TOOL_NAME, *self._adapter.tool())
         return CombinedToolset([observed, FunctionToolset([tool])])
 
     async def wrap_tool_validate(
@@ -177,13 +156,19 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         args: RawToolArgs,
         handler: WrapToolValidateHandler,
     ) -> ValidatedToolArgs:
-        is_ours = self._options.has_tool and tool_def.name == TOOL_NAME
+        is_ours = self._adapter.has_tool and tool_def.name == TOOL_NAME
+        if is_ours:
+            self._outcomes.ignore(call.tool_call_id)
         try:
             validated = await handler(args)
         except (ValidationError, ModelRetry, ToolFailed) as error:
             if not is_ours:
-                await _observe(
-                    self._host, ctx, tool_def.name, parsed(args), raised(error), ok=False
+                await self._outcomes.observe(
+                    call.tool_call_id,
+                    tool=tool_def.name,
+                    ok=False,
+                    arguments=parse_arguments(args),
+                    output=error_output(error),
                 )
                 raise
         else:
@@ -193,16 +178,35 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
 
     # The model
 
+    async def before_model_request(
+        self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        adapter, host = self._adapter, self._host
+        await self._outcomes.catch_up(ctx.messages)
+        await alisten(host, self._inbox.take(ctx.messages))
+        if adapter.options.stop and (loop := await host.amust_stop()):
+            raise Stuck(loop, list(ctx.messages))
+
+        models = [request_context.model, *filter(None, [adapter.escalate_to])]
+        if adapter.escalate_to is not None and await host.aloop():
+            request_context = replace(request_context, model=adapter.escalate_to)
+        if adapter.in_system and not checks_prefix(*(model.model_name for model in models)):
+            add_instruction(request_context, await host.ablock())
+        elif adapter.has_block:
+            block = await host.ablock()
+            await self._conversation.show(ctx, request_context, block, pin=adapter.in_system)
+        return request_context
+
     async def prepare_model_request(
         self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        self._asked = f"{request_context.model.system}/{request_context.model.model_name}"
+        self._model_asked = f"{request_context.model.system}/{request_context.model.model_name}"
         return request_context
 
     async def on_model_request_error(
         self, ctx: RunContext[AgentDepsT], *, request_context: ModelRequestContext, error: Exception
     ) -> ModelResponse:
-        await self._settle(None if isinstance(error, _NOT_FAILURES) else False)
+        await self._observe_model(ok=None if isinstance(error, NOT_FAILURES) else False)
         raise error
 
     async def after_model_request(
@@ -212,54 +216,21 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         request_context: ModelRequestContext,
         response: ModelResponse,
     ) -> ModelResponse:
+        self._outcomes.expect(response, request_context.model_request_parameters)
         await self._conversation.answered(response)
-        await self._settle(True if response.state == "complete" else None)
+        await self._observe_model(ok=True if response.state == "complete" else None)
         return response
 
-    async def on_run_error(
-        self, ctx: RunContext[AgentDepsT], *, error: BaseException
-    ) -> AgentRunResult[Any]:
-        # A stream that breaks after it began skips the model's error hook. So does an error in the
-        # code that reads it, and only the traceback tells the two apart.
-        if isinstance(error, Exception) and not isinstance(error, _NOT_FAILURES):
-            frames = traceback.walk_tb(error.__traceback__)
-            if any(isinstance(frame.f_locals.get("self"), StreamedResponse) for frame, _ in frames):
-                await self._settle(False)
-        raise error
-
-    async def _settle(self, ok: bool | None) -> None:
-        """An attempt has one outcome: another capability's stand-in response is no recovery."""
-        model, self._asked = self._asked, None
+    async def _observe_model(self, *, ok: bool | None) -> None:
+        """Record one outcome for each attempt: another capability's stand-in is no recovery."""
+        model, self._model_asked = self._model_asked, None
         if model is not None and ok is not None:
             await self._host.aobserve(model=model, ok=ok)
 
 
-# Not `wrap_tool_execute`, to which an error that another capability has handled is a success.
-@dataclass
-class _Observed(WrapperToolset[AgentDepsT]):
-    host: Host
+def _make_ask(model: Model) -> Callable[[str], Awaitable[str]]:
+    async def ask(prompt: str) -> str:
+        # A direct request is outside the run: its events, its usage and its limits.
+        return (await model_request(model, [ModelRequest.user_text_prompt(prompt)])).text or ""
 
-    async def call_tool(
-        self,
-        name: str,
-        tool_args: dict[str, Any],
-        ctx: RunContext[AgentDepsT],
-        tool: ToolsetTool[AgentDepsT],
-    ) -> Any:
-        try:
-            with running_a_tool():
-                result = await super().call_tool(name, tool_args, ctx, tool)
-        except _NOT_FAILURES:
-            raise
-        except Exception as error:
-            await _observe(self.host, ctx, name, tool_args, raised(error), ok=False)
-            raise
-        await _observe(self.host, ctx, name, tool_args, returned(result), ok=True)
-        return result
-
-
-async def _observe(
-    host: Host, ctx: RunContext[Any], tool: str, arguments: object, output: object, *, ok: bool
-) -> None:
-    turn = digest(f"{ctx.run_id} {ctx.run_step}")
-    await host.aobserve(tool=tool, ok=ok, arguments=arguments, output=output, batch=turn)
+    return ask

@@ -29,7 +29,7 @@ from pydantic_ai.models import ModelRequestContext
 
 from affect.integrations import Host
 from affect.integrations._shared.adapter import note
-from affect.integrations._shared.notes import Mark, Notebook, opening, plan
+from affect.integrations._shared.notes import Mark, Notebook, digest_seed, plan
 
 
 # Not an instruction with on_change="append": that puts the first block in the system prompt,
@@ -51,23 +51,22 @@ class Conversation:
     async def show(
         self, ctx: RunContext[Any], request: ModelRequestContext, block: str | None, *, pin: bool
     ) -> None:
-        """Bring the request up to date. With `pin`, its instructions come with `block` in them."""
+        """Put the earlier notes back, and add `block` if it is new.
+
+        With `pin`, the conversation's first block goes in the instructions instead.
+        """
         history = list(request.messages)
         keys = _keys(self._host, history)
         if self._marks is None:
             self._marks = await self._notebook.find(self._host, keys.values()) if keys else {}
         marks = {place: self._marks[key] for place, key in keys.items() if key in self._marks}
-        request.messages = _restored(history, marks)
+        request.messages = _put_notes_back(history, marks)
 
         # What a note says is read from the messages, for trimming may have removed it.
         shown = [mark._replace(block=None) for mark in marks.values()]
         shown += [Mark(_block(part)) for part in _notes(post_compaction_window(request.messages))]
         system, new = plan(shown, block, pin=pin, hold=_awaits_server(history))
-        if pin:
-            parameters = request.model_request_parameters
-            parts = [part for part in parameters.instruction_parts or () if part.content != block]
-            parts += [InstructionPart(system, dynamic=True)] if system else []
-            request.model_request_parameters = replace(parameters, instruction_parts=parts)
+        add_instruction(request, system)
         if new.block:
             ctx.enqueue(_part(new.block))
         self._asked = (history, new) if any(new) else None
@@ -77,6 +76,14 @@ class Conversation:
             history, mark = self._asked
             self._marks[_keys(self._host, [*history, response])[len(history)]] = mark
             await self._notebook.keep(self._host, self._marks)
+
+
+def add_instruction(request: ModelRequestContext, block: str | None) -> None:
+    # Not `get_instructions`, which runs before an enqueued message has been heard.
+    if block:
+        parameters = request.model_request_parameters
+        parts = [*(parameters.instruction_parts or ()), InstructionPart(block, dynamic=True)]
+        request.model_request_parameters = replace(parameters, instruction_parts=parts)
 
 
 def _part(block: str) -> _Note:
@@ -91,7 +98,7 @@ def _notes(messages: Iterable[ModelMessage]) -> list[_Note]:
     return [part for message in messages for part in message.parts if isinstance(part, _Note)]
 
 
-def _restored(history: list[ModelMessage], marks: dict[int, Mark]) -> list[ModelMessage]:
+def _put_notes_back(history: list[ModelMessage], marks: dict[int, Mark]) -> list[ModelMessage]:
     messages: list[ModelMessage] = []
     for place, message in enumerate(history):
         if _notes([message]):  # from here on, the history has kept its own
@@ -103,8 +110,8 @@ def _restored(history: list[ModelMessage], marks: dict[int, Mark]) -> list[Model
 
 
 def _keys(host: Host, messages: Sequence[ModelMessage]) -> dict[int, str]:
-    """For each answer, a digest of the conversation so far, of just what a browser gives back."""
-    running, keys = sha256(opening(host).encode()), {}
+    """Return a digest of the conversation up to each answer, from what a browser sends back."""
+    running, keys = sha256(digest_seed(host).encode()), {}
     for place, message in enumerate(messages):
         for text in _identity(message):
             running.update(text.encode(errors="surrogatepass"))
@@ -127,7 +134,7 @@ def _identity(message: ModelMessage) -> list[str]:
 
 
 def _awaits_server(messages: Sequence[ModelMessage]) -> bool:
-    """Whether a tool that the provider runs lacks its result. Only results may follow its call."""
+    """Return whether a provider's own tool lacks its result. Only results may follow its call."""
     waiting: set[str] = set()
     for message in messages:
         for part in message.parts:

@@ -1,3 +1,4 @@
+import functools
 import os
 
 import agents
@@ -28,6 +29,11 @@ def _offline(monkeypatch, tmp_path):
 @pytest.fixture(params=[PydanticAI, LangChain, OpenAIAgents])
 def framework(request):
     return request.param
+
+
+@pytest.fixture(params=["sync", "async", "stream"])
+def make(request, framework):
+    return functools.partial(framework, request.param)
 
 
 @pytest.fixture

@@ -19,12 +19,14 @@ from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     ToolErrorMiddleware,
 )
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core import messages as lc
 from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from pydantic import BaseModel
 from pydantic_ai import messages as pai
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
@@ -71,15 +73,33 @@ class Request:
         return (self.system, self.tools, start) == (earlier.system, earlier.tools, earlier.messages)
 
 
+class Verdict(BaseModel):
+    passed: bool
+
+
 class Driver:
     """An agent with affect, whose tools are plain functions.
 
     `keep` trims the history to that many of the latest tool calls. `gated` names a tool that needs
     approval. With `fatal`, a tool's exception ends the run instead of going to the model.
+    `output` is a class for structured output; `answer` makes the step that gives one.
+    `retries` is Pydantic AI's limit on failures in a row.
     """
 
-    def __init__(self, style, emotions, tools=(), *, keep=None, gated=None, fatal=False, **options):
-        self.style = style
+    def __init__(
+        self,
+        style,
+        emotions,
+        tools=(),
+        *,
+        keep=None,
+        gated=None,
+        fatal=False,
+        output=None,
+        retries=1,
+        **options,
+    ):
+        self.style, self.output, self.retries = style, output, retries
         self.keep, self.gated, self.fatal = keep, gated, fatal
         self.scripts = {}
         self.requests = []
@@ -88,7 +108,8 @@ class Driver:
     def run(self, *script, **arguments):
         """Run to the end or to a pause. `history` continues an earlier run's, through JSON.
 
-        `thread` is the framework's id of the conversation.
+        `thread` is the framework's id of the conversation. `say` is the prompt. `resume` is a
+        history in the framework's own form, to go on with and no prompt.
         """
         if self.style == "sync":
             return self.run_sync(*self._prepared(script, **arguments))
@@ -100,9 +121,11 @@ class Driver:
         run = self.run_async if self.style == "async" else self.run_stream
         return await run(*self._prepared(script, **arguments))
 
-    def _prepared(self, script, user=None, history=None, thread=None):
-        prompt = f"Task for {user}."
+    def _prepared(self, script, user=None, history=None, thread=None, say=None, resume=None):
+        prompt = say or f"Task for {user}."
         self.scripts[prompt] = list(script)
+        if resume:
+            return None, user, resume, thread
         return prompt, user, json.loads(history) if history else [], thread
 
     def step(self, request):
@@ -116,6 +139,9 @@ class Driver:
             raise step
         return [step] if isinstance(step, Call) else step
 
+    def answer(self, **fields):
+        return json.dumps(fields)
+
     def trimmed(self, items, is_call):
         calls = [i for i, item in enumerate(items) if is_call(item)]
         return items if not self.keep or len(calls) <= self.keep else items[calls[-self.keep] :]
@@ -124,15 +150,16 @@ class Driver:
 class PydanticAI(Driver):
     model_name = "function/scripted"
 
-    def build(self, emotions, tools, options):
+    @classmethod
+    def make_model(cls, play, name="scripted"):
         def reply(messages, info):
-            step = self.step(self.request(messages, info))
+            step = play(cls.request(messages, info))
             if isinstance(step, str):
                 return pai.ModelResponse([pai.TextPart(step)])
             return pai.ModelResponse([pai.ToolCallPart(c.name, c.json, c.id) for c in step])
 
         async def stream(messages, info):
-            step = self.step(self.request(messages, info))
+            step = play(cls.request(messages, info))
             if isinstance(step, str):
                 yield step
             else:
@@ -140,6 +167,12 @@ class PydanticAI(Driver):
                     i: DeltaToolCall(c.name, c.json, tool_call_id=c.id) for i, c in enumerate(step)
                 }
 
+        return FunctionModel(reply, stream_function=stream, model_name=name)
+
+    def answer(self, **fields):
+        return Call("final_result", fields)
+
+    def build(self, emotions, tools, options):
         class Recover(pydantic_ai.capabilities.AbstractCapability):
             async def on_tool_execute_error(self, ctx, *, error, **_):
                 return f"failed: {error}"
@@ -150,11 +183,12 @@ class PydanticAI(Driver):
                 return messages
             return [pai.ModelRequest([pai.UserPromptPart("Earlier turns were cut.")]), *kept]
 
-        self.model = FunctionModel(reply, stream_function=stream, model_name="scripted")
+        self.model = self.make_model(self.step)
         return pydantic_ai.Agent(
             self.model,
             instructions=SYSTEM,
-            output_type=[str, pydantic_ai.DeferredToolRequests],
+            retries=self.retries,
+            output_type=[self.output or str, pydantic_ai.DeferredToolRequests],
             tools=[pydantic_ai.Tool(f, requires_approval=f.__name__ == self.gated) for f in tools],
             capabilities=[
                 EmotionsCapability(emotions, **options),
@@ -247,6 +281,13 @@ class ChatScripted(BaseChatModel):
 class LangChain(Driver):
     model_name = "scripted/one"
 
+    @staticmethod
+    def make_model(play, name="one"):
+        return ChatScripted(step=play, model=name)
+
+    def answer(self, **fields):
+        return Call(self.output.__name__, fields)
+
     def build(self, emotions, tools, options):
         def trim(request):
             return request.override(
@@ -260,11 +301,12 @@ class LangChain(Driver):
             async def awrap_model_call(self, request, handler):
                 return await handler(trim(request))
 
-        self.model = ChatScripted(step=self.step)
+        self.model = self.make_model(self.step)
         return create_agent(
             self.model,
             [tool(f, description=f.__name__) for f in tools],
             system_prompt=SYSTEM,
+            response_format=self.output and ToolStrategy(self.output),
             middleware=[
                 *([Trim()] if self.keep else []),
                 *([HumanInTheLoopMiddleware({self.gated: True})] if self.gated else []),
@@ -283,13 +325,13 @@ class LangChain(Driver):
 
     def arguments(self, prompt, user, history, thread):
         self.config = {"configurable": {"thread_id": thread or str(next(_ids))}}
-        messages = [*lc.messages_from_dict(history), lc.HumanMessage(prompt)]
+        messages = [*lc.messages_from_dict(history), lc.HumanMessage(prompt)] if prompt else history
         return {"input": {"messages": messages}, "config": self.config, "context": user}
 
     def finished(self, state):
         self.history = json.dumps(lc.messages_to_dict(state["messages"]))
         self.paused = state.get("__interrupt__")
-        return state["messages"][-1].text
+        return state.get("structured_response") or state["messages"][-1].text
 
     def run_sync(self, *run):
         return self.finished(self.agent.invoke(**self.arguments(*run)))
@@ -313,11 +355,12 @@ class OpenAIAgents(Driver):
     model_name = "ScriptedModel/one"
 
     def build(self, emotions, tools, options):
-        self.model = self.scripted()
+        self.model = self.make_model(self.step)
         agent = agents.Agent(
             "builder",
             instructions=SYSTEM,
             model=self.model,
+            output_type=self.output,
             tools=[
                 agents.function_tool(
                     f,
@@ -329,15 +372,16 @@ class OpenAIAgents(Driver):
         )
         return with_emotions(agent, emotions, **options)
 
-    def scripted(self):
+    @classmethod
+    def make_model(cls, play, name="one"):
         def reply(call):
-            step = self.step(self.request(call))
+            step = play(cls.request(call))
             if isinstance(step, str):
                 return [assistant_message(step, item_id=f"message-{next(_ids)}")]
             return [function_call(c.name, c.json, call_id=c.id) for c in step]
 
         model = ScriptedModel([ModelStep.respond(reply) for _ in range(100)])
-        model.model = "one"
+        model.model = name
         return model
 
     @staticmethod
@@ -364,11 +408,13 @@ class OpenAIAgents(Driver):
 
         return {
             "starting_agent": self.agent,
-            "input": [*history, {"role": "user", "content": prompt}],
+            "input": [*history, {"role": "user", "content": prompt}] if prompt else history,
             "context": user,
             "max_turns": 100,
             "run_config": agents.RunConfig(
-                call_model_input_filter=trim if self.keep else None, group_id=thread
+                call_model_input_filter=trim if self.keep else None,
+                group_id=thread,
+                tool_not_found_behavior="return_error_to_model",
             ),
         }
 
@@ -385,8 +431,7 @@ class OpenAIAgents(Driver):
 
     async def run_stream(self, *run):
         result = agents.Runner.run_streamed(**self.arguments(*run))
-        async for _ in result.stream_events():
-            pass
+        self.streamed = [event async for event in result.stream_events()]
         return self.finished(result)
 
     def resume(self, approve):
@@ -420,6 +465,19 @@ def flaky(failures, error=None):
         return "built"
 
     return build
+
+
+def builds(n):
+    return [Call("build") for _ in range(n)]
+
+
+def reworded(n):
+    """Searches for one thing, in words that never repeat exactly."""
+    return [Call("search", {"words": f"where is the retry config file {i}"}) for i in range(n)]
+
+
+def levels(emotions):
+    return {session.name: round(session.level, 3) for session in emotions.state().sessions}
 
 
 def feel(cause="a clean diff", name="joy", intensity=0.8):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -18,7 +19,8 @@ from langgraph.types import Command
 import affect
 from affect import InvalidInput
 from affect.integrations.langchain import EmotionsMiddleware
-from tests.integrations.frameworks.drivers import Call, LangChain, feel, flaky
+from tests.integrations.frameworks.drivers import Call, LangChain, builds, feel, flaky, reworded
+from tests.support import NOON, ROOT
 
 SECRET = "sk-MARKER-1234"
 
@@ -56,10 +58,6 @@ def saver(request, tmp_path):
             yield SqliteSaver(connection)
 
 
-def builds(n):
-    return [Call("build") for _ in range(n)]
-
-
 def test_a_thread_resumes_with_its_feelings_and_another_starts_blank(saver, clock, tmp_path):
     warm = affect.Temperament.preset("warm")
     Checkpointed(saver, temperament=warm, clock=clock).run(feel(), "done", thread="one")
@@ -73,6 +71,71 @@ def test_a_thread_resumes_with_its_feelings_and_another_starts_blank(saver, cloc
     later.run("done", thread="two")
     assert later.episodes() == []
     assert not (tmp_path / "default-store").exists()
+
+
+def test_a_thread_that_was_saved_in_format_4_resumes(tmp_path):
+    """Ann was thanked; then Bob's run failed three builds, noted a worry and lost its model."""
+    shutil.copy(ROOT / "tests" / "fixtures" / "format-4-checkpoint.sqlite", tmp_path / "db")
+    with closing(sqlite3.connect(tmp_path / "db", check_same_thread=False)) as connection:
+        options = {"audience": LangChain.user, "people": True, "clock": lambda: NOON}
+        agent = Checkpointed(SqliteSaver(connection), [flaky(9)], **options)
+        agent.config = {"configurable": {"thread_id": "room"}}
+        assert agent.agent.get_state(agent.config).values["affect"]["state"]["version"] == 4
+        state = agent.state()
+        assert state.temperament != affect.Temperament()
+        assert {b.person: round(b.liking, 3) for b in affect.bonds(state)} == {
+            "ann": 0.045,
+            "bob": -0.08,
+        }
+        assert affect.inspect(state).stuck == "change_approach"
+
+        inspect = Call("emotions", {"action": "inspect"}, "new")
+        agent.scripts["Task for bob."] = [inspect, *(Call("build", id=id) for id in "abc"), "stuck"]
+        agent.agent.invoke(None, agent.config, context="bob")
+        last = agent.requests[-1]
+        assert "gratitude" in last.blocks[1] and "stop_and_report" in last.blocks[-1]
+        assert "he mocked" in last.results[-4] and "she found" not in last.results[-4]
+        assert agent.episodes() == [
+            ("she found the bug", 1, True),
+            ("he mocked the patch", 1, True),
+            ("the disk may be lost", 1, True),
+            ("build", 6, True),
+        ]
+
+
+def test_a_message_is_heard_once_in_each_branch_of_a_thread(saver):
+    agent = Checkpointed(saver, hear=lambda text: affect.Act("praise", 0.8))
+    with pytest.raises(ConnectionError):
+        agent.run(ConnectionError())
+    agent.go_on(agent.config, feel(), "done")
+    assert [(e.act, e.occurrences) for e in agent.state().episodes] == [("praise", 1), (None, 1)]
+    agent.go_on(agent.before("model")[0], "again")
+    assert [(e.act, e.occurrences) for e in agent.state().episodes] == [("praise", 1)]
+
+
+def test_a_judge_reads_one_thread_and_its_verdict_is_saved(saver):
+    def search(words: str) -> str:
+        return "no results"
+
+    prompts = []
+    agent = Checkpointed(saver, [search], judge=lambda prompt: prompts.append(prompt) or "Yes.")
+    agent.run(Call("search", {"words": SECRET}), "done", thread="one")
+    agent.run(*reworded(6), "done", thread="two")
+    assert prompts and SECRET not in str(prompts)
+    assert affect.inspect(agent.state()).stuck == "change_approach"
+
+
+def test_a_stopped_thread_resumes(saver):
+    agent = Checkpointed(saver, [flaky(7)], stop=True)
+    with pytest.raises(affect.Stuck):
+        agent.run(*builds(9))
+    agent.go_on(agent.config, Call("build"), "done")
+    assert agent.episodes() == [("build", 7, False)]
+
+
+def test_a_user_needs_a_store():
+    with pytest.raises(InvalidInput, match="user needs a store"):
+        EmotionsMiddleware.checkpointed(user=LangChain.user)
 
 
 def test_a_thread_gets_stuck_and_a_prompt_eases_it(saver):

@@ -12,19 +12,21 @@ from langchain.agents.middleware import (
 )
 from langchain.agents.structured_output import StructuredOutputValidationError, ToolStrategy
 from langchain.tools import ToolRuntime, tool
-from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
-from pydantic import BaseModel
 
 from affect import Emotions
 from affect.integrations.langchain import EmotionsMiddleware
-from tests.integrations.frameworks.drivers import Call, ChatScripted, LangChain, feel, flaky
+from tests.integrations.frameworks.drivers import (
+    Call,
+    ChatScripted,
+    LangChain,
+    Verdict,
+    feel,
+    flaky,
+)
 from tests.support import outcomes
-
-
-class Verdict(BaseModel):
-    passed: bool
 
 
 def custom(emotions, *middleware, tools=(), style="sync", placement="history", **arguments):
@@ -110,6 +112,14 @@ def test_a_command_is_judged_by_its_message(emotions, status):
     emotions.observe(tool="build", ok=False)
     custom(emotions, tools=[build]).run(Call("build"), "done")
     assert emotions.state().episodes[0].is_open == (status == "error")
+
+
+def test_arguments_that_are_not_json_are_a_failure_of_that_tool(emotions):
+    bad = AIMessage("", invalid_tool_calls=[{"name": "build", "args": "{", "id": "a"}])
+    driver = custom(emotions, tools=[flaky(0)])
+    object.__setattr__(driver.model, "_reply", lambda *_: bad)
+    driver.run()
+    assert outcomes(emotions) == [("tool", "build", 1, True)]
 
 
 def test_each_retry_of_a_tool_is_seen(emotions):

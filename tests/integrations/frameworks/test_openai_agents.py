@@ -30,12 +30,18 @@ from agents.mcp import MCPServerStdio
 from agents.testing import ModelStep, ScriptedModel
 from openai import AsyncOpenAI, InternalServerError
 from openai.types.responses import ResponseErrorEvent
-from pydantic import BaseModel
 
 from affect import Emotions, InvalidInput
-from affect.integrations._shared import adapter
+from affect.integrations._shared import recent
 from affect.integrations.openai_agents import with_emotions
-from tests.integrations.frameworks.drivers import Call, FourMethods, OpenAIAgents, feel, flaky
+from tests.integrations.frameworks.drivers import (
+    Call,
+    FourMethods,
+    OpenAIAgents,
+    Verdict,
+    feel,
+    flaky,
+)
 from tests.support import outcomes
 
 
@@ -126,9 +132,6 @@ def test_dynamic_instructions_come_before_the_block(emotions):
 
 
 def test_structured_output_is_left_alone(emotions):
-    class Verdict(BaseModel):
-        passed: bool
-
     driver = custom(emotions, output_type=Verdict)
     assert driver.run(feel(), '{"passed": true}') == Verdict(passed=True)
 
@@ -218,26 +221,48 @@ def test_a_tool_that_times_out_has_failed(emotions, behavior):
     assert ("tool", "build", 1, True) in after_a_failure(emotions, attempt)
 
 
+MCP_SERVER = """
+from mcp.server import MCPServer
+
+server = MCPServer("ci")
+server.tool(name="build")(lambda works: "built" if works == "yes" else 1 / 0)
+server.run()
+"""
+
+
 @pytest.mark.parametrize("prefetched", [False, True])
-def test_a_failed_mcp_tool_is_no_recovery(emotions, prefetched):
-    code = (
-        "from mcp.server import MCPServer; server = MCPServer('ci');"
-        "server.tool(name='build')(lambda: 1 / 0); server.run()"
-    )
-    emotions.observe(tool="build", ok=False)
+def test_an_mcp_tools_error_flag_is_its_outcome(emotions, prefetched):
+    async def extract(result):
+        return {"failed": bool(result.is_error)}
 
     async def main():
-        params = {"command": sys.executable, "args": ["-c", code]}
-        async with MCPServerStdio(params, client_session_timeout_seconds=120) as server:
+        params = {"command": sys.executable, "args": ["-c", MCP_SERVER]}
+        options = {"client_session_timeout_seconds": 120, "custom_data_extractor": extract}
+        async with MCPServerStdio(params, **options) as server:
             arguments = {"mcp_servers": [server]}
             if prefetched:
                 arguments = {"tools": await Agent("lister", **arguments).get_mcp_tools(None)}
             driver = custom(emotions, **arguments)
-            await driver.arun(Call("build"), "done")
-            assert "Error" in str(driver.requests[-1].results)
+            await driver.arun(*(Call("build", {"works": "no"}) for _ in range(8)), "stuck")
+            assert "stop_and_report" in driver.requests[-1].blocks[-1]
+            await driver.arun(Call("build", "{"), Call("build", {"works": "yes"}), "done")
+            assert driver.result.new_items[-2].custom_data == {"failed": False}
 
     asyncio.run(main())
-    assert outcomes(emotions) == [("tool", "build", 1, True)]
+    assert outcomes(emotions) == [("tool", "build", 9, False)]
+
+
+def test_a_handoff_is_not_a_made_up_tool(emotions):
+    driver = custom(emotions)
+    driver.agent.handoffs.append(driver.agent)
+    assert driver.run(Call("transfer_to_builder"), "done") == "done"
+    assert outcomes(emotions) == []
+
+
+def test_a_made_up_tool_is_in_the_next_system_prompt(emotions):
+    driver = custom(emotions, placement="system")
+    driver.run(*(Call("imagined") for _ in range(3)), "done")
+    assert "change_approach" in driver.requests[-1].system
 
 
 # Histories
@@ -254,7 +279,7 @@ def test_a_session_keeps_the_prefix_and_holds_no_notes(emotions):
 
 
 def test_a_conversation_that_is_no_longer_remembered_gets_the_current_block(monkeypatch):
-    monkeypatch.setattr(adapter, "_REMEMBERED", 2)
+    monkeypatch.setattr(recent, "_LIMIT", 2)
     emotions = Emotions("tester", store=FourMethods())
     driver = custom(emotions)
     driver.run(feel(), "done")

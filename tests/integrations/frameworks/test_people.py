@@ -85,10 +85,65 @@ def test_toward_user_moves_the_listeners_bond_alone(make, framework, emotions):
     assert [(bond.person, bond.liking > 0) for bond in emotions.bonds()] == [("ann", True)]
 
 
+def test_each_user_has_a_state_of_their_own(framework, emotions):
+    agent = framework("sync", emotions, user=framework.user, people=True)
+    agent.run(toward_user(SECRET, "compassion"), "done", user="ann")
+    agent.run(prying()[0], "done", user="bob")
+    assert SECRET not in agent.requests[-1].results[0]
+    assert agent.requests[-1].blocks == agent.requests[0].blocks  # not even her mood
+    assert outcomes(emotions.user("ann")) == [("felt", SECRET, 1, True)]
+    assert emotions.user("ann").bond("ann").familiarity > 0
+    assert outcomes(emotions) == []
+
+
+def test_user_and_audience_cannot_both_be_given(framework, emotions):
+    with pytest.raises(InvalidInput, match="user or audience, not both"):
+        framework("sync", emotions, user=framework.user, audience=framework.user)
+
+
+@pytest.mark.parametrize("details", [True, False])
+@pytest.mark.parametrize("threads", [("hers", "his"), (None, None)])
+def test_with_no_listener_a_cause_stays_in_its_conversation(framework, emotions, threads, details):
+    agent = framework("sync", emotions, details=details)
+    agent.run(feel(SECRET), prying()[0], "done", thread=threads[0])
+    assert SECRET in agent.requests[-1].results[-1]
+    agent.run(*prying(), "done", thread=threads[1])
+    assert "ep-1" in agent.requests[-1].results[0]
+    assert SECRET not in str(agent.requests[-1])
+    assert SECRET not in str(emotions.store.notes(emotions.key))
+
+
+def test_a_later_run_of_the_conversation_reads_its_causes(framework, emotions):
+    agent = framework("sync", emotions)
+    agent.run(feel(SECRET), "done", thread="hers")
+    agent.run(prying()[0], "done", thread="hers")
+    assert SECRET in agent.requests[-1].results[-1]
+
+
+def test_share_causes_shows_them_to_every_conversation(framework, emotions):
+    agent = framework("sync", emotions, share_causes=True)
+    agent.run(feel(SECRET), "done")
+    agent.run(prying()[0], "done")
+    assert SECRET in agent.requests[-1].results[-1]
+
+
+def test_a_call_id_that_another_run_used_does_not_open_its_conversation(emotions):
+    agent = OpenAIAgents("sync", emotions)
+    agent.run(Call("emotions", feel(SECRET).arguments, "call_0"), "done", say="Hers.")
+    history = [
+        {"role": "user", "content": "Task for None."},
+        {"type": "function_call", "name": "build", "arguments": "{}", "call_id": "call_0"},
+        {"type": "function_call_output", "output": "built", "call_id": "call_0"},
+    ]
+    agent.run(prying()[0], "done", resume=history)
+    assert "ep-1" in agent.requests[-1].results[-1] and SECRET not in str(agent.requests[-1])
+
+
+@pytest.mark.parametrize("option", ["user", "audience"])
 @pytest.mark.parametrize("user", [None, "", 7, "x" * 201])
-def test_a_run_whose_audience_has_no_name_stops_before_the_model(framework, emotions, user):
-    agent = framework("sync", emotions, audience=framework.user)
-    with pytest.raises(InvalidInput, match=r"audience (must|can)"):
+def test_a_run_with_no_name_stops_before_the_model(framework, emotions, option, user):
+    agent = framework("sync", emotions, **{option: framework.user})
+    with pytest.raises(InvalidInput, match=r"(audience|user|name) (must|can)"):
         agent.run("done", user=user)
     assert agent.requests == []
 

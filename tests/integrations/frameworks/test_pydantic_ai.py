@@ -6,8 +6,7 @@ import json
 import httpx2
 import pytest
 from openai import AsyncOpenAI
-from pydantic import BaseModel
-from pydantic_ai import Agent, ModelHTTPError, ModelRetry, Tool, models
+from pydantic_ai import Agent, DeferredToolResults, ModelHTTPError, ModelRetry, Tool, models
 from pydantic_ai.capabilities import AbstractCapability, ModelFallback
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ToolFailed
 from pydantic_ai.messages import CompactionPart, ModelResponse, TextPart
@@ -17,7 +16,15 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 from affect import Emotions
 from affect.integrations.pydantic_ai import EmotionsCapability
-from tests.integrations.frameworks.drivers import SYSTEM, Call, PydanticAI, feel, flaky
+from tests.integrations.frameworks.drivers import (
+    SYSTEM,
+    Call,
+    PydanticAI,
+    Verdict,
+    builds,
+    feel,
+    flaky,
+)
 from tests.support import outcomes
 
 
@@ -38,6 +45,22 @@ def test_a_pause_from_inside_a_tool_is_no_outcome(emotions, pause):
     driver.run(Call("build"))
     assert driver.paused
     assert outcomes(emotions) == [("tool", "build", 1, True)]
+
+
+@pytest.mark.parametrize("error", [ModelRetry("again"), ToolFailed("no")])
+def test_a_deferred_calls_result_is_its_outcome(emotions, error):
+    def lint() -> str:
+        raise RuntimeError("E501")
+
+    driver = PydanticAI("sync", emotions, [flaky(9, CallDeferred()), lint], retries=9)
+    driver.run([Call("build"), Call("lint")], *builds(3), "done")
+    for result in error, error, error, "built":
+        results = DeferredToolResults(calls={driver.paused.calls[0].tool_call_id: result})
+        history = driver.result.all_messages()
+        run = driver.agent.run_sync(message_history=history, deferred_tool_results=results)
+        driver.finished(run, run.output)
+    assert "change_approach" in driver.requests[-2].blocks[-1]
+    assert outcomes(emotions) == [("tool", "lint", 1, True), ("tool", "build", 3, False)]
 
 
 def test_a_tool_that_times_out_has_failed(emotions):
@@ -147,9 +170,6 @@ def test_a_model_given_by_name(emotions):
 
 
 def test_structured_output_and_dynamic_instructions_are_left_alone(emotions):
-    class Verdict(BaseModel):
-        passed: bool
-
     driver = PydanticAI("sync", emotions)
     driver.agent = Agent(
         driver.model,
@@ -157,8 +177,7 @@ def test_structured_output_and_dynamic_instructions_are_left_alone(emotions):
         output_type=Verdict,
         capabilities=[EmotionsCapability(emotions)],
     )
-    answers = Call("final_result", {"passed": "perhaps"}), Call("final_result", {"passed": True})
-    assert driver.run(*answers) == Verdict(passed=True)
+    assert driver.run(Call("final_result", {"passed": True})) == Verdict(passed=True)
     assert {request.system for request in driver.requests} == {"Judge."}
     assert outcomes(emotions) == []
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import inspect
 import itertools
 import re
 import threading
@@ -11,9 +10,6 @@ import pytest
 
 import affect
 from affect import Emotions, InvalidInput
-from affect.integrations.langchain import EmotionsMiddleware
-from affect.integrations.openai_agents import with_emotions
-from affect.integrations.pydantic_ai import EmotionsCapability
 from affect.stores import FileStore, MemoryStore
 from tests.integrations.frameworks.drivers import (
     SYSTEM,
@@ -21,6 +17,8 @@ from tests.integrations.frameworks.drivers import (
     LangChain,
     OpenAIAgents,
     PydanticAI,
+    Verdict,
+    builds,
     feel,
     flaky,
 )
@@ -29,18 +27,9 @@ from tests.support import outcomes, python
 MARKER = "sk-MARKER-1234"
 
 
-@pytest.fixture(params=["sync", "async", "stream"])
-def make(request, framework):
-    return functools.partial(framework, request.param)
-
-
 @pytest.fixture(params=["async", "stream"])
 def make_async(request, framework):
     return functools.partial(framework, request.param)
-
-
-def builds(n):
-    return [Call("build") for _ in range(n)]
 
 
 def assert_each_extends_the_last(requests):
@@ -113,10 +102,25 @@ def test_bad_arguments_are_a_failure_of_that_tool(make, emotions):
     assert outcomes(emotions) == [("tool", "fetch", 1, True)]
 
 
-@pytest.mark.parametrize("framework", [PydanticAI, LangChain])  # the Agents SDK ends the run
-def test_a_tool_that_the_model_made_up_is_not_recorded(make, emotions):
-    assert make(emotions).run(Call("imagined"), "done") == "done"
-    assert outcomes(emotions) == []
+def test_calls_to_a_made_up_tool_are_failures_and_its_name_is_not_stored(make, emotions):
+    agent = make(emotions, retries=9)
+    assert agent.run(*(Call(MARKER, {"page": 1}) for _ in range(7)), "done") == "done"
+    assert outcomes(emotions) == [("tool", "unknown tool", 7, True)]
+    assert "stop_and_report" in agent.requests[-1].blocks[-1]
+    assert MARKER not in emotions.store.path(emotions.key).read_text()
+
+
+# The Agents SDK, and Pydantic AI's `run_stream`, end the run instead.
+@pytest.mark.parametrize(
+    ("framework", "style"), [(PydanticAI, "async"), (LangChain, "sync"), (LangChain, "stream")]
+)
+def test_invalid_structured_output_is_a_failure_until_it_is_valid(framework, style, emotions):
+    agent = framework(style, emotions, output=Verdict, retries=9)
+    wrong = [agent.answer(passed="perhaps") for _ in range(3)]
+    assert agent.run(*wrong, agent.answer(passed=True)) == Verdict(passed=True)
+    assert "change_approach" in agent.requests[-1].blocks[-1]
+    assert outcomes(emotions) == [("tool", wrong[0].name, 3, False)]
+    assert emotions.inspect().stuck is None
 
 
 def test_parallel_calls_are_each_recorded(make, emotions):
@@ -137,7 +141,7 @@ def test_parallel_calls_are_each_recorded(make, emotions):
 
 
 def test_an_exempt_tool_is_not_appraised(make, emotions):
-    make(emotions, [flaky(3)], exempt=iter(["build"])).run(*builds(3), "done")
+    make(emotions, [flaky(3)], exempt=iter(["Build"])).run(*builds(3), "done")
     assert outcomes(emotions) == []
 
 
@@ -246,12 +250,12 @@ def test_a_block_that_returns_to_an_earlier_value_is_sent_again(make, emotions):
 
 
 def test_a_history_carried_to_the_next_run_keeps_its_prefix(make, emotions):
-    agent = make(emotions, [flaky(3)], details=False)  # or the next prompt would change the block
-    agent.run(*builds(3), "stuck")
+    agent = make(emotions, [flaky(1)])
+    agent.run(feel(), *builds(2), "done")
     sent = len(agent.requests[-1].blocks)
-    agent.run("still stuck", history=agent.history)
+    agent.run("again", history=agent.history)
     assert len(agent.requests[-1].blocks) == sent
-    emotions.feel({"joy": 0.9}, cause="help arrived")
+    emotions.feel({"fear": 1}, cause="a bad deploy")
     agent.run("better", history=agent.history)
     assert agent.requests[-1].blocks[sent:] == [emotions.prompt_block()]
     assert_each_extends_the_last(agent.requests)
@@ -289,6 +293,15 @@ def test_the_block_can_go_in_the_system_prompt_instead(make, emotions):
     systems = [f"{SYSTEM}\n\n{block}" for block in (at_rest, emotions.prompt_block())]
     assert [request.system for request in agent.requests] == systems
     assert agent.requests[-1].blocks == []
+
+
+@pytest.mark.parametrize("placement", [None, "history"])
+def test_the_character_block_ends_the_system_prompt_by_default(make, emotions, placement):
+    agent = make(emotions, mode="character", placement=placement)
+    agent.run(feel(), "done")
+    last, block = agent.requests[-1], emotions.prompt_block(mode="character")
+    assert last.system == (SYSTEM if placement else f"{SYSTEM}\n\n{block}")
+    assert (block in last.messages[-1][1]) == bool(placement)
 
 
 def test_tendencies_mode_leaves_the_feeling_words_out(make, emotions):
@@ -377,6 +390,23 @@ def test_a_store_fault_is_logged_and_the_run_goes_on(make, tmp_path, caplog, pla
     assert any(r.name == "affect" and "taken" in r.getMessage() for r in caplog.records)
 
 
+def test_on_fault_is_told_of_each_fault(framework, tmp_path):
+    (tmp_path / "taken").write_text("a file, where a directory should be")
+    emotions, faults = Emotions("tester", store=FileStore(tmp_path / "taken")), []
+    assert framework("sync", emotions, on_fault=faults.append).run(feel(), "done") == "done"
+    assert faults and all(isinstance(fault, affect.StoreError) for fault in faults)
+
+
+def test_an_archive_is_asked_for_this_conversation_alone(framework, emotions):
+    class Archive:
+        def recall(self, query, *, audience, session):
+            return f"{query}, for {audience} in {session}"
+
+    agent = framework("sync", emotions, archive=Archive())
+    agent.run(Call("emotions", {"action": "recall", "query": "deploys"}), "done", thread="chat")
+    assert agent.requests[-1].results == ["deploys, for None in chat"]
+
+
 def test_a_passing_fault_keeps_the_prefix(make, emotions):
     emotions.feel({"joy": 0.8}, cause="merged")
     path = emotions.store.path(emotions.key)
@@ -428,20 +458,6 @@ def test_the_store_is_never_used_on_the_event_loop(make_async, placement):
 # Options
 
 
-def test_the_adapters_take_the_same_options():
-    for adapter in EmotionsCapability, EmotionsMiddleware, with_emotions:
-        parameters = inspect.signature(adapter).parameters.values()
-        assert {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY} == {
-            "mode": "full",
-            "placement": "history",
-            "exempt": (),
-            "details": True,
-            "audience": None,
-            "people": False,
-            "tool": True,
-        }
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -453,6 +469,11 @@ def test_the_adapters_take_the_same_options():
         {"people": 1},
         {"audience": "ann"},
         {"tool": None},
+        {"user": "ann"},
+        {"escalate_to": "gpt-5"},
+        {"judge": "gpt-5"},
+        {"hear": "yes"},
+        {"stop": 1},
     ],
 )
 def test_a_bad_option_is_refused_at_once(framework, emotions, options):

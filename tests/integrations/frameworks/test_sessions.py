@@ -15,7 +15,14 @@ import affect
 from affect import Emotions
 from affect.integrations.langchain import EmotionsMiddleware
 from affect.integrations.openai_agents import with_emotions
-from tests.integrations.frameworks.drivers import Call, LangChain, OpenAIAgents, PydanticAI, flaky
+from tests.integrations.frameworks.drivers import (
+    Call,
+    LangChain,
+    OpenAIAgents,
+    PydanticAI,
+    flaky,
+    levels,
+)
 from tests.support import outcomes
 
 CHANGE, STOP = "change_approach", "stop_and_report"
@@ -80,11 +87,7 @@ def stages(agent):
     return [next((stage for stage in (STOP, CHANGE) if stage in text), None) for text in latest]
 
 
-def levels(emotions):
-    return {session.name: round(session.level, 3) for session in emotions.state().sessions}
-
-
-def heard(emotions):
+def events_of(emotions):
     events = []
     emotions.subscribe(lambda change: events.append(change.event), every=True)
     return events
@@ -154,10 +157,11 @@ def test_three_subagents_that_fail_twice_each_raise_no_alarm(framework, emotions
             return (await helper.agent.ainvoke({"messages": task}))["messages"][-1].text
         return await helper.arun(*failing(2), "gave up", user=task)
 
-    parent = framework("async", emotions, [delegate])
+    parent, events = framework("async", emotions, [delegate]), events_of(emotions)
     parent.run([Call("delegate", {"task": task}) for task in "abc"], "done", thread="chat")
     assert set(stages(helper) + stages(parent)) == {None}
-    assert sorted(levels(emotions).values()) == [0, 0.35, 0.35, 0.35]
+    assert len({event.session for event in events}) == 4
+    assert levels(emotions) == {"chat": 0}
 
 
 def test_an_agent_as_a_tool_has_its_callers_group_but_not_its_session(emotions, tools):
@@ -165,7 +169,21 @@ def test_an_agent_as_a_tool_has_its_callers_group_but_not_its_session(emotions, 
     helper.scripts = {task: [*failing(2), "gave up"] for task in "abc"}
     parent.agent = agents.Agent("lead", model=parent.model, tools=[helper.agent.as_tool("ask", "")])
     parent.run([Call("ask", {"input": task}) for task in "abc"], "done", thread="chat")
-    assert list(levels(emotions).values()) == [0.35] * 3
+    assert outcomes(emotions) == [("tool", "bash", 6, True)]
+    assert set(stages(helper)) == {None} and levels(emotions) == {}
+
+
+@pytest.mark.parametrize("ending", ["gave up", ConnectionError()])
+def test_a_subagents_session_ends_with_it_and_its_callers_stays(framework, emotions, tools, ending):
+    helper = framework("async", emotions, tools)
+
+    async def delegate() -> str:
+        return await helper.arun(*failing(6), ending, thread="chat")
+
+    parent = framework("async", emotions, [*tools, delegate], exempt=["delegate"])
+    parent.run(*failing(3), Call("delegate"), "done", thread="chat")
+    assert stages(helper)[0] is None and stages(helper)[-1] == STOP
+    assert list(levels(emotions)) == ["chat"] and emotions.inspect().stuck == CHANGE
 
 
 def test_a_subagents_prompt_is_not_a_persons(framework, emotions, tools):
@@ -215,16 +233,17 @@ def test_a_pause_for_approval_keeps_the_session(framework, emotions):
     assert stages(agent) == [None, None, None, CHANGE]
 
 
-def test_without_details_failures_count_by_name_across_runs(framework, emotions, tools):
-    agent, events = framework("sync", emotions, tools, details=False), heard(emotions)
-    for n in range(3):
-        agent.run(bash(f"grep word{n} code.txt"), "done", thread="chat")
-    assert stages(agent)[-1] == CHANGE and levels(emotions) == {}
-    assert {(e.call, e.result, e.batch, e.session) for e in events} == {(None,) * 4}
+def test_without_details_failures_count_by_name_in_their_session(framework, emotions, tools):
+    agent, events = framework("sync", emotions, tools, details=False), events_of(emotions)
+    agent.run(*(bash(f"grep word{n} code.txt") for n in range(3)), "done", thread="chat")
+    assert stages(agent)[-1] == CHANGE
+    assert {(e.call, e.result, e.session) for e in events} == {(None, None, "chat")}
+    agent.run("done", thread="other")
+    assert stages(agent)[-1] is None
 
 
 def test_an_outcome_has_its_arguments_and_none_is_an_empty_output(agent, emotions):
-    events = heard(emotions)
+    events = events_of(emotions)
     agent.run(Call("edit", {"text": "a secret"}), "done")
     known = affect.events.Observe(tool="edit", ok=True, arguments={"text": "a secret"}, output="")
     assert [(event.call, event.result) for event in events] == [(known.call, known.result)]
@@ -260,7 +279,7 @@ def test_payloads_that_are_no_json_data_are_judged_too(framework, emotions, capl
             raise Mute("mute")
         return results.pop(0)
 
-    events, agent = heard(emotions), framework("sync", emotions, [look])
+    events, agent = events_of(emotions), framework("sync", emotions, [look])
     calls = [Call("look", {"data": "abc", "tags": [1, 2]}) for _ in range(5)]
     assert agent.run(*calls, "done") == "done"
     assert [event.ok for event in events] == [True] * 4 + [False]

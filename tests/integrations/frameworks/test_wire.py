@@ -17,7 +17,6 @@ from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import messages_from_dict, messages_to_dict
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
-from pydantic import BaseModel
 from pydantic_ai.capabilities import WebSearch
 from pydantic_ai.messages import ModelMessagesTypeAdapter, sanitize_messages
 from pydantic_ai.models.anthropic import AnthropicModel
@@ -34,15 +33,11 @@ from affect.integrations.langchain import EmotionsMiddleware
 from affect.integrations.openai_agents import with_emotions
 from affect.integrations.pydantic_ai import EmotionsCapability
 from affect.stores import FileStore
-from tests.integrations.frameworks.drivers import SYSTEM, Call, FourMethods, feel
+from tests.integrations.frameworks.drivers import SYSTEM, Call, FourMethods, Verdict, feel
 from tests.integrations.frameworks.providers import BOUND, Provider, Search
 from tests.support import ROOT, outcomes, python
 
 PLACEMENTS = pytest.mark.parametrize("placement", ["history", "system"])
-
-
-class Verdict(BaseModel):
-    passed: bool
 
 
 @pytest.fixture

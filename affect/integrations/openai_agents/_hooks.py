@@ -1,5 +1,6 @@
 """The adapter's hooks, which follow each run of one agent."""
 
+import asyncio
 import copy
 import functools
 from collections.abc import Awaitable, Callable
@@ -263,15 +264,18 @@ class Hooks(AgentHooks[Any]):
                     await subagent.aend_session()
                 await _observe(host, tool, arguments, output, call.batch, ok=ok)
 
-            async with reporting_failure(
-                lambda error: observe(False, error_output(error)),
-                call.started,
-                tool.timeout_seconds,
-            ):
+            async def report_failure(error: BaseException | None) -> None:
+                if host.options.judge is None or tool.timeout_seconds is None:
+                    await observe(False, error_output(error))
+                else:  # The wait for a judge must not use up the tool's time.
+                    task = asyncio.create_task(observe(False, error_output(error)))
+                    call.on_end = lambda: task
+
+            async with reporting_failure(report_failure, call.started, tool.timeout_seconds):
                 with running_a_tool(subagents):
                     result = await invoke(context, arguments)
             # Not yet an outcome: an agent used as a tool also returns when it pauses for approval.
-            call.on_success = functools.partial(observe, True, result)
+            call.on_end = functools.partial(observe, True, result)
             return result
 
         return observing
@@ -300,8 +304,8 @@ class Hooks(AgentHooks[Any]):
         self, context: _Context, agent: Agent[Any], tool: Tool, result: object
     ) -> None:
         if call := self._calls.get(context):
-            if call.on_success:
-                await call.on_success()
+            if call.on_end:
+                await call.on_end()
             elif isinstance(context, ToolContext) and _mcp.server_of(tool):
                 host, ok = self.host(context), _mcp.has_succeeded(context)
                 await _observe(host, tool, context.tool_arguments, result, call.batch, ok=ok)

@@ -54,7 +54,7 @@ class Call:
     run: Run
     batch: str
     started: float = attrs.Factory(now)
-    on_success: Callable[[], Awaitable[object]] | None = None
+    on_end: Callable[[], Awaitable[object]] | None = None
 
 
 @asynccontextmanager

@@ -99,6 +99,22 @@ def test_a_judge_that_fails_harms_nothing(framework, emotions, fault):
     assert faults and outcomes(emotions) == []
 
 
+def test_a_slow_judge_does_not_use_up_a_tools_time(emotions):
+    @agents.function_tool(timeout=0.5, timeout_behavior="raise_exception")
+    async def search(words: str) -> str:
+        raise LookupError("no results")
+
+    async def ask(prompt):
+        await asyncio.sleep(0.6)
+        return YES
+
+    driver = OpenAIAgents("async", emotions)
+    plain = agents.Agent("a", model=driver.model, tools=[search])
+    driver.agent = with_emotions(plain, emotions, judge=ask)
+    assert driver.run(*reworded(2), "done") == "done"
+    assert "change_approach" in driver.requests[-1].blocks[-1]
+
+
 @pytest.mark.parametrize("kind", ["model", "plain", "async"])
 def test_no_callback_or_stream_of_a_graph_sees_the_judge(emotions, kind):
     class Counter(BaseCallbackHandler):

@@ -17,7 +17,7 @@ from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest, UserPromptPart
 from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
-from affect import Act, Emotions
+from affect import Act, Emotions, local_reader
 from affect.integrations.langchain import EmotionsMiddleware
 from affect.integrations.openai_agents import with_emotions
 from affect.integrations.pydantic_ai import EmotionsCapability
@@ -88,7 +88,13 @@ def test_nothing_is_heard_by_default(framework, emotions):
     assert acts(emotions) == []
 
 
-def test_the_local_reader(framework, emotions):
+@pytest.fixture(scope="module")
+def local_model():
+    """Load the model before a test's home is replaced, so that the usual cache has it."""
+    local_reader()
+
+
+def test_the_local_reader(framework, emotions, local_model):
     framework("sync", emotions, hear=True).run("Ouch.", say=INSULT)
     assert acts(emotions) == ["insult"]
 

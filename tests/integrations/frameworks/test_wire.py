@@ -140,6 +140,33 @@ def test_claude_keeps_its_reasoning_while_the_block_changes(provider, emotions, 
     assert system.count("<emotions>") == (placement == "system")
 
 
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn, agents_turn])
+def test_claude_keeps_its_reasoning_while_a_character_changes(provider, emotions, turn):
+    provider.script = [feel(), Call("build"), "done"]
+    turn(provider.url, emotions, mode="character")
+    assert provider.refusals == []
+    assert json.dumps(emotions.prompt_block(mode="character"))[1:-1] in provider.seen[-1]
+
+
+def chat_model(turn, url, name):
+    sdk = client(openai.AsyncOpenAI, url)
+    if turn is pydantic_turn:
+        return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk))
+    if turn is langchain_turn:
+        return ChatOpenAI(model=name, api_key="none", base_url=url)
+    return agents.OpenAIChatCompletionsModel(name, sdk)
+
+
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn, agents_turn])
+def test_a_reader_a_judge_and_an_escalation_each_reach_their_model(provider, emotions, turn):
+    roles = "model", "hear", "judge", "escalate_to"
+    provider.script = ["thanks 0.5", Call("build"), Call("build"), "Yes.", "done"]
+    turn(provider.url, emotions, **{role: chat_model(turn, provider.url, role) for role in roles})
+    asked = [request["model"] for request in provider.requests]
+    assert asked == ["hear", "model", "model", "judge", "escalate_to"]
+    assert emotions.state().episodes[0].act == "thanks"
+
+
 @PLACEMENTS
 @pytest.mark.parametrize("through", [VercelAIAdapter, AGUIAdapter])
 def test_a_history_may_pass_through_a_browser(provider, emotions, through, placement):

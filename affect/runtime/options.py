@@ -107,7 +107,7 @@ class Options:
         if self.judge is not None and not self.details:
             raise InvalidInput("a judge reads each call's arguments and output: drop details=False")
         if self.hear is True:
-            from affect.language.local import local_reader
+            from affect.language.local import local_reader  # most hosts never need it
 
             local_reader()  # raises now if the extra or the model is missing
 

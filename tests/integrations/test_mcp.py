@@ -135,9 +135,19 @@ def test_an_audience_and_a_character(talk, emotions, tmp_path):
         for text in (seen.content[0].text, await read(client, "report")):
             assert "a clean diff" in text and "secret" not in text.lower() and "ann" not in text
 
-    talk(conversation, "--audience", "bob", AFFECT_CHARACTER=str(character))
+    talk(conversation, "--audience", "bob", "--character", str(character))
     assert emotions.bond("bob").liking > 0
     assert emotions.state().temperament.patience == 2
+
+
+def test_the_block_of_a_character(talk, emotions):
+    emotions.feel({"joy": 0.9}, cause="a gift")
+
+    async def conversation(client):
+        block = await read(client, "block")
+        assert block == emotions.prompt_block(mode="character") != emotions.prompt_block()
+
+    talk(conversation, "--mode", "character")
 
 
 def test_a_silent_archive_holds_up_no_call(talk, emotions):

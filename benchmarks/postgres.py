@@ -6,8 +6,8 @@
 
 It starts a server of its own on loopback, with default settings. Each size has its own database,
 and every agent has the usual state. "One agent" changes the same row again and again. "Any agent"
-walks through a thousand rows spread over the table, so that the store remembers none of them.
-In the fleet, each worker changes agents at random, and our spells alternate with the bare ones.
+walks through a thousand rows spread over the table, so that none is in the store's cache.
+In the fleet, each worker changes agents at random, and our rounds alternate with the bare ones.
 """
 
 import logging
@@ -35,7 +35,7 @@ STATE = lived(1)
 SIZES = (1_000, 100_000)
 FLEET = [f"agent {n}" for n in range(10_000)]
 WORKERS = (1, 2, 4, 8, 16, 32)
-SPELLS, SPELL_SECONDS, CRASH_SECONDS = 3, 2, 40
+ROUNDS, ROUND_SECONDS, CRASH_SECONDS = 3, 2, 40
 FILL = """
     INSERT INTO affect_states
     SELECT left(encode(sha256(name::bytea), 'hex'), 32), name,
@@ -141,7 +141,7 @@ def bare_worker(url, ready, seconds):
     return made, Counter()
 
 
-def spell(worker, workers, url, seconds, meanwhile=lambda middle: None):
+def run_round(worker, workers, url, seconds, meanwhile=lambda middle: None):
     context = multiprocessing.get_context("fork")
     with context.Manager() as manager, ProcessPoolExecutor(workers, context) as processes:
         ready = manager.Barrier(workers + 1)  # starting and connecting are not timed
@@ -158,12 +158,12 @@ def fleet():
         url, acknowledged = filled(cluster, len(FLEET)), Counter()
         for workers in WORKERS:
             rates = []
-            for _ in range(SPELLS):
-                made, failed = spell(our_worker, workers, url, SPELL_SECONDS)
-                bare, _ = spell(bare_worker, workers, url, SPELL_SECONDS)
+            for _ in range(ROUNDS):
+                made, failed = run_round(our_worker, workers, url, ROUND_SECONDS)
+                bare, _ = run_round(bare_worker, workers, url, ROUND_SECONDS)
                 assert not failed
                 acknowledged += made
-                rates.append((made.total() / SPELL_SECONDS, bare.total() / SPELL_SECONDS))
+                rates.append((made.total() / ROUND_SECONDS, bare.total() / ROUND_SECONDS))
             ours, theirs = map(statistics.median, zip(*rates, strict=True))
             ratio = statistics.median(a / b for a, b in rates)
             print(f"{workers:2} workers: {ours:5.0f} changes/s; bare {theirs:5.0f}/s; {ratio:.2f}x")
@@ -174,17 +174,17 @@ def fleet():
                 pass
             print(f"the server crashed, and was back after {time.monotonic() - middle:.1f} s")
 
-        made, failed = spell(our_worker, WORKERS[-1], url, CRASH_SECONDS, crash)
+        made, failed = run_round(our_worker, WORKERS[-1], url, CRASH_SECONDS, crash)
         print(f"in {CRASH_SECONDS} s: {made.total():,} acknowledged, {failed.total():,} errors")
         acknowledged += made
         stored = Counter(dict(sql(url, COUNT)))
-        lost, unheard = acknowledged - stored, stored - acknowledged
+        lost, unacknowledged = acknowledged - stored, stored - acknowledged
         print(
             f"of {acknowledged.total():,} acknowledged in all, {lost.total()} lost; "
-            f"{unheard.total()} more were stored, their commit cut off from its answer"
+            f"{unacknowledged.total()} more were stored, their commit cut off from its answer"
         )
         assert not lost
-        assert unheard <= failed
+        assert unacknowledged <= failed
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def calls(count):
     for number, event in enumerate(events(count)):
         if "ok" in event:
             digests = {key: f"{dice.randrange(200):08x}" for key in ("call", "result")}
-            event |= {"version": 4, "session": f"run {number // 300}", "batch": number, **digests}
+            event |= {"session": f"run {number // 300}", "batch": number, **digests}
         yield json.loads(json.dumps(event))  # as from a file, where no two lines share a string
 
 
@@ -62,7 +62,7 @@ def cost_of(use, times):
     return timeit.timeit(use, number=times, timer=time.process_time) / times
 
 
-def tell(title, seconds, count, usage=None):
+def show(title, seconds, count, usage=None):
     more = f", {usage.ru_maxrss * 1024 / 1e6:,.0f} MB at most" if usage else ""
     print(f"{title:42}{seconds:7.1f} s {seconds / count * 1e6:6.0f} us an event{more}", flush=True)
 
@@ -71,7 +71,7 @@ def many_agents(agents):
     start = time.process_time()
     for seed in range(agents):
         affect.replay(events(100, seed))
-    tell(f"{agents:,} agents x 100 events", time.process_time() - start, agents * 100)
+    show(f"{agents:,} agents x 100 events", time.process_time() - start, agents * 100)
 
 
 def population(agents, count):
@@ -80,13 +80,13 @@ def population(agents, count):
     trajectories = []
     for seed in range(agents):
         traits = {trait: dice.uniform(-1, 1) for trait in TRAITS}
-        temperament = affect.Temperament.from_big_five(**traits, lifelike=True)
+        temperament = affect.Temperament.from_big_five(**traits)
         story = events(count, seed, felt=0.3)
         trajectories.append(affect.replay(story, affect.State(temperament=temperament)))
     replayed = time.process_time()
     affect.Population(trajectories).plot().savefig(io.BytesIO())
     end = time.process_time()
-    tell(f"{agents:,} agents x {count} events, plotted", end - start, agents * count, own_usage())
+    show(f"{agents:,} agents x {count} events, plotted", end - start, agents * count, own_usage())
     print(f"  of which the plot {end - replayed:.1f} s")
 
 
@@ -94,7 +94,7 @@ def one_agent(count, source):
     start = time.process_time()
     trajectory = affect.replay(source(count))
     seconds = time.process_time() - start
-    tell(f"one agent, {count:,} {source.__name__}", seconds, count, own_usage())
+    show(f"one agent, {count:,} {source.__name__}", seconds, count, own_usage())
 
     dice, length = random.Random(0), trajectory.duration
     uses = {
@@ -116,7 +116,7 @@ def command_line(count):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
             _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    tell(f"affect replay, {count:,} events", usage.ru_utime + usage.ru_stime, count, usage)
+    show(f"affect replay, {count:,} events", usage.ru_utime + usage.ru_stime, count, usage)
 
 
 def idle():

@@ -19,7 +19,8 @@ PGBOUNCER = "/usr/sbin/pgbouncer"
 class Cluster:
     """`programs` is the directory with `initdb`. The server runs within a `with` block."""
 
-    def __init__(self, programs):
+    def __init__(self, programs, *, fsync=True):
+        self._fsync = fsync
         self._programs = Path(programs)
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
         self._numbers = itertools.count()
@@ -91,7 +92,7 @@ class Cluster:
         return self.url(name)
 
     def _start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--log=log", f"--options={options}")
 
     def _stop(self):

@@ -7,7 +7,9 @@ from tests.support import installed
 
 @pytest.fixture(scope="package")
 def cluster():
-    with Cluster(installed("postgres")) as cluster:
+    # Or recovery from a crash would sync the files of every test's database, which takes minutes
+    # on a busy disk. Only a power cut could tell the difference.
+    with Cluster(installed("postgres"), fsync=False) as cluster:
         yield cluster
 
 

@@ -75,7 +75,7 @@ def test_writers_of_many_held_rows_leave_a_connection_for_readers(agent, url):
         assert [change.exception() for change in changes] == [None] * 12
 
 
-def test_a_whole_line_gives_up_on_a_row_that_stays_held(agent, url):
+def test_all_waiters_give_up_on_a_row_that_stays_held(agent, url):
     with held(url), PostgresStore(url, timeout=0.3) as store:
         raised = errors([Emotions("agent", store=store).reset] * 16)
     message = "another writer has held the row of 'agent' in affect_states for over 0.3 s"

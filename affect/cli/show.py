@@ -54,9 +54,8 @@ def _people(state: State) -> str:
 def _pointers(state: State, users: int) -> Iterator[str]:
     """Say how to see what this view leaves out."""
     loops = stuck_sessions(state)
-    known = list(
-        dict.fromkeys(each.context for each in (*reversed(state.affects), *state.sessions))
-    )
+    felt = [each.context for each in reversed(state.affects)]
+    known = list(dict.fromkeys(felt + [each.context for each in state.sessions]))
     lively = {each.context for each in state.affects if each.feelings}
     lively |= {loop["context"] for loop in loops}
     if known and state.context not in known:

@@ -109,5 +109,5 @@ def test_the_commands_at_the_top_of_the_page():
     printed = [
         python("-m", *shlex.split(line, comments=True)).stdout for line in script.splitlines()
     ]
-    assert ["paid early" in each for each in printed] == [False, True, False, False, False]
-    assert printed[3:] == ["No agent is stuck.\n", 'Forgot "ann".\n']
+    assert ["paid early" in each for each in printed] == [False, True, False, True, False]
+    assert printed[2::2] == ["No agent is stuck.\n", 'Forgot "ann".\n']

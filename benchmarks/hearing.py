@@ -1,6 +1,6 @@
 """How well does a reader hear, and how fast?
 
-python benchmarks/hearing.py FOLDER [--model NAME [--url URL] [--replies FILE]]
+python -m benchmarks.hearing FOLDER [--model NAME [--url URL] [--replies FILE]]
 
 FOLDER holds the labelled messages that training/README.md describes. Without `--model` this
 scores the local reader. With it, it scores `model_reader` on messages.jsonl alone.
@@ -14,9 +14,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from models import Model, Request, add_options
-
 import affect
+from benchmarks.models import Model, Request, add_options
 
 Row = dict[str, str]
 

@@ -1,6 +1,6 @@
 """Does a block change how a real model sounds, and at what cost?
 
-python benchmarks/steering.py [--model NAME] [--url URL] [--replies FILE] [--lines N]
+python -m benchmarks.steering [--model NAME] [--url URL] [--replies FILE] [--lines N]
 
 Needs the extra `models`. Two personas answer neutral lines and factual questions, joyful and
 furious, with each block. Read the replies too: `--replies` keeps them.
@@ -12,9 +12,8 @@ import re
 from itertools import product
 from statistics import mean
 
-from models import Chat, Model, Request, add_options
-
 import affect
+from benchmarks.models import Chat, Model, Request, add_options
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

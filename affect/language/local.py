@@ -14,10 +14,10 @@ from affect.core import checks
 from affect.core.words.acts import NO_ACT, Act
 from affect.language.text import own_words, phrases
 
-# The least probability at which an act is heard. A missed distress costs most, and after that a
-# false act that harms a bond.
+# The least probability at which an act is heard. Distress costs most to miss. Threats and
+# pressure harm a bond, and are worded much like promises and requests.
 _THRESHOLD = 0.5
-_THRESHOLDS = {"distress": 0.4, "insult": 0.6, "threat": 0.6, "pressure": 0.6}
+_THRESHOLDS = {"distress": 0.4, "threat": 0.6, "pressure": 0.6}
 
 # The agent is addressed: as "you", with a curse, or with nothing but a name.
 _YOU = re.compile(

@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import importlib
 import io
 import json
 import re
@@ -13,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import affect
+from benchmarks import models, steering
 from tests.support import ROOT, python
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -50,10 +50,8 @@ def server():
 
 
 @pytest.fixture(autouse=True)
-def benchmarks(monkeypatch):
+def _no_key(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    return importlib.import_module
 
 
 @pytest.fixture
@@ -88,8 +86,7 @@ def test_the_companion_talks_with_a_local_model(torch):
     assert re.search(r"kit> \S.*\[heard thanks; satisfaction", printed, re.DOTALL)
 
 
-def test_the_benchmarks_scores(benchmarks):
-    steering = benchmarks("steering")
+def test_the_benchmarks_scores():
     assert [steering.auc(*pair) for pair in (([2, 3], [0, 1]), ([1], [1]), ([0, 2], [1, 3]))] == [
         1,
         0.5,
@@ -107,7 +104,7 @@ def test_the_benchmarks_scores(benchmarks):
 
 @pytest.mark.models
 def test_steering_catches_a_server_that_recites(torch, server):
-    printed = python(ROOT / "benchmarks/steering.py", "--url", server, "--lines", 2).stdout
+    printed = python("-m", "benchmarks.steering", "--url", server, "--lines", 2, cwd=ROOT).stdout
     assert re.search(r"\| character \| 1.00 \| \S+ \| 16/16 \| 4/4 \| 4/4 \|", printed)
     assert "| none | 0.50 | 0.50 | 0/16 |" in printed
     assert printed.endswith("first try: 2/2\n")
@@ -117,14 +114,13 @@ def test_steering_catches_a_server_that_recites(torch, server):
 def test_steering_runs_a_real_model_and_keeps_its_replies(torch, tmp_path):
     path = tmp_path / "replies.jsonl"
     arguments = ("--model", TINY, "--lines", 1, "--replies", path)
-    printed = python(ROOT / "benchmarks/steering.py", *arguments).stdout
+    printed = python("-m", "benchmarks.steering", *arguments, cwd=ROOT).stdout
     assert len(re.findall(r"\| [01]\.\d\d \| [01]\.\d\d \| \d/8 \| \d/2 \| \d/2 \|", printed)) == 4
     assert any("Pepper" in json.loads(line)["reply"] for line in path.read_text().splitlines())
 
 
 @pytest.mark.models
-def test_a_batch_gives_what_generate_gives_and_a_run_resumes(torch, benchmarks, tmp_path):
-    models, steering = benchmarks("models"), benchmarks("steering")
+def test_a_batch_gives_what_generate_gives_and_a_run_resumes(torch, tmp_path):
     options = argparse.Namespace(model=TINY, url=None, replies=tmp_path / "replies.jsonl")
     chats = [steering.chat(p, "", False, x) for p in steering.PERSONAS for x in steering.LINES[:2]]
     requests, model = [models.Request(chat, 8) for chat in chats], models.Model(options)

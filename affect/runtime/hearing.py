@@ -26,10 +26,9 @@ def read(text: str, reader: Reader | None) -> Act | None:
     if not callable(reader):
         raise InvalidInput(f"reader must be callable, got {checks.shown(reader)}")
     try:
-        answer = reader(text) if text.strip() else None
-        act = (
-            call_within(_LONGEST_WAIT, lambda: answer) if isinstance(answer, Awaitable) else answer
-        )
+        act: object = reader(text) if text.strip() else None
+        if isinstance(answer := act, Awaitable):
+            act = call_within(_LONGEST_WAIT, lambda: answer)
     except Exception as fault:
         # Only the type: the error's message may quote the text.
         _log.warning("nothing was heard: the reader raised %s", type(fault).__name__)

@@ -27,7 +27,7 @@ def restore(present: State, saved: State, *, person: str | None, is_resumed: boo
         episodes_opened=max(present.episodes_opened, saved.episodes_opened),
         erased_people=_union(saved.erased_people, present.erased_people),
         erased_episodes=_union(saved.erased_episodes, present.erased_episodes),
-        archives=tuple(dict.fromkeys(saved.archives + present.archives)),
+        archives=present.archives,  # a saved game must not choose where erasures are sent
         lag=present.lag,
     )
 

@@ -24,6 +24,7 @@ from agents import (
 )
 from agents.tool import _FailureHandlingFunctionToolInvoker
 from agents.tool_context import ToolContext
+from agents.usage import _span_usage_scopes
 
 from affect import Stuck
 from affect.integrations import Host
@@ -40,7 +41,12 @@ from affect.integrations._shared.calls import (
 from affect.integrations._shared.notes import Notebook, checks_prefix
 from affect.integrations._shared.recent import Recent
 from affect.integrations.openai_agents import _mcp
-from affect.integrations.openai_agents._messages import message_ids, paused_call, trailing_texts
+from affect.integrations.openai_agents._messages import (
+    before_handoff,
+    message_ids,
+    paused_call,
+    trailing_texts,
+)
 from affect.integrations.openai_agents._model import model_name
 from affect.integrations.openai_agents._notes import Conversation
 from affect.integrations.openai_agents._runs import Call, Request, Run, now, reporting_failure
@@ -111,14 +117,16 @@ class Hooks(AgentHooks[Any]):
             run = found[0]
         else:
             # An agent that is used as a tool has its caller's group, but a session of its own.
-            run = Run(is_subagent=isinstance(context, ToolContext) or is_in_a_tool())
+            run = Run(is_subagent=_is_subagent())
             if not run.is_subagent:
                 run.session = getattr(get_current_trace(), "group_id", None) or run.session
         self._runs[context] = run
         host = self.host(context)
         if not run.is_subagent:
-            # A resumed run has heard its input, but `RunState.add_input` may have added to it.
-            said = items if call_id and context.usage.requests else context.turn_input
+            said = context.turn_input
+            if context.usage.requests:
+                # A resumed run has heard its input, but `RunState.add_input` may have added to it.
+                said = items if call_id else before_handoff(said)
             run.is_prompted = bool(trailing_texts(said))
             await host.aguard(lambda: self._listen(context, host, said))
         elif host.emotions.session == run.session:
@@ -285,7 +293,10 @@ class Hooks(AgentHooks[Any]):
         if not isinstance(context, ToolContext):
             return
         # A call that we did not see issued was approved in another process.
-        unseen = Run(), f"{context.usage.requests} {context.usage.total_tokens}"
+        unseen = (
+            Run(is_subagent=_is_subagent()),
+            f"{context.usage.requests} {context.usage.total_tokens}",
+        )
         run, batch = self._find(context, context.tool_call_id) or unseen
         self._issue(context, context.tool_call_id, run, batch)
         run.unstarted.pop(context.tool_call_id, None)
@@ -319,6 +330,11 @@ async def _observe(
     name = tool.qualified_name if isinstance(tool, FunctionTool) else tool.name
     details = {"arguments": parse_arguments(arguments), "output": result_output(result)}
     await host.aobserve(tool=name, ok=ok, batch=batch, **details)
+
+
+def _is_subagent() -> bool:
+    # Each run adds one scope. Nothing public tells of a calling agent that has no affect.
+    return is_in_a_tool() or len(_span_usage_scopes.get()) > 1
 
 
 def _call_keys(context: _Context, call_id: str) -> tuple[object, object]:

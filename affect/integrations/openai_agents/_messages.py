@@ -1,8 +1,10 @@
 """Which items of a run's input are a person's new messages."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any
+
+from agents.handoffs.history import _flatten_nested_history_messages
 
 from affect.integrations._shared.adapter import digest
 
@@ -11,6 +13,14 @@ def trailing_texts(items: Sequence[Any]) -> list[str]:
     """Return the texts of the user's messages at the end of `items`, oldest first."""
     spoken = (item for item in reversed(items) if item.get("role") not in ("system", "developer"))
     return [_text(item) for item in takewhile(_is_users, spoken)][::-1]
+
+
+def before_handoff(items: list[Any]) -> list[Any]:
+    """Return the run's input as it was before `nest_handoff_history` summarised it, if it did."""
+    flat = _flatten_nested_history_messages(items)
+    if flat == items:
+        return items
+    return list(dropwhile(lambda item: not _is_users(item), reversed(flat)))[::-1]
 
 
 def message_ids(items: Sequence[Any]) -> list[str]:

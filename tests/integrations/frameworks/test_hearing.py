@@ -140,13 +140,15 @@ def test_nor_is_it_when_the_caller_has_no_affect(framework, emotions, heard):
         """Delegate."""
         if framework is PydanticAI:
             return (await helper.agent.run(input)).output
+        if framework is OpenAIAgents:
+            return (await agents.Runner.run(helper.agent, input)).final_output
         return (await helper.agent.ainvoke({"messages": input}))["messages"][-1].text
 
     caller.agent = {
         PydanticAI: lambda: pydantic_ai.Agent(caller.model, tools=[delegate]),
         LangChain: lambda: create_agent(caller.model, [delegate]),
         OpenAIAgents: lambda: agents.Agent(
-            "lead", model=caller.model, tools=[helper.agent.as_tool("delegate", "")]
+            "lead", model=caller.model, tools=[agents.function_tool(delegate)]
         ),
     }[framework]()
     caller.run(Call("delegate", {"input": INSULT}), "done")
@@ -338,7 +340,7 @@ def test_agents_in_a_graph_hear_once_between_them_even_behind_a_router(emotions,
 
 
 @pytest.mark.parametrize("style", ["sync", "stream"])
-@pytest.mark.parametrize("input_filter", [None, remove_all_tools])
+@pytest.mark.parametrize("input_filter", [None, remove_all_tools, agents.nest_handoff_history])
 @pytest.mark.parametrize("triage_has_affect", [False, True])
 def test_a_person_is_heard_once_across_a_handoff(
     stuck, heard, style, input_filter, triage_has_affect
@@ -348,6 +350,7 @@ def test_a_person_is_heard_once_across_a_handoff(
     driver.agent = agents.Agent("triage", model=driver.model, handoffs=handoffs)
     if triage_has_affect:
         driver.agent = with_emotions(driver.agent, stuck, hear=heard)
+    driver.scripts[TASK] = ["Ouch.", "Ouch."]  # for a request that has only the summary
     driver.run(Call("transfer_to_builder"), "Ouch.", say=INSULT)
     assert heard == [INSULT] and times_eased(stuck) == 1
     assert driver.requests[-1].system == f"{SYSTEM}\n\n{stuck.prompt_block(mode='character')}"

@@ -5,8 +5,8 @@ from affect import stores as stores
 from affect.analysis.population import Population as Population
 from affect.analysis.scan import Scan as Scan
 from affect.analysis.scan import ScannedLog as ScannedLog
-from affect.analysis.scan import Stretch as Stretch
 from affect.analysis.scan import scan as scan
+from affect.analysis.stretches import Stretch as Stretch
 from affect.analysis.trajectory import Trajectory as Trajectory
 from affect.analysis.trajectory import replay as replay
 from affect.core.bonds import Bond as Bond

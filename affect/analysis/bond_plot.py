@@ -7,9 +7,8 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from affect.analysis import drawing
-from affect.analysis.drawing import GREY, SERIES
+from affect.analysis.drawing import FEW, GREY, curve_of
 from affect.analysis.moments import Moments
-from affect.analysis.plot import curve_of
 from affect.core.bonds import BOND_RANGES, Bond
 from affect.core.errors import InvalidInput
 from affect.core.readings.bonds import bond
@@ -20,15 +19,15 @@ _LONGEST_NAME = 24  # characters, which leaves a legend room for the stage
 
 
 def plot_bonds(run: Moments, people: Sequence[str] | None) -> Figure:
-    if people is not None and len(people) > len(SERIES):
-        raise InvalidInput(f"at most {len(SERIES)} people fit in a plot, got {len(people)}")
+    if people is not None and len(people) > FEW:
+        raise InvalidInput(f"at most {FEW} people fit in a plot, got {len(people)}")
     axis = drawing.time_axis([run])
     times, states = curve_of(run, axis)
     everyone = _strongest_first(states) if people is None else people
 
     with drawing.stacked([2.2, 2.2, 1.4], axis) as (figure, panels):
         key: dict[str, Artist] = {}
-        for person, colour in zip(everyone, SERIES, strict=False):
+        for person, colour in zip(everyone, drawing.series_colours(FEW), strict=False):
             bonds, stranger = [bond(state, person) for state in states], Bond(person)
             # A line rises from 0 at the first meeting, and ends if its person is forgotten.
             is_known = [each != stranger for each in bonds]
@@ -47,15 +46,15 @@ def plot_bonds(run: Moments, people: Sequence[str] | None) -> Figure:
         drawing.legend(panels[0], key)
         if not everyone:
             drawing.remark(panels[0], "no bonds")
-        elif len(everyone) > len(SERIES):
-            drawing.entitle(panels[0], f"the {len(SERIES)} strongest of {len(everyone):,} bonds")
+        elif len(everyone) > FEW:
+            drawing.entitle(panels[0], f"the {FEW} strongest of {len(everyone):,} bonds")
     return figure
 
 
 def _strongest_first(states: Sequence[State]) -> list[str]:
     peaks: dict[str, float] = {}
-    for ties, _ in groupby(state.ties for state in states):
-        for tie in ties:
-            weight = abs(tie.liking) + abs(tie.trust) + tie.familiarity
-            peaks[tie.person] = max(weight, peaks.get(tie.person, 0.0))
+    for bonds, _ in groupby(state.ties for state in states):
+        for each in bonds:
+            weight = abs(each.liking) + abs(each.trust) + each.familiarity
+            peaks[each.person] = max(weight, peaks.get(each.person, 0.0))
     return sorted(peaks, key=lambda person: -peaks[person])

@@ -13,21 +13,17 @@ from matplotlib.lines import Line2D
 
 from affect.analysis import drawing
 from affect.analysis.band_plot import plot_bands
-from affect.analysis.drawing import COLOURS, GREY, Curve, TimeAxis
-from affect.analysis.moments import Moments, duration, offset, state_at
+from affect.analysis.drawing import EVENT_LIMIT, FEW, GREY, GRID, Curve, curve_of
+from affect.analysis.moments import Moments
+from affect.analysis.overlay_plot import plot_overlay
 from affect.analysis.stuck_plot import draw_sessions, shade_stuck
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.readings.audiences import seen
 from affect.core.readings.reading import combine
 from affect.core.records import DIMENSIONS, KINDS
 from affect.core.state import current, now
-from affect.core.transitions.decay import decay
 from affect.views.text import plain
 
-EVENT_LIMIT = 10_000  # more are thinned: a figure has far fewer pixels
-
-_GRID = 1500  # points at which decay is computed, beside those at events
 _CROWD = 300  # events; with more, affect is drawn faintly, or it would hide the mood
 _MARKS = {
     "episode opens": ("^", 1.13),
@@ -36,19 +32,23 @@ _MARKS = {
 }
 
 
-def plot(runs: Sequence[Moments], labels: Sequence[str] | None) -> Figure:
+def plot(runs: Sequence[Moments], labels: Sequence[str] | None, only: object, ax: object) -> Figure:
     axis = drawing.time_axis(runs)
     titles = _titles(len(runs), labels)
-    if len(runs) > len(COLOURS):
-        groups: dict[str, list[Moments]] = {}
-        for title, run in zip(titles, runs, strict=True):
-            groups.setdefault(title, []).append(run)
+    groups: dict[str, list[Moments]] = {}
+    for title, run in zip(titles, runs, strict=True):
+        groups.setdefault(title, []).append(run)
+    if only is not None or ax is not None:
+        each = [(title, [run]) for title, run in zip(titles, runs, strict=True)]
+        return plot_overlay(list(groups.items()) if len(runs) > FEW else each, only, ax)
+    if len(runs) > FEW:
         return plot_bands(groups)
 
     titles = list(map(plain, titles))
     curves = [curve_of(run, axis) for run in runs]
     felt = [[combine(state, current(state).feelings) for state in c.states] for c in curves]
-    colours = drawing.feeling_colours(_peaks([each for one in felt for each in one]))
+    own = drawing.series_colours(len(runs)) if len(runs) > 1 else []
+    colours = drawing.feeling_colours(_peaks([each for one in felt for each in one]), taken=own)
     heights = [h for curve in curves for h in ((1.8, 2.0) if _has_sessions(curve) else (2.4,))]
     with drawing.stacked(heights + [1.0] * len(DIMENSIONS), axis) as (figure, panels):
         free = iter(panels)
@@ -64,32 +64,13 @@ def plot(runs: Sequence[Moments], labels: Sequence[str] | None) -> Figure:
             key = _draw_feelings(panel, curve.times, feelings, colours)
             drawing.scale_feelings(panel, top=1.18, is_empty=not key)
             drawing.legend(panel, key | _draw_marks(panel, curve, axis.unit) | shades)
-        _draw_dimensions(list(free), curves, titles)
+        _draw_dimensions(list(free), curves, titles, own)
     return figure
-
-
-def curve_of(run: Moments, axis: TimeAxis) -> Curve:
-    """Exact states: on a grid, and on both sides of each event, so that it shows as a step."""
-    length = duration(run) or axis.length
-    grid = (length * (number / _GRID) for number in range(_GRID + 1))
-    points = [(time, len(run), state_at(run, time)) for time in grid]
-    shown: Sequence[int] = range(len(run))
-    if is_thinned := len(run) > EVENT_LIMIT:  # to states that need not be worked out
-        kept = [index for index in shown if run[index].is_kept]
-        shown = kept[:: len(kept) // EVENT_LIMIT + 1]
-    for index in shown:
-        time = offset(run, run[index])
-        if index and not is_thinned:
-            earlier = run[index - 1]
-            points.append((time, index, decay(earlier.state(), time - offset(run, earlier))))
-        points.append((time, index, run[index].state()))
-    points.sort(key=lambda point: point[:2])
-    return Curve([time / axis.unit for time, _, _ in points], [seen(each) for _, _, each in points])
 
 
 def _titles(count: int, labels: Sequence[str] | None) -> list[str]:
     if labels is None:
-        is_few = 1 < count <= len(COLOURS)
+        is_few = 1 < count <= FEW
         return [f"trajectory {n + 1}" if is_few else "" for n in range(count)]
     if isinstance(labels, str) or len(labels) != count:
         raise InvalidInput(f"labels must be a list of {count}, got {checks.shown(labels)}")
@@ -144,10 +125,12 @@ def _draw_marks(panel: Axes, curve: Curve, unit: timedelta) -> dict[str, Artist]
     return key
 
 
-def _draw_dimensions(panels: list[Axes], curves: list[Curve], titles: list[str]) -> None:
+def _draw_dimensions(
+    panels: list[Axes], curves: list[Curve], titles: list[str], own: list[str]
+) -> None:
     ink = matplotlib.rcParams["text.color"]
-    colours = (ink, *COLOURS)[: len(curves)]
-    is_crowded = max(len(curve.states) for curve in curves) > _GRID + 2 * _CROWD
+    colours = own or [ink]
+    is_crowded = max(len(curve.states) for curve in curves) > GRID + 2 * _CROWD
     styles: dict[str, dict[str, Any]] = {
         "affect": {"ls": "-", "lw": 0.8, "alpha": 0.4} if is_crowded else {"ls": "-", "lw": 1.2},
         "mood": {"ls": "--", "lw": 1.0},

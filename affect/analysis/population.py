@@ -1,6 +1,6 @@
 """Many agents' trajectories, in named groups."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from affect.core.errors import InvalidInput
 from affect.core.extras import needs
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
@@ -56,7 +57,7 @@ class Population:
         return f"<Population of {agents:,} agent{'' if agents == 1 else 's'}{split}>"
 
     def sample(self, step: timedelta, *, until: datetime | timedelta | None = None) -> "Population":
-        """Each trajectory at every `step` from its start, to `until` or as far as the longest."""
+        """Sample each trajectory at every `step`, to `until` or as far as the longest."""
         if until is None:
             until = max(each.duration for group in self.groups.values() for each in group)
         return Population(
@@ -67,7 +68,7 @@ class Population:
         )
 
     def to_frame(self) -> "DataFrame":
-        """One long DataFrame: `group`, `agent`, and then the columns of `Trajectory.to_frame`.
+        """Return one long DataFrame: `group`, `agent`, and the columns of `Trajectory.to_frame`.
 
         `agent` numbers the trajectories from 0, through all groups.
         """
@@ -78,10 +79,18 @@ class Population:
             for row in trajectory.rows()
         )
 
-    def plot(self) -> "Figure":
-        """Draw up to eight groups, each as its median and a band with the middle 80% of agents."""
+    def plot(
+        self, *, only: str | Sequence[str] | None = None, ax: "Axes | None" = None
+    ) -> "Figure":
+        """Draw each group as its median and a band with the middle 80% of its agents.
+
+        `only` and `ax` choose what is drawn and where, as they do for `Trajectory.plot`.
+        """
         with needs("plot"):
             from affect.analysis.band_plot import plot_bands
+            from affect.analysis.overlay_plot import plot_overlay
 
-        groups = self.groups.items()
-        return plot_bands({name: [each._moments for each in group] for name, group in groups})
+        groups = {name: [each._moments for each in group] for name, group in self.groups.items()}
+        if only is None and ax is None:
+            return plot_bands(groups)
+        return plot_overlay(list(groups.items()), only, ax)

@@ -1,53 +1,25 @@
-"""Which of many logs have a session that went in circles."""
+"""Which of many logs have a session that was stuck."""
 
 import os
 import signal
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 import attrs
 
-from affect.analysis import stages
-from affect.analysis.search import File, find, reason
+from affect.analysis.search import File, find, is_named_like_a_log, reason
+from affect.analysis.stretches import Finder, Stretch
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.events import Observe
-from affect.core.sessions import Stage
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.formats import logs
-from affect.formats.logs.source import TooLarge
 from affect.views.text import plain
 
-_VERDICTS = ("succeeded", "failed", "excused", "unknown")
-_JSON_NAMES = (".json", ".jsonl", ".ndjson")
 _WORTH_A_PROCESS = 2_000_000  # bytes
-
-
-@attrs.frozen(kw_only=True)
-class Stretch:
-    """The calls during which one session was stuck.
-
-    Attributes:
-        session: Its id in the log. None for outcomes of our own format that have none.
-        tool: The tool whose call began the stretch.
-        stage: The furthest reached: "change_approach" or "stop_and_report".
-        calls: How many calls left the session stuck.
-        place: Where the first of them stands, such as "line 40".
-        at: When it ended. None if the log has no times.
-        end_place: Where the last stands.
-        end_at: When the last ended.
-    """
-
-    session: str | None
-    tool: str
-    stage: Stage
-    calls: int
-    place: str
-    at: datetime | None
-    end_place: str
-    end_at: datetime | None
 
 
 @attrs.frozen(kw_only=True)
@@ -64,6 +36,8 @@ class ScannedLog:
         model_errors: Failed requests to a model, one for each retry.
         stretches: The worst first.
         notices: What had to be assumed or left out.
+        tokens: Input, cached input and output. None except for Claude Code, pi and Codex.
+        broken_lines: Records that were skipped because they are not valid JSON.
     """
 
     path: str
@@ -75,6 +49,8 @@ class ScannedLog:
     model_errors: int
     stretches: tuple[Stretch, ...]
     notices: tuple[str, ...]
+    tokens: int | None = None
+    broken_lines: int = 0
 
 
 @attrs.frozen(kw_only=True)
@@ -84,12 +60,18 @@ class Scan:
     Attributes:
         logs: The worst first. A broken log is among them, as far as it could be read.
         errors: What is wrong with each file that could not be read to its end, by its path.
-        passed_over: How many files in the folders are not logs.
+        passed_over: How many files in the folders are not logs, or are copies of one.
+        passed_over_paths: Those files.
+        tokens: The tokens of all logs. A reply that several logs hold counts once.
+        stuck_tokens: Those of them that were spent in stretches.
     """
 
     logs: tuple[ScannedLog, ...]
     errors: Mapping[str, str] = attrs.field(hash=False)
     passed_over: int
+    passed_over_paths: tuple[str, ...] = ()
+    tokens: int = 0
+    stuck_tokens: int = 0
 
 
 def scan(
@@ -97,6 +79,8 @@ def scan(
     *,
     format: str | None = None,
     temperament: Temperament | None = None,
+    since: datetime | None = None,
+    show: bool = False,
     workers: int | None = 1,
     progress: Callable[[float], object] | None = None,
 ) -> Scan:
@@ -109,12 +93,15 @@ def scan(
         paths: One, or several.
         format: See `read_log`. In a folder, files of any other format are passed over.
         temperament: Its `patience` says how soon a session counts as stuck.
+        since: Leave out the logs and stretches that ended before this. Those without times stay.
+        show: Give each stretch its `call` and `last_error`, which are read from the log.
         workers: The most processes to use, or None for one on each core. With more than one, a
             script needs `if __name__ == "__main__"`, as it does for `multiprocessing`.
         progress: Called after each file, with the share of the work that is done.
     """
     start = State() if temperament is None else State(temperament=temperament)
-    read = partial(_read, format=logs.format_named(format), start=start)
+    read = partial(_read, format=logs.format_named(format), start=start, show=show)
+    since = None if since is None else checks.instant("since", since)
     workers = _cores() if workers is None else checks.count("workers", workers, 1, 1024)
     errors: dict[str, str] = {}
     if isinstance(paths, str | bytes) or not isinstance(paths, Iterable):
@@ -123,24 +110,60 @@ def scan(
     total, done = sum(file.size for file in files), 0
     workers = min(workers, len(files), 1 + total // _WORTH_A_PROCESS)
 
-    found, passed_over = [], 0
-    for file, log, error in _each(read, files, workers):
-        found += [log] if log else []
-        errors |= {file.path: error} if error else {}
-        passed_over += not (log or error)
-        done += file.size
+    found, passed_over, copied_tokens = [], [], 0
+    usages: set[bytes] = set()
+    for outcome in _each(read, files, workers):
+        if outcome.error:
+            errors[outcome.file.path] = outcome.error
+        if outcome.log and not _is_before(outcome.last_at, since):
+            recent = (each for each in outcome.log.stretches if not _is_before(each.end_at, since))
+            found.append(attrs.evolve(outcome.log, stretches=tuple(recent)))
+            copied_tokens += sum(n for key, n in outcome.usages.items() if key in usages)
+            usages.update(outcome.usages)
+        elif not (outcome.log or outcome.error):
+            passed_over.append(outcome.file.path)
+        done += outcome.file.size
         if progress is not None:
             progress(done / total)
     found.sort(key=lambda log: (min(map(severity, log.stretches), default=(True, 0)), log.path))
-    return Scan(logs=tuple(found), errors=dict(sorted(errors.items())), passed_over=passed_over)
+    return Scan(
+        logs=tuple(found),
+        errors=dict(sorted(errors.items())),
+        passed_over=len(passed_over),
+        passed_over_paths=tuple(sorted(passed_over)),
+        tokens=sum(log.tokens or 0 for log in found) - copied_tokens,
+        stuck_tokens=_stuck_tokens(found),
+    )
 
 
 def severity(stretch: Stretch) -> tuple[bool, int]:
-    """A key that sorts the worst first."""
+    """Return a key that sorts the worst first."""
     return stretch.stage != "stop_and_report", -stretch.calls
 
 
-_Outcome = tuple[File, ScannedLog | None, str | None]  # with neither, it is no log
+def _is_before(time: datetime | None, since: datetime | None) -> bool:
+    return time is not None and since is not None and time < since
+
+
+def _stuck_tokens(found: list[ScannedLog]) -> int:
+    """Add up the stretches. One that a fork has copied, with its times, counts once."""
+    most: dict[object, int] = {}
+    for log in found:
+        own: Counter[object] = Counter()
+        for each in log.stretches:
+            own[each.tool, each.start_at or log.path, each.at] += each.tokens or 0
+        most |= {key: max(tokens, most.get(key, 0)) for key, tokens in own.items()}
+    return sum(most.values())
+
+
+class _Outcome(NamedTuple):
+    """What came of reading one file. With neither a log nor an error, it is passed over."""
+
+    file: File
+    log: ScannedLog | None = None
+    error: str | None = None
+    last_at: datetime | None = None
+    usages: Mapping[bytes, int] = {}
 
 
 def _each(read: Callable[[File], _Outcome], files: list[File], workers: int) -> Iterator[_Outcome]:
@@ -152,13 +175,13 @@ def _each(read: Callable[[File], _Outcome], files: list[File], workers: int) -> 
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     rest = [file for file in files if file not in here]
-    # Dealt out like cards, so that each hand has large files and small ones.
+    # The files are sorted by size, so this gives each share large files and small ones.
     count = min(len(rest), 64 * workers)
-    hands = [rest[start::count] for start in range(count)]
+    shares = [rest[start::count] for start in range(count)]
     on_interrupt = (signal.SIGINT, signal.SIG_DFL)  # end at once, and without a traceback
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=on_interrupt)
     try:
-        for outcomes in pool.map(partial(_all, read), hands):
+        for outcomes in pool.map(partial(_all, read), shares):
             yield from outcomes
     except BrokenExecutor:
         raise ChildProcessError("a process of the scan was killed, perhaps for memory") from None
@@ -170,67 +193,40 @@ def _all(read: Callable[[File], _Outcome], files: list[File]) -> list[_Outcome]:
     return [read(file) for file in files]
 
 
-def _read(file: File, *, format: str | None, start: State) -> _Outcome:
-    log, failure = None, None
+def _read(file: File, *, format: str | None, start: State, show: bool) -> _Outcome:
+    if file.is_copy:
+        return _Outcome(file)
+    finder, failure = None, None
     notices: list[str] = []
-    stretches: list[Stretch] = []
     try:
         with logs.opened(file.path, format, notices.append) as log:
             if not (log.fits or (format and file.is_named)):
-                log = None
                 raise logs.NotALog("this is empty")
-            _follow(log, start, stretches)
-    except (InvalidInput, OSError) as error:
+            finder = Finder(log, show=show)
+            finder.run(start)
+    except (InvalidInput, OSError, ImportError) as error:
         failure = reason(error)
-        if log is None:
+        if finder is None:
             if file.is_named:
                 raise InvalidInput(f"{plain(file.path)}: {failure}") from None
-            is_unread = isinstance(error, OSError | TooLarge)
-            may_be_log = is_unread or file.path.lower().endswith(_JSON_NAMES)
-            is_other = isinstance(error, logs.NotALog) or not may_be_log
-            return file, None, None if is_other else failure
-    assert log is not None
+            is_garbled = isinstance(error, logs.NotJSON) and is_named_like_a_log(file.path)
+            is_other = isinstance(error, logs.NotALog) and not is_garbled
+            return _Outcome(file, error=None if is_other else failure)
+    assert finder is not None
     scanned = ScannedLog(
         path=file.path,
         format=log.format,
-        tool_calls=sum(log.counts[verdict] for verdict in _VERDICTS),
-        **{name: log.counts[name] for name in (*_VERDICTS[1:], "model_errors")},
-        stretches=tuple(sorted(stretches, key=severity)),
+        tool_calls=log.tool_calls,
+        failed=log.counts["failed"],
+        excused=log.counts["excused"],
+        unknown=log.counts["unknown"],
+        model_errors=log.counts["model_errors"],
+        stretches=tuple(sorted(finder.stretches, key=severity)),
         notices=tuple(notices),
+        tokens=log.counts["tokens"] or None,
+        broken_lines=log.broken_lines,
     )
-    return file, scanned, failure
-
-
-def _follow(log: logs.Log, start: State, stretches: list[Stretch]) -> None:
-    """Add to `stretches` on the way, so that a bad line loses none of those before it."""
-    standings = stages.of_states if log.format == logs.OURS else stages.of_sessions
-    going: dict[object, int] = {}
-    for place, event, who, stage in standings(log, start):
-        if stage is None:
-            going.pop(who, None)
-        elif isinstance(event, Observe) and event.tool:
-            at = event.at if log.has_times else None
-            if who not in going:
-                going[who] = len(stretches)
-                stretches.append(_begun(event.session, event.tool, place, at))
-            old = stretches[going[who]]
-            furthest = stage if stage == "stop_and_report" else old.stage
-            stretches[going[who]] = attrs.evolve(
-                old, stage=furthest, calls=old.calls + 1, end_place=place, end_at=at
-            )
-
-
-def _begun(session: str | None, tool: str, place: str, at: datetime | None) -> Stretch:
-    return Stretch(
-        session=session,
-        tool=tool,
-        stage="change_approach",
-        calls=0,
-        place=place,
-        at=at,
-        end_place=place,
-        end_at=at,
-    )
+    return _Outcome(file, scanned, failure, finder.last_at, log.usages)
 
 
 def _cores() -> int:

@@ -1,6 +1,7 @@
 """The files that a scan has to look at."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -10,6 +11,9 @@ from affect.formats import logs
 from affect.formats.logs.source import event_files
 
 _FILE_COST = 4000  # bytes that take as long as opening a file does
+_LOG_NAME = re.compile(r"\.(?:jsonl?|ndjson|traj)(?:\.(?:gz|zst|bz2|xz|lz4|br|zip|7z))?$", re.I)
+# Codex's archive of a rollout, and OpenClaw's checkpoint of a session.
+_COPY = re.compile(r"(rollout-.*)\.jsonl\.zst|(.*)\.checkpoint\..*\.jsonl")
 
 
 @attrs.frozen
@@ -17,10 +21,11 @@ class File:
     path: str
     size: int
     is_named: bool
+    is_copy: bool  # of a log beside it
 
 
 def find(paths: Iterable[object], errors: dict[str, str]) -> list[File]:
-    """Each once, however many ways lead to it. Named ones first, and then the largest."""
+    """List each file once, however many ways lead to it: named ones first, then the largest."""
     files: dict[object, File] = {}
     for given in map(logs.located, paths):
         is_named = not os.path.isdir(given)
@@ -34,8 +39,19 @@ def find(paths: Iterable[object], errors: dict[str, str]) -> list[File]:
                 continue
             identity = (status.st_dev, status.st_ino or path)
             if is_named or identity not in files:
-                files[identity] = File(path, status.st_size + _FILE_COST, is_named)
+                is_copy = not is_named and _is_copy(path)
+                files[identity] = File(path, status.st_size + _FILE_COST, is_named, is_copy)
     return sorted(files.values(), key=lambda file: (not file.is_named, -file.size))
+
+
+def is_named_like_a_log(path: str) -> bool:
+    return _LOG_NAME.search(path) is not None
+
+
+def _is_copy(path: str) -> bool:
+    folder, name = os.path.split(path)
+    copy = _COPY.fullmatch(name)
+    return bool(copy and os.path.isfile(os.path.join(folder, f"{copy[1] or copy[2]}.jsonl")))
 
 
 def _below(top: str, errors: dict[str, str]) -> Iterator[str]:

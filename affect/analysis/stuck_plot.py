@@ -1,4 +1,4 @@
-"""The parts of a plot that show an agent going in circles."""
+"""The parts of a plot that show how stuck an agent is."""
 
 from itertools import groupby
 
@@ -11,9 +11,8 @@ from affect.core.sessions import CEILING
 from affect.core.state import now
 from affect.core.stuck.stages import in_view
 
-_AMBER, _RED = "#f0b429", "#d62839"
-_STAGES = {"change_approach": _AMBER, "stop_and_report": _RED}
-_CALLS = {"failed call": (_RED, 0.75), "call": (GREY, 0.67)}  # a colour and a height
+_STAGES = {"change_approach": "#f0b429", "stop_and_report": "#d62839"}
+_CALLS = {"failed call": ("x", 0.75, 4), "call": ("|", 0.67, 6)}  # a marker, its height and size
 
 
 def shade_stuck(panel: Axes, curve: Curve) -> dict[str, Artist]:
@@ -37,12 +36,12 @@ def shade_stuck(panel: Axes, curve: Curve) -> dict[str, Artist]:
 
 
 def draw_sessions(panel: Axes, curve: Curve) -> dict[str, Artist]:
-    """The level of the session that has gone furthest, under a tick for each call."""
+    """Draw the level of the session that is most stuck, under a mark for each call."""
     levels = []
     calls: dict[str, list[float]] = {name: [] for name in _CALLS}
     for time, state in zip(*curve, strict=True):
         sessions = in_view(state)
-        levels.append(max((session.level for session in sessions), default=0.0))
+        levels.append(max((max(s.level, s.model_level) for s in sessions), default=0.0))
         if sessions and (newest := sessions[-1]).calls and newest.updated_at == now(state):
             failed = newest.calls[-1].ok is False
             calls["failed call" if failed else "call"].append(time)
@@ -50,8 +49,10 @@ def draw_sessions(panel: Axes, curve: Curve) -> dict[str, Artist]:
     key: dict[str, Artist] = {}
     ink = matplotlib.rcParams["text.color"]
     (key["level"],) = panel.plot(curve.times, levels, color=ink, lw=1.2)
-    for name, (colour, height) in _CALLS.items():
+    for name, (marker, height, size) in _CALLS.items():
         if times := sorted(set(calls[name])):
-            (key[f"[{name}]"],) = panel.plot(times, [height] * len(times), "|", color=colour, ms=6)
-    panel.set(ylim=(-0.02, 0.8), yticks=(0, CEILING / 2, CEILING), ylabel="going in circles")
+            (key[f"[{name}]"],) = panel.plot(
+                times, [height] * len(times), marker, color=GREY, ms=size
+            )
+    panel.set(ylim=(-0.02, 0.8), yticks=(0, CEILING / 2, CEILING), ylabel="stuck")
     return key

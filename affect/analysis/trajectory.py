@@ -3,28 +3,30 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import attrs
 
 from affect.analysis import moments
-from affect.analysis.frames import frame
+from affect.analysis.frames import frame, is_frame, records
 from affect.analysis.moments import Moment, Moments
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.events import Event, Step
+from affect.core.events import Event
 from affect.core.extras import needs
 from affect.core.readings.bonds import bond, bonds
 from affect.core.state import BOND_LIMIT, State
 from affect.formats import logs
+from affect.formats.logs.own import Logged
 from affect.views.rows import row
 from affect.views.text import span
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-Events = Iterable[Event | Mapping[str, Any]] | str | os.PathLike[str]
+Events: TypeAlias = "Iterable[Event | Mapping[str, Any]] | DataFrame | str | os.PathLike[str]"
 
 _SAMPLE_LIMIT = 1_000_000
 
@@ -40,7 +42,7 @@ def _of_states(given: Iterable[State]) -> Moments:
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False)
 class Trajectory(Sequence[State]):
-    """An immutable sequence of states in order of time. `replay` makes one, as can any list.
+    """An immutable sequence of states in order of time, from `replay` or from a list of states.
 
     Its methods take a time as an aware datetime, or as a timedelta from the first state. Its rows
     and plots show each state as that state's audience may see it. Two trajectories are equal if
@@ -92,11 +94,11 @@ class Trajectory(Sequence[State]):
         return moments.duration(self._moments)
 
     def at(self, time: datetime | timedelta) -> State:
-        """The exact state at any time from the first state on, after all events up to then."""
+        """Return the exact state at any time from the start on, after all events up to then."""
         return moments.state_at(self._moments, self._since_start(time))
 
     def sample(self, step: timedelta, *, until: datetime | timedelta | None = None) -> "Trajectory":
-        """The states at every `step` from the first, up to the last or to `until`."""
+        """Return the states at every `step` from the first, up to the last or to `until`."""
         if checks.instance("step", step, timedelta) <= timedelta():
             raise InvalidInput(f"step must be longer than zero, got {step}")
         steps = self._since_start(self.duration if until is None else until) // step
@@ -107,26 +109,29 @@ class Trajectory(Sequence[State]):
         return Trajectory(self.at(step * number) for number in range(steps + 1))
 
     def fork(self, events: Events, *, at: datetime | timedelta | None = None) -> "Trajectory":
-        """What if? This trajectory up to `at`, or to its end, and then `events` instead."""
+        """Ask "what if?": keep this trajectory up to `at`, or to its end, and then play `events`.
+
+        An event's timedelta counts from this trajectory's first state, as `at` does.
+        """
         offset = self._since_start(self.duration if at is None else at)
         shared = self._moments[: moments.count_until(self._moments, offset)]
-        branch = replay(events, start=self.at(offset))._moments
+        branch = _played(_read(events, None), self.at(offset), shared[0].time)
         is_dated = isinstance(shared[0].time, datetime)
         return _made_of(shared + branch if is_dated else moments.in_order(shared + branch))
 
     def rows(self) -> list[dict[str, Any]]:
-        """A plain dict for each state, all with the same keys.
+        """Return a plain dict for each state, all with the same keys.
 
         `action` and `episode_id` say what led to the state. Without an event, both are None.
         """
         return list(self._rows())
 
     def to_frame(self) -> "DataFrame":
-        """The rows as a pandas DataFrame, with a column for each feeling and each tendency."""
+        """Return the rows as a pandas DataFrame, with a column for each feeling and tendency."""
         return frame(self._rows())
 
     def bond_rows(self, *, people: Sequence[str] | None = None) -> list[dict[str, Any]]:
-        """A plain dict for each bond of each state: `at`, and the fields of a `Bond`.
+        """Return a plain dict for each bond of each state: `at`, and the fields of a `Bond`.
 
         With `people`, each state has a row for each of them, known or not, and for nobody else.
         """
@@ -137,16 +142,28 @@ class Trajectory(Sequence[State]):
             rows += [{"at": moment.time, **attrs.asdict(each)} for each in found]
         return rows
 
-    def plot(self, *others: "Trajectory", labels: Sequence[str] | None = None) -> "Figure":
+    def plot(
+        self,
+        *others: "Trajectory",
+        labels: Sequence[str] | None = None,
+        only: str | Sequence[str] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
         """Draw feelings and dimensions over time, beside `others` if given, with matplotlib.
 
-        More than eight are drawn as a median and a band, one for each distinct label.
+        Args:
+            others: More trajectories. With more than eight in all, those with the same label are
+                drawn as a median and a band.
+            labels: One for each trajectory, this one first.
+            only: A feeling or dimension, or several, such as "anger" or "mood_valence". Each gets
+                one panel, in which the trajectories are overlaid.
+            ax: Axes of your own to draw into. Without `only`, they get the strongest feelings.
         """
         with needs("plot"):
             from affect.analysis.plot import plot
 
         trajectories = (checks.instance("each trajectory", each, Trajectory) for each in others)
-        return plot([each._moments for each in (self, *trajectories)], labels)
+        return plot([each._moments for each in (self, *trajectories)], labels, only, ax)
 
     def plot_bonds(self, *, people: Sequence[str] | None = None) -> "Figure":
         """Draw liking, trust and familiarity over time, for up to eight `people`.
@@ -182,8 +199,8 @@ def _made_of(ordered: Moments) -> Trajectory:
     return trajectory
 
 
-def _of_steps(steps: Iterable[Step]) -> Trajectory:
-    return _made_of(moments.in_order(moments.of_steps(steps)))
+def _played(log: Iterable[Logged], start: State, origin: datetime | timedelta | None) -> Moments:
+    return moments.in_order(moments.of_steps(step for _, step in logs.play(log, start, origin)))
 
 
 def _names(people: Sequence[str] | None) -> list[str] | None:
@@ -194,16 +211,20 @@ def _names(people: Sequence[str] | None) -> list[str] | None:
 
 
 def replay(events: Events, start: State = State(), *, format: str | None = None) -> Trajectory:  # noqa: B008
-    """The states that `start` goes through, one after each event.
+    """Play events from `start`, and return the state after each one.
 
-    `events` are records of `affect.events`, mappings in the log format, or the path of any log
-    that `read_log` reads, with its `format`. A bad event raises InvalidInput with its place.
+    `events` are records of `affect.events`, mappings in the log format, a DataFrame with such a
+    mapping in each row, or the path of any log that `read_log` reads, with its `format`. An event's
+    `at` may be a timedelta from `start`. A bad event raises InvalidInput with its place.
     """
-    checks.instance("start", start, State)
+    return _made_of(_played(_read(events, format), checks.instance("start", start, State), None))
+
+
+def _read(events: Events, format: str | None) -> Iterable[Logged]:
     if isinstance(events, str | os.PathLike):
-        return _of_steps(logs.play(logs.from_path(events, format), start))
+        return logs.from_path(events, format)
     if format is not None:
         raise InvalidInput("format goes with a path, not with a list of events")
     if isinstance(events, Mapping) or not isinstance(events, Iterable):
         raise InvalidInput(f"events must be a list of events or a path, got {checks.shown(events)}")
-    return _of_steps(logs.play(logs.from_items(events), start))
+    return logs.from_items(records(events) if is_frame(events) else events)

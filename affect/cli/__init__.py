@@ -4,7 +4,6 @@ import argparse
 import io
 import logging
 import os
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from typing import NoReturn
 from affect import __version__
 from affect.cli import passwords
 from affect.core.errors import AffectError
-from affect.views.text import quote
+from affect.views.text import escape
 
 # The commands of each module. Only the chosen command's module is imported, for a quick start.
 _MODULES = {
@@ -44,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except (AffectError, OSError, ImportError) as error:
         with suppress(OSError):
-            print(f"affect: {_escape(str(error))}", file=sys.stderr)
+            print(f"affect: {escape(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -56,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     class Parser(argparse.ArgumentParser):
         def error(self, message: str) -> NoReturn:
-            super().error(_escape(passwords.redact(message, arguments)))
+            super().error(escape(passwords.redact(message, arguments)))
 
     parser = Parser(prog="affect", description="Persistent computational affect for AI agents.")
     parser.add_argument("--version", action="version", version=f"affect {__version__}")
@@ -71,12 +70,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 class _Formatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        return _escape(super().formatMessage(record))
-
-
-def _escape(message: str) -> str:
-    """Escape what a terminal would act on. Any message may hold a file's name, or an argument."""
-    return re.sub(r"[^ -~]+", lambda run: quote(run[0])[1:-1], message)
+        return escape(super().formatMessage(record))
 
 
 def _open_streams() -> None:

@@ -7,15 +7,17 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from importlib.resources import files
 from typing import IO, Any
 
-from affect import InvalidInput, State, Step, Temperament, Trajectory, prompt_block, report
-from affect.cli.options import Commands, command
+from affect import InvalidInput, State, Temperament, Trajectory, prompt_block, report
+from affect.cli.options import Commands, as_json, command
 from affect.cli.output import replacing
 from affect.cli.progress import Progress
-from affect.cli.timeline import Timeline
+from affect.cli.timeline import Line, Timeline
 from affect.core.extras import needs
 from affect.formats import logs
 from affect.formats.logs.source import event_files
@@ -23,11 +25,15 @@ from affect.integrations._shared.settings import character
 from affect.views.rows import row
 from affect.views.text import plain, quote
 
+_MORE_COLUMNS = ("place", "stage", "tool", "session")
+
 
 def add_commands(commands: Commands) -> None:
     demo, replay = command(commands, "demo", _demo), command(commands, "replay", _replay)
     replay.add_argument("log", help="an agent's log, or - for standard input")
     add_reading_options(replay)
+    replay.add_argument("--json", action="store_true", help="print a list, with an item an event")
+    demo.set_defaults(json=False)
     for parser in (demo, replay):
         parser.add_argument("--plot", metavar="FILE", help="save a picture: .png, .svg or .pdf")
         parser.add_argument("--csv", metavar="FILE", help="save a row for each event")
@@ -79,7 +85,7 @@ def _status(file: IO[str]) -> os.stat_result | None:
 
 
 def _check_outputs(args: Namespace, log: os.stat_result | None) -> None:
-    """Better to hear of these now than after a long log."""
+    """Check the output files now, so that a long replay does not end in one of these errors."""
     if args.plot and args.csv and os.path.realpath(args.plot) == os.path.realpath(args.csv):
         raise InvalidInput("--plot and --csv must be two files")
     for output in filter(None, (args.plot, args.csv)):
@@ -93,30 +99,33 @@ def _play(log: logs.Log, start: State, args: Namespace) -> State:
     picture = _Picture(args.plot) if args.plot else None
     progress = Progress()
     screen = _Screen(progress, may_close=bool(args.plot or args.csv))
-    timeline = Timeline(start, screen.write)
+    view = _JSON(screen.write) if args.json else Timeline(start, screen.write)
+    state = start
     with ExitStack() as stack:
         table = _Table(stack.enter_context(replacing(args.csv))) if args.csv else None
         try:
-            for step in logs.play(log, start):
-                timeline.add(step)
-                progress.show(f"{timeline.events:,} events")
+            for count, (logged, step) in enumerate(logs.play(log, start), 1):
+                line, state = Line(logged.place, log.has_times, step), step.after
+                view.add(line)
+                progress.show(f"{count:,} events")
                 if picture:
-                    picture.add(step.after)
+                    picture.add(state)
                 if table:
-                    table.add(step)
+                    table.add(line)
         finally:
             progress.clear()
-            timeline.finish()
-        screen.write(f"{timeline.summary()}\n\n{report(timeline.latest)}")
+            view.finish()
+        if isinstance(view, Timeline):
+            screen.write(f"{view.summary()}\n\n{report(state)}")
     if picture:
-        picture.save(timeline.latest)
+        picture.save(state)
     if screen.is_closed:
         raise BrokenPipeError
-    return timeline.latest
+    return state
 
 
 class _Screen:
-    """With `may_close`, a reader that has seen enough, as `head` soon has, stops nothing else."""
+    """Standard output. With `may_close`, the files are still saved after `| head` closes it."""
 
     def __init__(self, progress: Progress, *, may_close: bool) -> None:
         self._progress, self._may_close = progress, may_close
@@ -133,14 +142,38 @@ class _Screen:
                 raise
 
 
+def _row(line: Line) -> dict[str, Any]:
+    event = line.step.event
+    more = (line.place, line.stage(line.step.after), getattr(event, "tool", None), event.session)
+    cells = row(line.step.after, event.action, line.step.episode_id)
+    return cells | {"at": line.at} | dict(zip(_MORE_COLUMNS, more, strict=True))
+
+
+class _JSON:
+    """Streams one list, with a line for each event."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+        self._held: str | None = None  # until we know whether a comma follows
+        write("[")
+
+    def add(self, line: Line) -> None:
+        if self._held:
+            self._write(f"{self._held},")
+        at = line.at if line.has_time and isinstance(line.at, datetime) else None
+        self._held = as_json(_row(line) | {"at": at}, indent=None)
+
+    def finish(self) -> None:
+        self._write(f"{self._held}\n]" if self._held else "]")
+
+
 class _Table:
     def __init__(self, file: IO[bytes]) -> None:
         self._writer = csv.writer(codecs.getwriter("utf-8")(file))
-        self._writer.writerow(row(State()))
+        self._writer.writerow([*row(State()), *_MORE_COLUMNS])
 
-    def add(self, step: Step) -> None:
-        cells = row(step.after, step.event.action, step.episode_id).values()
-        self._writer.writerow(map(self._cell, cells))
+    def add(self, line: Line) -> None:
+        self._writer.writerow(map(self._cell, _row(line).values()))
 
     @staticmethod
     def _cell(value: Any) -> object:
@@ -160,7 +193,7 @@ class _Picture:
             from matplotlib.backend_bases import FigureCanvasBase
 
             matplotlib.use("agg")
-            from affect.analysis.plot import EVENT_LIMIT
+            from affect.analysis.drawing import EVENT_LIMIT
 
         self._format = os.path.splitext(path)[1][1:].lower()
         if self._format not in FigureCanvasBase.get_supported_filetypes():

@@ -1,58 +1,127 @@
-"""`affect scan`: which sessions, in many logs, went in circles. It never touches stored state."""
+"""`affect scan`: which sessions, in many logs, were stuck. It never touches stored state."""
 
 import os
+import re
 import sys
-from argparse import Namespace
-from collections.abc import Iterator
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import attrs
 
-from affect import AffectError, Scan, scan
+from affect import AffectError, Scan, ScannedLog, Stretch, scan
 from affect.analysis.scan import severity
+from affect.analysis.search import is_named_like_a_log
 from affect.cli.options import Commands, as_json, command
 from affect.cli.progress import Progress
 from affect.cli.replay import add_reading_options, temperament
-from affect.views.text import plain
+from affect.formats.logs.entries import instant
+from affect.views.text import escape, plain, span
 
 _BAR = 30  # characters
+_SESSION_WIDTH, _TOOL_WIDTH = 11, 30
+_PATHS_SHOWN = 20
+_UNITS = {"m": "minutes", "min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+# Each key sorts the worst, the most or the latest first.
+_ORDERS: dict[str, Callable[[Stretch], Any]] = {
+    "stage": severity,
+    "repeats": lambda stretch: -stretch.repeats,
+    "duration": lambda stretch: -(stretch.duration_seconds or 0),
+    "tokens": lambda stretch: -(stretch.tokens or 0),
+    "time": lambda stretch: -stretch.start_at.timestamp() if stretch.start_at else 0,
+}
 
 
 def add_commands(commands: Commands) -> None:
     parser = command(commands, "scan", _scan)
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a log, or a folder to search")
     add_reading_options(parser)
+    parser.add_argument(
+        "--show", action="store_true", help="print each loop's call and its last error line"
+    )
+    parser.add_argument(
+        "--sort",
+        type=str.lower,
+        choices=_ORDERS,
+        default="stage",
+        help="put the worst, the most or the latest first (default: stage)",
+    )
+    parser.add_argument(
+        "--since",
+        metavar="WHEN",
+        type=_since,
+        help="leave out what ended before this: 2026-01-05, 2026-01-05T12:00, 12h or 7d",
+    )
     parser.add_argument("--json", action="store_true", help="print a list, with an item a log")
     parser.add_argument(
         "--fail-on-stuck",
         action="store_true",
-        help="exit with 1 if a session got stuck, or if no log was found",
+        help="exit with 1 unless every log was read and no session got stuck",
     )
 
 
+def _since(text: str) -> datetime:
+    if (ago := re.fullmatch(r"([0-9]{1,4}) ?([a-z]+)", text.strip().lower())) and ago[2] in _UNITS:
+        return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+    if (at := instant(text.strip().upper())) is None:
+        raise ArgumentTypeError("expected 2026-01-05, 2026-01-05T12:00, 12h, 7d or the like")
+    return at
+
+
 def _scan(args: Namespace) -> None:
-    """Find the sessions that went in circles, in agents' logs."""
+    """Find the sessions that were stuck, in agents' logs."""
     with Progress() as progress:
         found = scan(
             args.paths,
             format=args.format,
             temperament=temperament(args),
+            since=args.since,
+            show=args.show,
             workers=None,
             progress=lambda done: progress.show(f"[{'#' * int(done * _BAR):{_BAR}}] {done:.0%}"),
         )
-    for remark in _remarks(found):
+    order, passed_over = _ORDERS[args.sort], _passed_over(found, all_of_them=args.show)
+    for remark in [*_remarks(found), *(passed_over if args.json else ())]:
         print(f"affect: {remark}", file=sys.stderr)
-    print(_json(found) if args.json else "\n".join([*_table(found), _total(found)]), flush=True)
+    lines = (
+        [_json(found, order)]
+        if args.json
+        else [*_table(found, order), *_summary(found), *passed_over]
+    )
+    print("\n".join(lines), flush=True)
 
     if broken := set(found.errors) & set(map(os.path.expanduser, args.paths)):
         raise AffectError(f"{_some(len(broken), 'log')} given by name could not be read to the end")
-    if args.fail_on_stuck and not found.logs:
-        raise AffectError("no log was found, so nothing was checked")
-    if args.fail_on_stuck and (stuck := sum(bool(log.stretches) for log in found.logs)):
-        raise AffectError(f"a session got stuck in {_some(stuck, 'log')}")
+    if args.fail_on_stuck and (reasons := list(_failures(found))):
+        raise AffectError("; ".join(reasons))
+
+
+def _failures(found: Scan) -> Iterator[str]:
+    """Yield each reason why the logs cannot be called clear."""
+    if stuck := sum(bool(log.stretches) for log in found.logs):
+        yield f"a session got stuck in {_some(stuck, 'log')}"
+    if unread := _unread(found):
+        yield f"{_some(len(unread), 'file')} could not be read in full"
+    elif not found.logs:
+        yield "no log was found, so nothing was checked"
+    elif not any(log.tool_calls for log in found.logs):
+        yield "no tool call was recognised, so nothing was checked"
+
+
+def _unread(found: Scan) -> set[str]:
+    """Return the files that may hide a loop."""
+
+    def is_unread(log: ScannedLog) -> bool:
+        # Messages without a call may be from an agent that writes its calls in a way of its own.
+        return bool(log.broken_lines) or (log.format == "openai" and not log.tool_calls)
+
+    return {*found.errors, *(log.path for log in found.logs if is_unread(log))}
 
 
 def _remarks(found: Scan) -> Iterator[str]:
-    """Each error; and each notice once, however many logs it holds for."""
+    """Yield each error, and each notice once, however many logs it holds for."""
     paths: dict[str, list[str]] = {}
     for log in found.logs:
         for notice in log.notices:
@@ -63,52 +132,92 @@ def _remarks(found: Scan) -> Iterator[str]:
         yield f"{plain(path)}: {error}"
 
 
-def _json(found: Scan) -> str:
-    logs = [attrs.asdict(log) | {"error": found.errors.get(log.path)} for log in found.logs]
-    return as_json(logs)
+def _json(found: Scan, order: Callable[[Stretch], Any]) -> str:
+    logs = [
+        attrs.evolve(log, stretches=tuple(sorted(log.stretches, key=order))) for log in found.logs
+    ]
+    logs.sort(key=lambda log: (not log.stretches, [*map(order, log.stretches[:1])]))
+    return as_json([attrs.asdict(log) | {"error": found.errors.get(log.path)} for log in logs])
 
 
-def _table(found: Scan) -> Iterator[str]:
+def _table(found: Scan, order: Callable[[Stretch], Any]) -> Iterator[str]:
     pairs = [(stretch, log.path) for log in found.logs for stretch in log.stretches]
     if not pairs:
         return
-    rows = [("STAGE", "CALLS", "TOOL", "TIME (UTC)", "SESSION", "PLACE")]
-    for stretch, path in sorted(pairs, key=lambda pair: severity(pair[0])):
-        rows.append(
-            (
-                stretch.stage,
-                f"{stretch.calls:5,}",
-                plain(stretch.tool),
-                f"{stretch.at:%Y-%m-%d %H:%M:%S}" if stretch.at else "-",
-                plain(stretch.session or "-"),
-                f"{plain(path)}, {stretch.place}",
-            )
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for *cells, last in rows:
-        yield "  ".join([*map(str.ljust, cells, widths), last])
+    pairs.sort(key=lambda pair: order(pair[0]))
+    heading = ("STAGE", "REPEATS", "TOOL", "BEGAN (UTC)", "LASTED", "TOKENS", "SESSION", "PLACE")
+    rows = [heading, *(_row(*pair) for pair in pairs)]
+    # A column that no log fills would only push the place aside.
+    columns = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"-"}]
+    widths = [max(map(len, column)) for column in columns]
+    lines = [
+        "  ".join([*map(str.ljust, cells, widths), last])
+        for *cells, last in zip(*columns, strict=True)
+    ]
+    yield lines[0]
+    for line, (stretch, _) in zip(lines[1:], pairs, strict=True):
+        yield line
+        if stretch.call:
+            yield f"    call:  {escape(stretch.call)}"
+        if stretch.last_error:
+            yield f"    error: {escape(stretch.last_error)}"
     yield ""
 
 
-def _total(found: Scan) -> str:
+def _row(stretch: Stretch, path: str) -> tuple[str, ...]:
+    seconds = stretch.duration_seconds
+    return (
+        stretch.stage,
+        f"{stretch.repeats:7,}",
+        plain(_end_of(stretch.tool, _TOOL_WIDTH)),
+        f"{stretch.start_at:%Y-%m-%d %H:%M:%S}" if stretch.start_at else "-",
+        "-" if seconds is None else span(timedelta(seconds=seconds)),
+        "-" if stretch.tokens is None else f"{stretch.tokens:,}",
+        plain(_end_of(stretch.session or "-", _SESSION_WIDTH)),
+        f"{plain(path)}, {stretch.start_place}",
+    )
+
+
+def _end_of(name: str, width: int) -> str:
+    """Shorten a name to its end, which is where ids of one run differ."""
+    return name if len(name) <= width else "..." + name[3 - width :]
+
+
+def _summary(found: Scan) -> Iterator[str]:
     def total(count: str) -> int:
         return sum(getattr(log, count) for log in found.logs)
 
-    lines = ["No log was found."]
-    if found.logs:
-        stuck = [len(log.stretches) for log in found.logs if log.stretches]
+    stuck = [len(log.stretches) for log in found.logs if log.stretches]
+    logs = _some(len(found.logs), "log")
+    if not found.logs:
+        yield "No log was found."
+    elif not total("tool_calls"):
+        yield f"No tool call was recognised in {logs}."
+    else:
         stretches = f"{sum(stuck):,} stuck stretch{'es' * (sum(stuck) > 1)} in {len(stuck):,} of"
         parts = ", ".join(f"{total(name):,} {name}" for name in ("failed", "excused", "unknown"))
-        lines = [
-            f"{stretches if stuck else 'No stuck stretch in'} {_some(len(found.logs), 'log')}.",
+        yield f"{stretches if stuck else 'No stuck stretch in'} {logs}."
+        yield (
             f"{_some(total('tool_calls'), 'tool call')} ({parts}), "
-            f"{_some(total('model_errors'), 'model error')}.",
-        ]
-    if found.errors:
-        lines.append(f"{_some(len(found.errors), 'file')} could not be read to the end.")
-    if found.passed_over:
-        lines.append(f"Passed over {_some(found.passed_over, 'other file')}.")
-    return "\n".join(lines)
+            f"{_some(total('model_errors'), 'model error')}."
+        )
+    if found.stuck_tokens:
+        share = found.stuck_tokens / max(found.tokens, found.stuck_tokens)
+        yield f"Stretches took {found.stuck_tokens:,} of {found.tokens:,} tokens ({share:.1%})."
+    if unread := sorted(_unread(found)):
+        yield f"{_some(len(unread), 'file')} could not be read in full: {_listed(unread)}"
+
+
+def _passed_over(found: Scan, *, all_of_them: bool) -> list[str]:
+    if not (paths := sorted(found.passed_over_paths, key=is_named_like_a_log, reverse=True)):
+        return []
+    names = _listed(paths, len(paths) if all_of_them else _PATHS_SHOWN)
+    return [f"Passed over {_some(len(paths), 'other file')}: {names}"]
+
+
+def _listed(paths: Sequence[str], limit: int = _PATHS_SHOWN) -> str:
+    more = f", and {len(paths) - limit:,} more" if len(paths) > limit else ""
+    return ", ".join(map(plain, paths[:limit])) + more
 
 
 def _some(count: int, noun: str) -> str:

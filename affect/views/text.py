@@ -48,6 +48,11 @@ def plain(text: str) -> str:
     return text if quoted[1:-1] == text else quoted
 
 
+def escape(message: str) -> str:
+    """Escape what a terminal would act on, and leave all printable ASCII as it is."""
+    return re.sub(r"[^ -~]+", lambda run: quote(run[0])[1:-1], message)
+
+
 def trusted(state: State, label: str) -> str:
     """Return a label for a prompt. A custom one is a caller's text, so it is replaced."""
     known = label == STEADY.name or prototype_of(state.temperament, label)

@@ -6,7 +6,7 @@ from pytest import approx
 
 import affect
 from affect import Trajectory
-from affect.analysis.plot import EVENT_LIMIT
+from affect.analysis.drawing import EVENT_LIMIT
 from affect.events import Feel, Inspect, Observe, Resolve
 from tests.analysis.figures import key, lines, spells
 from tests.support import NOON
@@ -40,7 +40,7 @@ def test_no_event_made_a_sample_or_a_state_from_a_list():
     assert origins(Trajectory(list(MIXED))) == [(None, None)] * 4
 
 
-def test_the_new_columns_come_last():
+def test_the_events_columns_come_last():
     frame = MIXED.to_frame()
     assert list(frame.columns[-2:]) == list(MIXED.rows()[0])[-2:] == ["action", "episode_id"]
     assert list(frame["action"]) == [action for action, _ in ORIGINS]
@@ -53,7 +53,9 @@ def call(minute, ok=False, **details):
 
 def test_a_plot_shows_when_a_session_was_stuck():
     failures = [call(n, output="error", session="run") for n in range(8)]
-    run = affect.replay([*failures, call(10, True, session="run"), Inspect(at=NOON + 20 * MINUTE)])
+    run = affect.replay(
+        [*failures, call(10, True, output="built", session="run"), Inspect(at=NOON + 20 * MINUTE)]
+    )
     circles, feelings, *dimensions = run.plot().axes
     stages = [affect.inspect(state).stuck for state in run]
     change, stop = stages.index("change_approach"), stages.index("stop_and_report")
@@ -68,15 +70,15 @@ def test_a_plot_shows_when_a_session_was_stuck():
 
 def test_a_plot_says_that_a_session_was_never_stuck():
     circles, *_, last = (
-        affect.replay([Observe(tool="t", ok=True, session="s", at=EPOCH)]).plot().axes
+        affect.replay([Observe(tool="t", ok=True, output="", session="s", at=EPOCH)]).plot().axes
     )
     assert [text.get_text() for text in circles.texts] == ["never stuck"]
     assert last.get_xlabel() == "hours"
 
 
-def test_a_plain_streak_is_shaded_behind_the_feelings():
-    feelings, *dimensions = affect.replay([*map(call, range(3)), call(5, True)]).plot().axes
-    assert (spells(feelings), len(dimensions)) == ([[(2, 5)]], 5)
+def test_failures_without_details_are_shaded_too():
+    sessions, _, *dimensions = affect.replay([*map(call, range(3)), call(5, True)]).plot().axes
+    assert (spells(sessions), len(dimensions)) == ([[(2, 5)]], 5)
 
 
 def test_a_thinned_plot_is_still_exact():

@@ -1,6 +1,7 @@
 """A long trajectory works most of its states out on demand, and nobody can tell."""
 
 import copy
+import lzma
 import pickle
 import random
 from datetime import timedelta
@@ -11,6 +12,7 @@ import pytest
 import affect
 from affect import InvalidInput, State, Trajectory
 from affect.events import Feel, Intervene, Observe, Reset
+from tests.formats.test_migrations import pickled
 from tests.support import NOON, ROOT
 
 MINUTE = timedelta(minutes=1)
@@ -107,11 +109,18 @@ def test_it_can_be_pickled_and_copied(long, clone):
 
 
 def test_a_pickle_of_format_3_opens_whole():
-    data = (ROOT / "tests" / "fixtures" / "format-3-records.pickle").read_bytes()
-    old = pickle.loads(data)["Trajectory"]
+    old = pickled(3)["Trajectory"]
     assert repr(old) == "<Trajectory of 3 states over 2 h>"
     assert old == Trajectory(affect.from_dict(affect.to_dict(state)) for state in old)
     assert [row["action"] for row in old.fork([Reset()]).rows()] == [None, None, None, "reset"]
+
+
+def test_a_pickle_of_format_4_works_out_its_states_from_its_events():
+    data = (ROOT / "tests" / "fixtures" / "format-4-long-run.pickle.xz").read_bytes()
+    old = pickle.loads(lzma.decompress(data))
+    assert [state.at for state in old] == [NOON + n * MINUTE for n in range(990, 1130)]
+    assert old == Trajectory(affect.from_dict(affect.to_dict(state)) for state in old)
+    assert "cause 1125" in [episode.cause for episode in old[-1].episodes]
 
 
 def test_it_is_far_smaller_than_its_states(long, states):

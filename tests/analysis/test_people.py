@@ -33,7 +33,7 @@ def test_bonds_as_rows():
         "liking": approx(-0.4),
         "trust": approx(-0.2),
         "familiarity": 0.5,
-        "stage": "wary",
+        "stage": "hostile",
     }
     stages = [row["stage"] for row in YEAR.bond_rows(people=["bob"])]
     assert stages == ["stranger", "friend", "stranger", "stranger"]
@@ -41,7 +41,7 @@ def test_bonds_as_rows():
 
 def test_a_plot_of_bonds_fades_exactly():
     panels = YEAR.plot_bonds().axes
-    assert key(panels[0]) == ["ann (acquaintance)", "bob (stranger)"]
+    assert key(panels[0]) == ["ann (wary)", "bob (stranger)"]
     for panel, start in zip(panels, (-0.8, -0.4), strict=False):
         days, values = panel.lines[0].get_data()
         assert len(days) > 1000

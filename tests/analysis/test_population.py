@@ -97,7 +97,7 @@ def test_it_is_a_value():
         (lambda: Population({"a": GLAD[0]}), "must be a list of trajectories"),
         (lambda: Population([1]), "of type Trajectory"),
         (lambda: Population({1: GLAD}), "a group's name must be text"),
-        (lambda: GLAD[0].plot(*GLAD[1:], labels=list("abcdefghijk")), "at most 8 groups"),
+        (lambda: Population({str(n): SAD for n in range(101)}).plot(), "at most 100 labels"),
     ],
 )
 def test_bad_input_is_named(attempt, message):

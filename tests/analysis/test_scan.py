@@ -1,18 +1,19 @@
 """Scanning many logs."""
 
+import json
 import os
 import random
+from collections import Counter
 from datetime import timedelta
 
 import pytest
 
 import affect
-from affect import InvalidInput, State, Stretch, Temperament
-from affect.analysis import stages
-from affect.events import Inspect, Intervene, Observe, Regulate, Reset
+from affect import InvalidInput, Stretch, Temperament
+from affect.events import MarkStuck, Observe
 from tests.formats import writers
-from tests.formats.writers import LOOP, call, save, stamp
-from tests.support import NOON
+from tests.formats.writers import LOOP, PROMPT, call, save, stamp
+from tests.support import NOON, outside_data
 
 
 @pytest.fixture
@@ -44,6 +45,10 @@ def test_the_worst_comes_first_and_other_files_are_counted(fleet):
             at=NOON + timedelta(seconds=3),
             end_place="line 13",
             end_at=NOON + timedelta(seconds=6),
+            start_place="line 3",
+            start_at=NOON + timedelta(seconds=1),
+            repeats=6,
+            duration_seconds=5,
         ),
     )
 
@@ -56,14 +61,14 @@ def test_links_and_pipes_neither_repeat_nor_stall_a_scan(fleet):
     assert len(affect.scan([fleet, fleet / "a", str(fleet / "a/calm.jsonl")]).logs) == 3
 
 
-def test_a_broken_log_keeps_what_was_read_and_ends_nothing(fleet):
+def test_a_broken_log_ends_no_scan(fleet):
     worst = fleet / ".hidden/worst"
     worst.write_text(worst.read_text() + "{oops\n{}\n")
     (fleet / "cut.json").write_text('{\n"steps": [')
     found = affect.scan(fleet)
     assert (len(found.logs), found.logs[0].stretches[0].calls, found.passed_over) == (3, 4, 3)
-    assert found.errors.keys() == {str(worst), str(fleet / "cut.json")}
-    assert found.errors[str(worst)].startswith("line 14: not valid JSON")
+    assert found.errors.keys() == {str(fleet / "cut.json")}
+    assert found.logs[0].notices[0].startswith("skipped line 14: not valid JSON")
 
 
 def test_a_file_given_by_name_must_be_a_log(fleet):
@@ -93,7 +98,7 @@ def test_several_processes_find_the_same(fleet, monkeypatch):
         affect.scan([fleet, fleet / "notes.md"], workers=2)
 
 
-def test_plain_outcomes_have_a_streak_for_each_tool(tmp_path):
+def test_outcomes_without_details_make_a_stretch_and_a_models_do_not(tmp_path):
     turns = [("a", False), ("b", True), ("a", False), ("a", False), ("a", True), ("a", False)]
     lines = [
         {"at": stamp(n), "type": "tool", "name": name, "ok": ok}
@@ -102,54 +107,104 @@ def test_plain_outcomes_have_a_streak_for_each_tool(tmp_path):
     errors = [{"at": stamp(9), "type": "model", "name": "m", "ok": False}] * 6
     (log,) = affect.scan(save(tmp_path / "log", lines + errors)).logs
     assert (log.tool_calls, log.failed, log.model_errors) == (6, 4, 6)
-    assert [(s.session, s.tool, s.place, s.calls) for s in log.stretches] == [
-        (None, "a", "line 4", 1)
+    assert [(s.session, s.tool, s.start_place, s.place, s.calls) for s in log.stretches] == [
+        (None, "a", "line 1", "line 4", 1)
     ]
 
 
-def random_events(dice, sessions, *others):
-    at = NOON
-    for _ in range(1500):
-        at += timedelta(seconds=dice.choices([1, 30, -40, 7000, 11_000], [200, 20, 5, 2, 1])[0])
-        common = {"at": at, "session": dice.choice(sessions)}
-        details = {"arguments": dice.randrange(2), "output": dice.choice(["", "error", "fine"])}
-        details |= {"batch": dice.choice([None, None, 1, 2])}
-        if dice.random() < 0.05:
-            yield dice.choice([Intervene, *others])(**common)
-        elif dice.random() < 0.05:
-            yield Observe(model="m", ok=dice.random() < 0.5, at=at)
-        elif common["session"] is None or dice.random() < 0.1:
-            yield Observe(tool=dice.choice("ab"), ok=dice.random() < 0.3, **common)
-        else:
-            ok = dice.choice([False, False, False, True, None])
-            yield Observe(tool=dice.choice("ab"), ok=ok, **details, **common)
+def test_a_scan_reaches_the_stages_of_a_replay(tmp_path):
+    dice, lines, second = random.Random(0), [], 0
+    for n in range(1500):
+        second += dice.choices([1, 30, -40, 7000, 11_000], [200, 20, 5, 2, 1])[0]
+        made = call(dice.choice("ab"), dice.choice("cd"), dice.choice(["", "error", "fine"]))
+        batch = [made | {"ok": dice.random() < 0.3}] * dice.choice([1, 1, 3])
+        turn = writers.claude_code([batch if dice.random() > 0.05 else PROMPT])
+        text = json.dumps(list(turn)).replace('"c0"', f'"{n}"').replace('"m0"', f'"m{n}"')
+        fields = {"sessionId": dice.choice("xyz"), "timestamp": stamp(second)}
+        lines += [line | fields for line in json.loads(text.replace('"c1"', f'"{n}b"'))]
+    (log,) = affect.scan(path := save(tmp_path / "log", lines)).logs
+    replayed = Counter(
+        event.session
+        for event, state in zip(affect.read_log(path), affect.replay(path), strict=True)
+        if isinstance(event, Observe)
+        and affect.inspect(affect.switch_session(state, event.session)).stuck
+    )
+    assert replayed == {s: sum(e.calls for e in log.stretches if e.session == s) for s in "xyz"}
+    assert {each.stage for each in log.stretches} == {"change_approach", "stop_and_report"}
 
 
-@pytest.mark.parametrize("sessions", [["x", "y", "z"], ["x"] * 150 + list(map(str, range(90)))])
-def test_sessions_alone_reach_the_stages_of_a_replay(sessions):
-    events = list(random_events(random.Random(0), sessions))
-    found = {place: stage for place, *_, stage in stages.of_sessions(enumerate(events), State())}
-    # A reading shows a model's streak in every session, but a scan only counts its errors.
-    tools = [event if event.session else Inspect(at=event.at) for event in events]
-    assert found == {
-        place: affect.inspect(affect.switch_session(state, event.session)).stuck
-        for place, (event, state) in enumerate(zip(tools, affect.replay(tools), strict=True))
-        if event.session
-    }
-    assert set(found.values()) == {None, "change_approach", "stop_and_report"}
+def test_a_stretch_points_at_the_first_call_of_its_loop(tmp_path):
+    others = [[call("read", f"file {n}", f"text {n}", ok=True)] for n in range(200)]
+    story = [*others[:150], [call()], *others[150:155], [call()], *others[155:157], *LOOP[1:3]]
+    (log,) = affect.scan(save(tmp_path / "log", writers.ours(story))).logs
+    (stretch,) = log.stretches
+    assert (stretch.start_place, stretch.end_place) == ("line 151", "line 161")
+    assert (stretch.repeats, stretch.duration_seconds) == (4, 10)
 
 
-def test_skipping_idle_successes_changes_no_streak():
-    def ground(**common):
-        return Regulate("ground", **common)
+def test_a_judges_verdict_makes_a_stretch(tmp_path):
+    verdict = affect.to_dict(MarkStuck("change_approach", session="s", at=NOON))
+    (log,) = affect.scan(save(tmp_path / "log", [*writers.ours([[call()]]), verdict])).logs
+    assert [(s.tool, s.start_place, s.place) for s in log.stretches] == [
+        ("bash", "line 1", "line 2")
+    ]
 
-    events = list(random_events(random.Random(0), [None], ground, Reset))
-    found = {place: stage for place, *_, stage in stages.of_states(enumerate(events), State())}
-    state, expected = State(), {}
-    for place, event in enumerate(events):
-        step = affect.step(state, event)
-        state = step.after
-        if getattr(event, "tool", None):
-            expected[place] = affect.inspect(state).streaks.get(step.episode_id)
-    assert {place: found.get(place) for place in expected} == expected
-    assert set(expected.values()) == {None, "change_approach", "stop_and_report"}
+
+def test_more_stuck_conversations_than_a_state_holds(tmp_path):
+    (log,) = affect.scan(save(tmp_path / "log", list(writers.anthropic(LOOP[:4])) * 300)).logs
+    assert len(log.stretches) == 300
+
+
+# Eight replies, of which six are the loop.
+STORY = [[call("read", output="text", ok=True)], *LOOP[1:], [call(output="built", ok=True)]]
+
+
+def claude_code_spending(story):
+    for line in writers.claude_code(story):
+        if line["type"] == "assistant":
+            usage = {"input_tokens": 10, "cache_read_input_tokens": 70, "output_tokens": 1}
+            yield line | {"message": line["message"] | {"content": [], "usage": usage}}
+            line["message"]["usage"] = usage | {"output_tokens": 20}
+        yield line | {"toolUseResult": {"usage": {"input_tokens": 999}}}
+
+
+def pi_spending(story):
+    for line in writers.pi(story):
+        if "message" in line:
+            line["message"]["usage"] = {"input": 10, "cacheRead": 70, "output": 20}
+        yield line
+
+
+def codex_spending(story):
+    for n, line in enumerate(writers.codex(story)):
+        last = {"input_tokens": 80, "cached_input_tokens": 70, "output_tokens": 20}
+        info = {"last_token_usage": last, "total_token_usage": {"total_tokens": (n + 1) // 2}}
+        yield line
+        if n:  # after the call, and again after its output
+            yield line | {"type": "event_msg", "payload": {"type": "token_count", "info": info}}
+
+
+@pytest.mark.parametrize("write", [claude_code_spending, pi_spending, codex_spending])
+def test_each_token_counts_once(tmp_path, write):
+    save(tmp_path / "original", write(STORY[:-2]))
+    save(tmp_path / "resumed", write(STORY))
+    found = affect.scan(tmp_path)
+    assert [(log.tokens, log.stretches[0].tokens) for log in found.logs] == [(800, 600), (600, 500)]
+    assert (found.tokens, found.stuck_tokens) == (800, 600)
+
+
+def test_two_stretches_of_one_loop_share_no_token(tmp_path):
+    found = affect.scan(save(tmp_path / "log", claude_code_spending([*LOOP, *LOOP])))
+    assert [each.tokens for each in found.logs[0].stretches] == [600, 600]
+
+
+def test_a_real_forks_tokens_are_its_own():
+    assert affect.scan(outside_data("logs/codex-exec.jsonl")).tokens == 165_849 - 139_028
+
+
+def test_copies_of_a_log_beside_it_are_passed_over(tmp_path):
+    copies = ["rollout-a.jsonl.zst", "s.checkpoint.1.jsonl"]
+    for name in [*copies, "rollout-a.jsonl", "s.jsonl", "lone.checkpoint.1.jsonl"]:
+        save(tmp_path / name, writers.pi(LOOP))
+    found = affect.scan(tmp_path)
+    assert (len(found.logs), [*map(os.path.basename, found.passed_over_paths)]) == (3, copies)

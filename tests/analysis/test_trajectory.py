@@ -1,10 +1,12 @@
 """Logs, trajectories and their pictures."""
 
+import io
 import json
 import sys
 from datetime import timedelta
 
 import matplotlib
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +14,7 @@ from pytest import approx
 
 import affect
 from affect import InvalidInput, State, Trajectory
+from affect.events import Feel, Inspect, Regulate
 from affect.testing import assert_close
 from affect.testing.strategies import events
 from tests.support import NOON
@@ -71,6 +74,43 @@ def test_a_fork_between_events():
     )
     assert len(fork) == 2
     assert_close(fork[1], affect.regulate(DAY.at(4 * HOUR), "rest"))
+
+
+@pytest.mark.parametrize("start", [State(), State(at=NOON), affect.decay(State(), 5 * HOUR)])
+def test_an_events_timedelta_counts_from_the_start(start):
+    joy, rest = Feel({"joy": 0.8}, cause="c", at=0 * HOUR), Regulate("rest", at=7 * HOUR)
+    run = affect.replay([joy, Inspect(at=14 * HOUR)], start)
+    assert (run.duration, feelings(run[-1])) == (14 * HOUR, approx({"joy": 0.2}))
+    fork = run.fork([rest], at=3 * HOUR)
+    assert fork.duration == 7 * HOUR
+    assert_close(fork[-1], affect.regulate(run.at(7 * HOUR), "rest"))
+
+
+def test_a_timedelta_may_follow_the_first_date():
+    run = affect.replay([Inspect(at=0 * HOUR), Inspect(at=HOUR), feeling(0), Inspect(at=3 * HOUR)])
+    assert [row["at"] for row in run.rows()] == [NOON - HOUR, NOON, NOON, NOON + 2 * HOUR]
+
+
+def test_a_dataframe_of_events():
+    lines = [
+        {"at": NOON, "action": "feel", "feelings": {"joy": 0.5}, "cause": "merged"},
+        {
+            "at": NOON + HOUR,
+            "type": "tool",
+            "name": "bash",
+            "ok": False,
+            "session": "7",
+            "batch": 1,
+        },
+        {"at": NOON + HOUR, "type": "tool", "name": "bash", "ok": None, "output": "x"},
+        {"at": NOON + 2 * HOUR, "action": "resolve", "episode_id": "ep-1"},
+    ]
+    flat = pandas.json_normalize(lines)
+    from_csv = pandas.read_csv(io.StringIO(flat.to_csv(index=False)))
+    for table in (pandas.DataFrame(lines), flat.set_index("at"), from_csv, flat.convert_dtypes()):
+        assert affect.replay(table) == affect.replay(lines)
+    with pytest.raises(InvalidInput, match="event 1: at must be a time"):
+        affect.replay(flat.drop(columns="at"))
 
 
 def test_states_built_by_hand():
@@ -167,7 +207,7 @@ def replayed(tmp_path, data):
         line("2026-01-05T12:00:00.000000000Z"),
         line(1767614400),
         line("1767614400.0"),
-        line(type="Tool", output="ignored", action="run"),
+        line(type="Tool", note="ignored", action="run"),
     ],
 )
 def test_logs_as_people_write_them(tmp_path, text):
@@ -192,7 +232,7 @@ def test_an_event_out_of_order_counts_at_the_latest_time(tmp_path):
         (line(name=None), "name must be text"),
         ("[]", "must be an object"),
         ("[" * 100_000, "nested too deeply"),
-        (" " * 9_000_000, "at most 8,388,608 bytes"),
+        (" " * 9_000_000, "at most 8,388,608 characters"),
         ("\udcff", "not UTF-8"),
     ],
     ids=lambda value: value[:40],

@@ -61,7 +61,7 @@ def feelings_log(path, names):
 
 
 def test_a_long_timeline_stays_short(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("affect.analysis.plot.EVENT_LIMIT", 50)
+    monkeypatch.setattr("affect.analysis.drawing.EVENT_LIMIT", 50)
     log = feelings_log(tmp_path / "log", [f"label {n}" for n in range(500)])
     timeline = run("replay", log, "--plot", tmp_path / "plot.png").split("After")[0]
     assert "... 460 more ..." in timeline
@@ -75,7 +75,7 @@ def test_labels_stay_text_in_csv_and_svg(run, tmp_path):
     assert "\x1b" not in printed
     with open(tmp_path / "rows.csv", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert list(rows[0]) == list(affect.replay(log).rows()[0])
+    assert list(rows[0]) == [*affect.replay(log).rows()[0], "place", "stage", "tool", "session"]
     assert rows[-1]["primary"] == "'=1+1"
     assert json.loads(rows[-1]["feelings"]) == affect.replay(log).rows()[-1]["feelings"]
     nodes = list(ElementTree.parse(tmp_path / "plot.svg").iter())
@@ -109,10 +109,22 @@ def test_another_programs_log_is_told_without_its_payloads(run, tmp_path):
     printed = run("replay", log, "--format", "PI", "--csv", tmp_path / "rows.csv")
     told = [" ".join(line.split()[1:]) for line in printed.split("\n\n")[0].splitlines()[1:]]
     assert told == [
-        'tool "read" repeated -> steady; change_approach in "s"',
-        'a person spoke -> steady; no longer stuck in "s"',
+        'line 9 tool "read" repeated -> steady; change_approach in "s"',
+        'line 10 a person spoke -> steady; no longer stuck in "s"',
     ]
-    assert SECRET not in printed + (tmp_path / "rows.csv").read_text()
+    assert SECRET not in printed + (rows := (tmp_path / "rows.csv").read_text())
+    assert ",line 9,change_approach,read,s\n" in rows
+
+
+@pytest.mark.parametrize("write", [writers.openai_chat, writers.ours])
+def test_a_log_without_dates_is_shown_without_them(tmp_path, write):
+    log = save(
+        tmp_path / "log",
+        (line | {"at": "PT5S"} if "at" in line else line for line in write(writers.LOOP)),
+    )
+    assert "1970" not in python("-m", "affect", "replay", log).stdout
+    rows = json.loads(python("-m", "affect", "replay", log, "--json").stdout)
+    assert ({row["at"] for row in rows}, rows[-1]["stage"]) == ({None}, "stop_and_report")
 
 
 def test_the_timeline_and_the_csv_name_each_events_own_episode(run, tmp_path):
@@ -175,7 +187,7 @@ def test_output_is_saved_though_the_reader_has_gone(output):
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.stderr, link.is_symlink(), path.stat().st_mode & 0o777) == (b"", True, 0o600)
-    assert path.read_text().rstrip().endswith(("inspect,", "</svg>"))
+    assert path.read_text().rstrip().endswith(("inspect,,line 13,,,", "</svg>"))
 
 
 def test_the_log_on_standard_input_is_not_overwritten(output):

@@ -1,15 +1,18 @@
 """`affect scan`."""
 
+import gzip
 import json
 import os
+import re
 import sys
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from affect.cli import main
 from tests.formats import writers
-from tests.formats.writers import LOOP, SECRET, call, save
+from tests.formats.writers import LOOP, PROMPT, SECRET, call, save, stamp
 from tests.support import blocks, python
 
 
@@ -26,7 +29,9 @@ def scan(capsys, monkeypatch, tmp_path):
 
 def test_the_table_is_the_manuals(scan):
     (shown,) = blocks("docs/logs.md", "console")
-    assert scan("logs") == (0, shown.removeprefix("$ affect scan logs\n"), "")
+    printed = shown.removeprefix("$ affect scan logs --show\n").replace("target", SECRET)
+    assert scan("logs", "--show") == (0, printed, "")
+    assert SECRET not in scan("logs")[1]
     assert not os.path.exists(os.environ["OMP_EMOTIONS_DIR"])
 
 
@@ -45,8 +50,12 @@ def test_json(scan):
         "stretches": [
             {"session": "s", "tool": "bash", "stage": "change_approach", "calls": 1}
             | {"place": "line 8", "at": when, "end_place": "line 8", "end_at": when}
+            | {"start_place": "line 4", "start_at": when.replace(":03", ":01"), "repeats": 3}
+            | {"duration_seconds": 2, "tokens": None, "call": None, "last_error": None}
         ],
         "notices": [],
+        "tokens": None,
+        "broken_lines": 0,
         "error": None,
     }
 
@@ -65,16 +74,79 @@ def test_a_character_sets_the_patience(scan, tmp_path):
     assert scan("logs", "--character", "patient.toml")[1].startswith("No stuck stretch in 3 logs.")
 
 
-def test_a_broken_log_fails_the_scan_only_if_given_by_name(scan, tmp_path):
-    with open(tmp_path / "logs/monday.jsonl", "a") as file:
-        file.write(f'{{"text": "{SECRET}\n{{}}\n')
+def test_a_broken_line_is_skipped_and_named(scan, tmp_path):
+    first, *rest = (path := tmp_path / "logs/monday.jsonl").read_text().splitlines(keepends=True)
+    path.write_text("".join([first, f'{{"text": "{SECRET}\n', *rest]))
     status, printed, error = scan("logs")
     assert (status, "2 stuck stretches" in printed, "1 file could not" in printed) == (0, 1, 1)
-    assert error.startswith("affect: logs/monday.jsonl: line 14: not valid JSON")
+    assert error.startswith("affect: logs/monday.jsonl: skipped line 2: not valid JSON")
     assert SECRET not in error
-    assert scan("logs/monday.jsonl")[0] == 1
     status, printed, error = scan("logs/notes.md")
     assert (status, printed, "(affect, claude-code, pi," in error) == (1, "", True)
+
+
+CALM = writers.as_lines(writers.pi([[call(ok=True)]])).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "status"),
+    [
+        ("run", b'{"type": "mess\n' + CALM, 1),
+        ("run", gzip.compress(CALM)[:-9], 1),
+        ("run.jsonl.bz2", b"BZh91AY", 1),
+        ("run", b'{\n "tool_calls": [', 1),
+        ("run", b'{"steps": [{"toolCall": {"name": "make"}}]}', 1),
+        ("run", b'[{"role": "assistant", "content": "<run>make</run>"}]', 1),
+        ("run", b'{"at": 0, "action": "reset"}\n{"at": 1, "action": "sing"}', 1),
+        ("run", b"Warning: no stdin\n" + CALM + b'{"type": "mess', 0),
+        ("run", writers.as_lines(writers.claude_code(LOOP[:1])).encode(), 0),
+        ("settings.json", b'{"tool_calls": 3}', 0),
+        ("app.py", b'chat = [\n    {"role": "user", "content": "Hi"}\n]', 0),
+    ],
+    ids=count(),
+)
+def test_the_check_fails_on_a_file_that_may_hide_a_loop(scan, tmp_path, name, content, status):
+    (tmp_path / "logs/calm" / name).write_bytes(content)
+    found, printed, error = scan("logs/calm", "--fail-on-stuck")
+    assert (found, f"logs/calm/{name}" in printed + error) == (status, True)
+
+
+def test_a_log_without_calls_is_no_all_clear(scan, tmp_path):
+    save(tmp_path / "chat", writers.claude_code(LOOP[:1]))
+    assert scan("chat", "--fail-on-stuck")[:2] == (1, "No tool call was recognised in 1 log.\n")
+
+
+def test_a_long_session_id_leaves_room_for_the_place(scan, tmp_path):
+    save(tmp_path / "log", writers.claude_code(LOOP, sessionId="0123456789" * 9))
+    assert scan("log")[1].splitlines()[1].endswith("  ...23456789  log, line 3")
+
+
+def test_sort_and_since(scan, tmp_path):
+    def paths(*options):
+        table = re.findall(r"logs/(\w+)\.jsonl, ", scan("logs", *options)[1])
+        logs = json.loads(scan("logs", "--json", *options)[1])
+        assert table == [Path(log["path"]).stem for log in logs if log["stretches"]]
+        return table
+
+    save(tmp_path / "logs/tuesday.jsonl", writers.pi([*[PROMPT] * 60, *LOOP[:4]]))
+    assert paths() == paths("--sort", "repeats") == paths("--since", "2026-01-05")
+    assert paths("--sort", "TIME") == paths()[::-1] == ["tuesday", "monday"]
+    assert paths("--since", "2026-01-05 13:00:30+01:00") == ["tuesday"]
+    save(tmp_path / "logs/undated.jsonl", writers.openai_chat(LOOP))
+    assert paths("--since", "0d") == ["undated"]
+    with pytest.raises(SystemExit):
+        scan("logs", "--since", "01/02/2026")
+
+
+def test_scan_and_replay_give_a_line_the_same_time(scan, tmp_path, capsys):
+    first, *rest = writers.claude_code(LOOP)
+    save(tmp_path / "log", [first | {"timestamp": stamp(600)}, *rest])
+    (stretch,) = json.loads(scan("log", "--json")[1])[0]["stretches"]
+    main(["replay", "log", "--json"])
+    row = next(row for row in json.loads(capsys.readouterr().out) if row["stage"])
+    assert all(row[key] == stretch[key] for key in ("place", "at", "tool", "session"))
+    main(["replay", "log"])
+    assert "12:00:03  line 7 " in capsys.readouterr().out
 
 
 def test_a_notice_is_given_once_for_all_logs(scan, tmp_path):
@@ -87,10 +159,13 @@ def test_a_notice_is_given_once_for_all_logs(scan, tmp_path):
 
 def test_names_stay_text(scan, tmp_path):
     evil = "\x1b[2J\n\u202e"
-    save(tmp_path / "logs" / evil, writers.claude_code([[call(evil)]] * 3, sessionId=evil))
+    save(
+        tmp_path / "logs" / evil,
+        writers.claude_code([[call(evil, evil, evil)]] * 3, sessionId=evil),
+    )
     (tmp_path / "logs" / f"{evil}\udcff.json").write_text("{oops")
-    _, printed, error = scan("logs")
-    assert printed.count(r"\u001b[2J\n\u202e") == 3
+    _, printed, error = scan("logs", "--show")
+    assert printed.count(r"\u001b[2J") == 5
     assert (printed + error).replace("\n", "").isprintable()
 
 

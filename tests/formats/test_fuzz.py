@@ -74,6 +74,8 @@ RARE = {
     "atif": [{"subagent_trajectories": list(writers.atif(LOOP[:2]))}],
 }
 
+WRITERS = writers.FORMATS | writers.SHELL_FORMATS
+
 ODDITIES = [
     *(..., None, True, False, [], {}, [[]], [None], [{}], {"": {}}),
     *(0, 1, -1, 2, 0.5, -0.0, 5e-324, 1e308, 10**15, 10**19, -(10**19), 10**400),
@@ -136,7 +138,7 @@ def read_call(data):
 
 
 def read_line(data):
-    return [STATE, *(s.after for s in logs.play(logs.Log(io.BytesIO(data), "log"), STATE))][-1]
+    return [STATE, *(s.after for _, s in logs.play(logs.Log(io.BytesIO(data), "log"), STATE))][-1]
 
 
 def as_toml(value, *, top=True):
@@ -171,16 +173,20 @@ def test_only_our_errors_escape_from_a_character_file(tmp_path):
     fuzz(read, CHARACTERS, as_toml, tries=500)
 
 
-@pytest.mark.parametrize("write", writers.FORMATS, ids=lambda write: write.__name__)
+@pytest.mark.parametrize("write", WRITERS, ids=lambda write: write.__name__)
 def test_only_our_errors_escape_from_a_log(write, tmp_path):
     def read(data):
         (path := tmp_path / "log").write_bytes(data)
-        found = affect.scan(path)
+        found = affect.scan(path, show=True)
         assert all(each.isprintable() for each in found.errors.values())
         assert all(attrs.evolve(event) == event for event in affect.read_log(path))  # its checks
-        return [STATE, *affect.replay(path, STATE)][-1]
+        state = [STATE, *affect.replay(path, STATE)][-1]
+        if any(log.broken_lines for log in found.logs):
+            use(state)
+            raise affect.InvalidInput("not accepted in full")
+        return state
 
-    records = [*write([*LOOP[:2], [call(ok=True)]]), *RARE.get(writers.FORMATS[write], [])]
+    records = [*write([*LOOP[:2], [call(ok=True)]]), *RARE.get(WRITERS[write], [])]
     logging.disable()  # or pytest keeps every notice
     try:
         fuzz(read, [records], writers.as_lines, tries=150, most_accepted=0.99)

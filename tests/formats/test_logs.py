@@ -1,6 +1,9 @@
 """What holds for a log of any format."""
 
+import gzip
 import json
+import resource
+import sys
 import tracemalloc
 from collections import deque
 from datetime import timedelta
@@ -11,7 +14,12 @@ import affect
 from affect import InvalidInput
 from tests.formats import writers
 from tests.formats.writers import FORMATS, LOOP, PROMPT, SECRET, as_lines, call, save, stamp
-from tests.support import NOON, outside_data
+from tests.support import NOON, outside_data, python
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 each_writer = pytest.mark.parametrize("write", FORMATS, ids=lambda write: write.__name__)
 each_foreign = pytest.mark.parametrize("write", list(FORMATS)[1:], ids=lambda write: write.__name__)
@@ -27,8 +35,9 @@ def stages(path):
     return [affect.inspect(state).stuck for state in affect.replay(path)]
 
 
-def test_real_logs_have_their_known_counts():
-    folder = outside_data("logs")
+@pytest.mark.parametrize("name", ["logs", "more-logs"])
+def test_real_logs_have_their_known_counts(name):
+    folder = outside_data(name)
     expected = json.loads((folder / "expected.json").read_text())
     found = affect.scan(folder)
     assert (len(found.logs), found.errors, found.passed_over) == (len(expected), {}, 2)
@@ -45,10 +54,10 @@ def test_a_loop_is_found_and_a_prompt_eases_it(log, write):
     assert (scanned.format, scanned.tool_calls) == (FORMATS[write], 18)
     (stretch,) = scanned.stretches
     assert (stretch.session, stretch.tool, stretch.stage) == ("s", "bash", STOP)
-    # Without a flag for failure, all that shows is the same call with the same result.
+    # Without a flag for failure, a repeated output that reads as an error is one.
     is_flagged = scanned.format != "openai"
     assert (scanned.failed, scanned.unknown) == ((18, 0) if is_flagged else (0, 18))
-    assert stretch.calls == (16 if is_flagged else 15)
+    assert (stretch.calls, stretch.repeats) == (16, 18)
     assert stages(log)[-2:] == [STOP, None]
     assert SECRET not in json.dumps([affect.to_dict(event) for event in affect.read_log(log)])
 
@@ -87,7 +96,7 @@ def test_a_model_may_ask_for_a_tool_by_any_name(log, write, tool):
     assert scanned.stretches[0].tool.startswith("unnamed-")
 
 
-@each_writer
+@pytest.mark.parametrize("write", FORMATS | writers.SHELL_FORMATS, ids=lambda write: write.__name__)
 def test_how_a_file_is_saved_changes_nothing(log, write):
     records = list(write([*LOOP, [call(output="a\u2028b")]]))
     clean = list(affect.read_log(save(log, records)))
@@ -99,8 +108,17 @@ def test_how_a_file_is_saved_changes_nothing(log, write):
         "[" + ",\n".join(lines) + "]",
         "\ufeff\r\n" + json.dumps(records, indent=2).replace("\n", "\r\n"),
         json.dumps(records[0] if len(records) == 1 else records, indent=2),
+        "\n".join(json.dumps(record, indent=2) for record in records),  # as `jq .` prints it
+        "\n".join(json.dumps(record, indent=0) for record in records),
+        "".join(lines),
+        "[dotenv] loading .env\nWarning: no stdin\n" + "\n".join(lines),
     ):
         log.write_bytes(text.encode())
+        assert list(affect.read_log(log)) == clean
+    text = "\r\n".join(lines)
+    encoded = [text.encode(name) for name in ("utf-16", "utf-16-be", "utf-32")]
+    for data in (*encoded, gzip.compress(encoded[0]), zstd.compress(text.encode())):
+        log.write_bytes(data)
         assert list(affect.read_log(log)) == clean
 
 
@@ -121,11 +139,78 @@ def test_a_cut_last_line_is_dropped_with_a_notice(log, write, cut, caplog):
     assert caplog.text.count("the last line was cut off") == 1
 
 
-def test_a_bad_line_before_the_last_is_an_error(log):
-    first, second, *rest = as_lines(writers.pi(LOOP)).splitlines(keepends=True)
-    log.write_text("".join([first, second[:-9], "\n", *rest]))
-    with pytest.raises(InvalidInput, match=r"^line 2: not valid JSON"):
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "bad", ['{"type": "mess', '{"type": ', 'ge": 1}', "{oops", '{"a": [' * 9999]
+)
+def test_a_broken_line_is_skipped_with_a_notice(log, indent, bad, caplog):
+    records = list(writers.pi(LOOP))
+    clean = list(affect.read_log(save(log, records)))
+    lines = [json.dumps(record, indent=indent) + "\n" for record in records]
+    for place in (0, 3):
+        caplog.clear()
+        log.write_text("".join([*lines[:place], bad + "\n", *lines[place:]]))
+        assert list(affect.read_log(log)) == clean
+        (notice,) = caplog.messages
+        assert notice.startswith("skipped line ")
+        assert affect.scan(log).logs[0].broken_lines == 1
+
+
+def test_a_place_is_the_line_on_which_its_record_starts(log):
+    records = writers.claude_code(LOOP)
+    log.write_text("starting\n\n" + "\n".join(json.dumps(each, indent=1) for each in records))
+    lines = log.read_text().split("\n")
+    starts = [number for number, line in enumerate(lines, 1) if line == "{"]
+    (stretch,) = affect.scan(log).logs[0].stretches
+    assert (stretch.start_place, stretch.end_place) == (f"line {starts[2]}", f"line {starts[-1]}")
+
+
+@pytest.mark.parametrize(
+    "bad", [b'{"at": \n', b"oops\n", b'{"action": "reset", "reason": "\xe9"}\n']
+)
+def test_our_own_format_skips_nothing(log, bad):
+    first, *rest = as_lines(writers.ours(LOOP)).encode().splitlines(keepends=True)
+    log.write_bytes(b"".join([first, bad, *rest]))
+    with pytest.raises(InvalidInput, match=r"^line \d: not (valid JSON|UTF-8)"):
         affect.replay(log)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstd.compress])
+def test_a_compressed_log_may_be_neither_cut_nor_a_bomb(log, pack):
+    data = as_lines(writers.pi(LOOP)).encode()
+    log.write_bytes(pack(data)[:-12])
+    with pytest.raises(InvalidInput, match="cut off or damaged"):
+        affect.replay(log)
+    log.write_bytes(pack(data + b" " * 40_000_000))
+    with pytest.raises(InvalidInput, match="at most 200 times its size"):
+        affect.replay(log)
+
+
+def test_zstandard_without_its_extra_names_the_extra(log, monkeypatch):
+    log.write_bytes(zstd.compress(as_lines(writers.codex(LOOP)).encode()))
+    monkeypatch.setitem(sys.modules, zstd.__name__.partition(".")[0], None)
+    with pytest.raises(ImportError, match=r"agent-affect\[zstd\]"):
+        affect.replay(log)
+    assert "agent-affect[zstd]" in affect.scan(log.parent).errors[str(log)]
+
+
+@pytest.mark.parametrize(
+    ("piece", "count", "limit"),
+    [('"' + "x" * 997 + '",', 250_000, "characters"), ("{},", 2 * 10**7, "brackets")],
+    ids=["text", "objects"],
+)
+def test_a_huge_line_is_refused_within_a_machines_memory(log, piece, count, limit):
+    with log.open("w", encoding="utf-8") as file:
+        file.write(as_lines(writers.pi(LOOP)) + '["\U0001f600",')
+        file.writelines([piece * (count // 100)] * 100)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
+
+    done = python("-m", "affect", "scan", log, check=False, preexec_fn=cap)
+    log.unlink()
+    assert (done.returncode, "1 stuck stretch" in done.stdout) == (1, True)
+    assert f" {limit}\n" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -180,18 +265,22 @@ def test_events_out_of_order_are_counted(log, caplog):
 def test_a_log_that_must_be_read_whole_has_a_limit(log, monkeypatch, separator):
     log.write_text(json.dumps(list(writers.pi(LOOP * 50)), indent=separator))
     monkeypatch.setattr("affect.formats.logs.source.SIZE_LIMIT", 100_000)
-    with pytest.raises(InvalidInput, match=r"at most 100,000 bytes$"):
+    with pytest.raises(InvalidInput, match=r"at most 100,000 characters$"):
         affect.replay(log)
 
 
-@pytest.mark.parametrize("write", [writers.ours, writers.claude_code, writers.pi, writers.codex])
-def test_lines_are_streamed(log, write):
-    save(log, write([[call(command="x" * 10_000, output="y" * 10_000)]] * 200))
+@pytest.mark.parametrize("write", [writers.ours, writers.claude_code, writers.gemini_cli])
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
+def test_lines_are_streamed(log, write, indent, pack):
+    records = write([[call(command="x" * 10_000, output="y" * 10_000)]] * 200)
+    data = "\n".join(json.dumps(record, indent=indent) for record in records).encode()
+    log.write_bytes(pack(data))
     tracemalloc.start()
     deque(affect.read_log(log), maxlen=0)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < log.stat().st_size / 4
+    assert peak < len(data) / 4
 
 
 def test_our_own_lines_may_have_the_keys_of_any_other_format(log):

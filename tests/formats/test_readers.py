@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 import affect
-from affect.events import Intervene, Observe
+from affect.events import EndSession, Intervene, Observe
 from affect.integrations.claude_code._calls import Call, job_file, read_call
 from tests.formats import writers
 from tests.formats.writers import LOOP, PROMPT, call, save, stamp
@@ -116,6 +116,7 @@ def test_only_a_person_prompts_claude_code(read):
         said("<command-name>/clear</command-name>"),
         said([{"type": "text", "text": "[Request interrupted by user]"}]),
         said("Caveat", isMeta=True),
+        said("Check again", isMeta=True, turnOrigin="scheduled", promptSource="system"),
         said("So far", isCompactSummary=True),
         said("Your task", isSidechain=True),
         said("Your task", parent_tool_use_id="c1"),
@@ -240,6 +241,7 @@ def test_openhands_verdicts_and_delegates(read):
             seen,
         ]
     )
+    assert events.pop(2) == EndSession(session="s/5", at=NOON)
     assert [(e.session, e.ok) for e in events] == [("s", None), ("s/5", False), ("s", False)]
     assert counts == (5, 2, 2, 1, 0)
 
@@ -251,6 +253,7 @@ def test_atifs_copied_steps_and_subagents(read):
     assert [(e.action, e.session) for e in events] == [
         ("intervene", "s"),
         ("observe", "s/a"),
+        ("end_session", "s/a"),
         ("observe", "s"),
     ]
 
@@ -261,3 +264,149 @@ def test_tempos_spelling_of_spans(read):
     text = text.replace("resourceSpans", "batches")
     tempo = json.loads(text.replace("scopeSpans", "instrumentationLibrarySpans"))
     assert read(tempo) == read(exports)
+
+
+@pytest.mark.parametrize("code", [2, "2", 2.0, "STATUS_CODE_ERROR", "Error"])
+def test_a_spans_error_in_any_spelling(read, code):
+    text = json.dumps(list(writers.otel_genai(LOOP))).replace(
+        '"code": 2', f'"code": {json.dumps(code)}'
+    )
+    assert read(json.loads(text))[1] == (6, 6, 0, 0, 0)
+
+
+@pytest.mark.parametrize("write", [writers.openhands_classic, writers.openhands_sdk])
+@pytest.mark.parametrize(
+    ("code", "ok"),
+    [(1.0, False), ("1", False), (-9, False), ("0", True), ("-1", None), ("?", None)],
+)
+def test_an_exit_code_in_any_spelling(read, write, code, ok):
+    text = json.dumps(list(write([[call()]]))).replace('_code": 1', f'_code": {json.dumps(code)}')
+    assert outcomes(read(json.loads(text))[0]) == [("bash", ok)]
+
+
+@pytest.mark.parametrize("write", [writers.claude_code, writers.pi, writers.anthropic])
+@pytest.mark.parametrize("flag", ["1", '"true"', '"True"'])
+def test_a_flag_in_any_spelling(read, write, flag):
+    assert read(json.loads(json.dumps(list(write(LOOP))).replace("true", flag)))[1][:2] == (6, 6)
+
+
+@pytest.mark.parametrize("has_ordinals", [False, True])
+def test_a_codex_fork_leaves_out_its_parents_calls(read, has_ordinals):
+    meta, *polls = writers.codex([PROMPT, *[[call(output="building", ok=True)]] * 9])
+    copied = [line | {"timestamp": stamp(100)} for line in (meta, *polls)]
+    own = [line | {"timestamp": stamp(105)} for line in writers.codex([[call()]])][1:]
+    payload = {"id": "fork", "forked_from_id": "s"}
+    if has_ordinals:
+        payload = {"id": "fork", "subagent_history_start_ordinal": len(copied) + 1}
+        own = [line | {"timestamp": stamp(100)} for line in own]
+    lines = [copied[0] | {"payload": payload}, *copied, *own]
+    events, counts = read(line | {"ordinal": n} for n, line in enumerate(lines))
+    assert ([event.session for event in events], counts) == (["fork"], (1, 1, 0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [{"parent_tool_use_id": "c0"}, {"isSidechain": True, "agentId": "a"}, {"isSidechain": True}],
+)
+def test_a_subagent_that_has_returned_is_not_stuck(tmp_path, marks):
+    task = call("Task", ok=True) | {"arguments": {"prompt": PROMPT}}
+    start, end = writers.claude_code([[task]])
+    inner = json.loads(json.dumps(list(writers.claude_code(LOOP, **marks))).replace('"c0"', '"d0"'))
+    inner = [
+        line | marks | {"uuid": f"u{n}", "parentUuid": f"u{n - 1}"} for n, line in enumerate(inner)
+    ]
+    end |= {"timestamp": stamp(9), "toolUseResult": {"agentId": "a"}}
+    run = affect.replay(save(tmp_path / "log", [start, *inner, end]))
+    assert [affect.inspect(state).stuck for state in run[-2:]] == ["stop_and_report", None]
+
+
+def test_a_subagents_own_file_ends_it_only_with_an_answer(read):
+    marks = {"isSidechain": True, "agentId": "a"}
+    lines = list(writers.claude_code(LOOP, **marks))
+    answer = said("I gave up.", **marks) | {"type": "assistant"}
+    assert read([*lines, answer])[0][-1].action == "end_session"
+    assert read([answer, *lines])[0][-1].action == "observe"
+
+
+def test_omps_loop_is_no_person(read):
+    lines = list(writers.pi([PROMPT, [call()], PROMPT, *[[call()]] * 2, PROMPT]))
+    lines[-1]["timestamp"] = stamp(60)
+    for line in lines[1:]:
+        line["message"]["attribution"] = "user"
+    assert [e.at - NOON for e in read(lines)[0] if e.action == "intervene"] == [
+        timedelta(),
+        timedelta(seconds=60),
+    ]
+
+
+def test_omps_stopwatch_is_not_part_of_an_output(read):
+    story = [[call(output=f"ok\n\nWall time: 0.{n} seconds", ok=True)] for n in range(2)]
+    first, second = read(writers.pi(story))[0]
+    assert first.result == second.result
+
+
+def test_openclaw_fails_without_a_flag_and_its_last_poll_stands_for_the_command(read):
+    details = [
+        {"status": "completed", "exitCode": 1},
+        {"status": "error"},
+        {"status": "running", "sessionId": "p"},
+        {"status": "running", "sessionId": "p"},
+        {"status": "completed", "sessionId": "p", "exitCode": 0},
+    ]
+    lines = list(writers.pi([[call(tool, ok=True)] for tool in ["exec"] * 3 + ["process"] * 2]))
+    for line, each in zip(lines[2::2], details, strict=True):
+        line["message"]["details"] = each
+    events, counts = read(lines)
+    assert outcomes(events) == [("exec", False), ("exec", False), ("exec", True)]
+    assert counts == (5, 2, 0, 2, 0)
+
+
+@pytest.mark.parametrize("write", writers.SHELL_FORMATS, ids=lambda write: write.__name__)
+def test_a_shell_agents_loop_is_found(tmp_path, write):
+    (log,) = affect.scan(save(tmp_path / "log", write(LOOP))).logs
+    assert (log.format, log.tool_calls) == (writers.SHELL_FORMATS[write], 6)
+    assert (log.failed, log.unknown) == ((0, 6) if write is writers.swe_agent else (6, 0))
+    assert [(each.tool, each.repeats) for each in log.stretches] == [("bash", 6)]
+
+
+def test_each_attempt_of_swe_agent_is_a_session(read):
+    (run,) = writers.swe_agent([[call()], [call(command=" ")]])
+    events, _ = read([run | {"attempts": [run, run]}])
+    assert [event.session for event in events] == ["s", "s/2"]
+
+
+def test_mini_swe_agents_own_messages_are_no_prompts(read):
+    (run,) = writers.mini_swe_agent_1([[call()]])
+    prompt, asked, _ = run["messages"]
+    told = ["The last command <command>make</command> timed out", "Command not executed", "diff"]
+    bare_list = [*run["messages"], *(m for t in told for m in (asked, prompt | {"content": t}))]
+    events, counts = read([bare_list])
+    assert [event.action for event in events] == ["intervene", "observe", "observe"]
+    assert counts == (3, 2, 1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("info", "counts"), [("timed out", (1, 1, 0)), ("action was not executed", (1, 0, 1))]
+)
+def test_mini_swe_agents_code_for_a_command_that_did_not_end(read, info, counts):
+    (run,) = writers.mini_swe_agent_2([[call()]])
+    run["messages"][-1]["extra"] |= {"returncode": -1, "exception_info": info}
+    assert read([run])[1][:3] == counts
+
+
+def test_geminis_failing_command_and_repeated_messages(read):
+    def shell(n, end):
+        return [call("run_shell_command", output=f"{end}\nProcess Group PGID: {n}", ok=True)]
+
+    story = [
+        shell(1, "no\nExit Code: 2"),
+        shell(2, "no\nExit Code: 2"),
+        shell(3, "Exit Code: 2\nok"),
+    ]
+    header, *lines = writers.gemini_cli([PROMPT, *story])
+    messages = list({line["id"]: line for line in lines if "id" in line}.values())
+    context = {"id": "x", "type": "user", "content": "<session_context>"}
+    events, counts = read([header, *lines, context, {"$set": {"messages": messages}}])
+    assert [getattr(event, "ok", "prompt") for event in events] == ["prompt", False, False, True]
+    assert events[1].result == events[2].result
+    assert read([header | {"messages": messages}]) == (events, counts)

@@ -226,6 +226,84 @@ def atif(story):
     yield {"schema_version": "ATIF-v1.7", "session_id": "s", "steps": steps}
 
 
+def swe_agent(story):
+    calls = [c for _, _, calls in turns(story) for c in calls]
+    steps = [{"action": c["arguments"]["command"], "observation": c["output"]} for c in calls]
+    yield {"trajectory": steps, "history": [{"role": "user", "content": PROMPT}], "info": {}}
+
+
+def mini_swe_agent_1(story):
+    messages = [{"role": "user", "content": PROMPT}]
+    for c in (c for _, _, calls in turns(story) for c in calls):
+        answer = f"<returncode>{int(not c['ok'])}</returncode>\n<output>\n{c['output']}</output>"
+        messages += [
+            {"role": "assistant", "content": f"Next.\n```bash\n{c['arguments']['command']}\n```"},
+            {"role": "user", "content": answer},
+        ]
+    yield {"messages": messages, "trajectory_format": "mini-swe-agent-1"}
+
+
+def mini_swe_agent_2(story):
+    messages = []
+    for n, _, calls in turns(story):
+        at = {"timestamp": NOON.timestamp() + n}
+        actions = [c["arguments"] | {"tool_call_id": c["id"]} for c in calls]
+        reply = {"role": "assistant", "tool_calls": _tool_calls(calls)}
+        prompt = {"role": "user", "content": f"Interrupted by user: {PROMPT}"}
+        messages += [reply | {"extra": {"actions": actions} | at} if calls else prompt] + [
+            {"role": "tool", "tool_call_id": c["id"], "content": "..."}
+            | {"extra": {"raw_output": c["output"], "returncode": int(not c["ok"])} | at}
+            for c in calls
+        ]
+    yield {"messages": messages, "trajectory_format": "mini-swe-agent-1.1"}
+
+
+def gemini_cli(story):
+    yield {"sessionId": "s", "projectHash": "p"}
+    for n, at, calls in turns(story):
+        message = {"id": f"m{n}", "timestamp": at, "type": "gemini" if calls else "user"}
+        yield message | {"content": "" if calls else [{"text": PROMPT}]}
+        yield {"$set": {"lastUpdated": at}}
+        made = [
+            {"id": c["id"], "name": c["tool"], "args": c["arguments"]}
+            | {"status": "success" if c["ok"] else "error"}
+            | {"result": [{"functionResponse": {"response": {"output": c["output"]}}}]}
+            for c in calls
+        ]
+        yield from [message | {"toolCalls": made}] * bool(calls)
+
+
+def pydantic_ai(story):
+    for _, at, calls in turns(story):
+        ids = [{"tool_name": c["tool"], "tool_call_id": c["id"]} for c in calls]
+        pairs = list(zip(ids, calls, strict=True))
+        asked = [id | {"part_kind": "tool-call", "args": c["arguments"]} for id, c in pairs]
+        answers = [
+            id
+            | {"part_kind": "tool-return", "content": c["output"]}
+            | {"outcome": "success" if c["ok"] else "failed"}
+            for id, c in pairs
+        ]
+        yield from [{"kind": "response", "parts": asked, "timestamp": at}] * bool(calls)
+        parts = answers or [{"part_kind": "user-prompt", "content": PROMPT}]
+        yield {"kind": "request", "parts": parts, "timestamp": at}
+
+
+def langchain(story):
+    for _, _, calls in turns(story):
+        asked = [{"id": c["id"], "name": c["tool"], "args": c["arguments"]} for c in calls]
+        yield {"type": "ai" if calls else "human", "data": {"content": "", "tool_calls": asked}}
+        for c in calls:
+            data = {"content": c["output"], "tool_call_id": c["id"]}
+            yield {"type": "tool", "data": data | {"status": "success" if c["ok"] else "error"}}
+
+
+# These have one tool, so they cannot tell every story.
+SHELL_FORMATS = {
+    swe_agent: "swe-agent",
+    mini_swe_agent_1: "mini-swe-agent",
+    mini_swe_agent_2: "mini-swe-agent",
+}
 FORMATS = {
     ours: "affect",
     claude_code: "claude-code",
@@ -239,6 +317,9 @@ FORMATS = {
     openhands_classic: "openhands",
     openhands_sdk: "openhands",
     atif: "atif",
+    gemini_cli: "gemini-cli",
+    pydantic_ai: "pydantic-ai",
+    langchain: "langchain",
 }
 
 

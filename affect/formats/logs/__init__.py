@@ -2,32 +2,40 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import chain
 from types import ModuleType
-from typing import IO
+from typing import IO, Any
+
+import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Observe, Step, step
-from affect.core.state import State
+from affect.core.state import State, now
 from affect.formats.logs import (
     anthropic,
     atif,
     claude_code,
     codex,
     conversations,
+    gemini_cli,
+    langchain,
+    mini_swe_agent,
     openai,
     openhands,
     otel,
     own,
     pi,
+    pydantic_ai,
+    swe_agent,
 )
-from affect.formats.logs.own import Placed
-from affect.formats.logs.source import Record, Source, TooLarge, event_files
+from affect.formats.logs.own import Logged
+from affect.formats.logs.source import Record, Source, event_files
 from affect.formats.logs.translation import Translation
 from affect.views.text import span
 
@@ -39,53 +47,75 @@ FORMATS: dict[str, ModuleType] = {
     "claude-code": claude_code,
     "pi": pi,
     "codex": codex,
+    "gemini-cli": gemini_cli,
     "otel": otel,
+    "swe-agent": swe_agent,
+    "mini-swe-agent": mini_swe_agent,  # before the message lists, which it resembles
+    "pydantic-ai": pydantic_ai,
+    "langchain": langchain,
     "openai": openai,
     "anthropic": anthropic,
     "openhands": openhands,
     "atif": atif,
 }
+VERDICTS = ("succeeded", "failed", "excused", "unknown")
 
-_LOOKAHEAD = 1000  # records, for one that shows the format
-_NO_FORMAT = f"fits none of the log formats ({', '.join(FORMATS)})"
+# How far to look for a record that shows the format.
+_LOOKAHEAD, _LOOKAHEAD_SIZE = 1000, 16 * 1024 * 1024  # records, characters
+_NO_FORMAT = f"this fits none of the log formats ({', '.join(FORMATS)})"
 _JITTER = timedelta(seconds=1)  # parallel writers are out of order by less, and it changes nothing
+_PACKED = re.compile(r"\.(?:gz|zst)$", re.IGNORECASE)
 
 _log = logging.getLogger("affect")
 
 
 class NotALog(InvalidInput):
-    """The content is JSON, but of no format that we read."""
+    """The file is of no format that we read."""
+
+
+class NotJSON(NotALog):
+    """The file does not even have a JSON value."""
 
 
 def read_log(path: Path, *, format: str | None = None) -> Iterator[Event]:
-    """The events in a log that an agent wrote, read as they are asked for.
+    """Yield the events in a log that an agent wrote, reading them as they are asked for.
 
-    `format` is "affect", "claude-code", "pi", "codex", "otel", "openai", "anthropic", "openhands"
-    or "atif"; by default the content tells. What had to be assumed or left out is logged, once, as
-    a warning. The events hold digests, never a tool's arguments or output.
+    `format` is a name such as "claude-code", "codex" or "otel"; by default the content tells. What
+    had to be assumed or skipped is logged once, as a warning. The events hold digests, never a
+    tool's arguments or output.
     """
-    return (event for _, event in from_path(located(path), format_named(format)))
+    return (logged.event for logged in from_path(located(path), format_named(format)))
 
 
-def from_path(path: Path, format: str | None = None) -> Iterator[Placed]:
+def from_path(path: Path, format: str | None = None) -> Iterator[Logged]:
     with opened(path, format) as log:
         yield from log
 
 
-def from_items(items: Iterable[object]) -> Iterator[Placed]:
-    """Events, and mappings in our own format, as events."""
+def from_items(items: Iterable[object]) -> Iterator[Logged]:
+    """Read events, and mappings in our own format."""
     return _watching_order(own.from_items(items), _log.warning)
 
 
-def play(placed: Iterable[Placed], state: State) -> Iterator[Step]:
-    """Each event's step, from `state` on."""
-    for place, event in placed:
+def play(
+    log: Iterable[Logged], state: State, origin: datetime | timedelta | None = None
+) -> Iterator[tuple[Logged, Step]]:
+    """Yield each event with its step. A timedelta counts from `origin`, by default from `state`."""
+    start: Any = now(state) if origin is None else origin
+    for logged in log:
+        event = logged.event
         try:
+            if isinstance(event.at, timedelta):
+                event = attrs.evolve(event, at=start + event.at)
             made = step(state, event)
+            if state.at is None and made.after.at is not None:  # the first date
+                start = made.after.at - (state.elapsed - start)
         except InvalidInput as error:
-            raise InvalidInput(f"{place}: {error}") from None
+            raise InvalidInput(f"{logged.place}: {error}") from None
+        except OverflowError:
+            raise InvalidInput(f"{logged.place}: at must stay within the years 1 to 9999") from None
         state = made.after
-        yield made
+        yield logged, made
 
 
 class Log:
@@ -94,7 +124,7 @@ class Log:
     Attributes:
         format: One of `FORMATS`.
         fits: Whether the content bears that out. It may not, if the format was given.
-        counts: So far: the tool calls by their verdict, and "model_errors".
+        counts: So far: the tool calls by their verdict, "model_errors" and "tokens".
     """
 
     def __init__(
@@ -109,20 +139,14 @@ class Log:
         self._name, self._tell = name, notify
         self._told: set[str] = set()
         self._translation = Translation(self.counts, self._notify)
-        source = Source(self._notify)
+        self._source = source = Source(self._notify)
         rest = source.of_folder(content) if isinstance(content, str) else source.of_file(content)
         format = format_named(format)
-        ahead: list[Record] = []
-        source.may_be_cut = format not in (None, OURS)
-        found = _recognise(rest, ahead, format)
-        if ahead and not (found or format):
-            raise NotALog(f"this {_NO_FORMAT}")
+        found, ahead = _recognise(rest, source, format)
         self.format, self.fits = found or format or OURS, found is not None
         self._records = chain(ahead, rest)
-        source.may_be_cut = self.format != OURS
-        if self.format == OURS:
-            source.line_limit = own.LINE_LIMIT
-        elif not found:
+        source.settle(strict_limit=own.LINE_LIMIT if self.format == OURS else None)
+        if self.format != OURS and not found:
             self._notify(f"this does not look like the format {format}")
 
     @property
@@ -130,19 +154,35 @@ class Log:
         """False while the times of the events are made up."""
         return self._translation.has_times
 
-    def __iter__(self) -> Iterator[Placed]:
-        if self.format == OURS:
-            placed = self._counted(own.read(self._records, self._notify))
-        else:
-            placed = self._translation.events(FORMATS[self.format].read(self._records, self._name))
-        return _watching_order(placed, self._notify)
+    @property
+    def usages(self) -> dict[bytes, int]:
+        """The tokens of the first replies, under keys that a copy in another log has too."""
+        return self._translation.usages
 
-    def _counted(self, placed: Iterable[Placed]) -> Iterator[Placed]:
+    @property
+    def broken_lines(self) -> int:
+        """How many records have been skipped because they are not valid JSON."""
+        return self._source.broken
+
+    @property
+    def tool_calls(self) -> int:
+        return sum(self.counts[verdict] for verdict in VERDICTS)
+
+    def __iter__(self) -> Iterator[Logged]:
+        if self.format == OURS:
+            logged = self._counted(own.read(self._records))
+        else:
+            logged = self._translation.events(FORMATS[self.format].read(self._records, self._name))
+        yield from _watching_order(logged, self._notify)
+        if self.format != OURS and not self.tool_calls:
+            self._notify("no tool call was recognised")
+
+    def _counted(self, log: Iterable[Logged]) -> Iterator[Logged]:
         verdicts = {True: "succeeded", False: "failed", None: "unknown"}
-        for place, event in placed:
-            if isinstance(event, Observe) and (event.tool or event.ok is False):
+        for logged in log:
+            if isinstance(event := logged.event, Observe) and (event.tool or event.ok is False):
                 self.counts[verdicts[event.ok] if event.tool else "model_errors"] += 1
-            yield place, event
+            yield logged
 
     def _notify(self, notice: str) -> None:
         if notice not in self._told:
@@ -161,7 +201,8 @@ def opened(
             yield Log(folder, session, format, notify)
             return
     with open(path, "rb") as file:
-        yield Log(file, os.path.splitext(os.path.basename(path))[0], format, notify)
+        name, _ = os.path.splitext(_PACKED.sub("", os.path.basename(path)))
+        yield Log(file, name, format, notify)
 
 
 def located(path: object) -> str:
@@ -179,36 +220,43 @@ def format_named(format: object) -> str | None:
     return name
 
 
-def _recognise(records: Iterator[Record], ahead: list[Record], given: str | None) -> str | None:
-    """The format of the first record that has one. Those that were read go into `ahead`."""
-    names = [given] if given else list(FORMATS)
-    try:
-        for place, record in records:
-            ahead.append((place, record))
-            for name in names:
-                if isinstance(record, dict) and FORMATS[name].fits(record):
-                    return name
-            if len(ahead) == _LOOKAHEAD:
-                break
-    except TooLarge:
-        raise
-    except InvalidInput as error:
-        raise InvalidInput(str(error) if given else f"{error}; this {_NO_FORMAT}") from None
+def _recognise(
+    records: Iterator[Record], source: Source, given: str | None
+) -> tuple[str | None, list[Record]]:
+    """Return the format of the first record that has one, and the records that were read."""
+    names, ahead = [given] if given else list(FORMATS), []
+    for place, record in records:
+        ahead.append((place, record))
+        for name in names:
+            if isinstance(record, dict) and FORMATS[name].fits(record):
+                return name, ahead
+        if len(ahead) == _LOOKAHEAD or (source.size > _LOOKAHEAD_SIZE and place.startswith("line")):
+            break
     # Without a tool call, the two kinds of message list are the same.
     if given in (None, "openai", "anthropic") and any(conversations.has_talk(r) for _, r in ahead):
-        return given or "openai"
-    return None
+        return given or "openai", ahead
+    if source.problem and not ahead:
+        is_broken_log = source.opens_as_json and source.mentions_calls
+        error = InvalidInput if is_broken_log else NotJSON
+        raise error(source.problem if given else f"{source.problem}; {_NO_FORMAT}")
+    if ahead and not given:
+        if source.mentions_calls:
+            raise InvalidInput(f"{_NO_FORMAT}, though it mentions tool calls")
+        raise NotALog(_NO_FORMAT)
+    return None, ahead
 
 
-def _watching_order(placed: Iterable[Placed], notify: Callable[[str], None]) -> Iterator[Placed]:
-    latest, late, worst = None, 0, timedelta()
-    for place, event in placed:
-        if event.at is not None:
-            if latest is None or event.at >= latest:
-                latest = event.at
+def _watching_order(log: Iterable[Logged], notify: Callable[[str], None]) -> Iterator[Logged]:
+    latest: Any = None
+    late, worst = 0, timedelta()
+    for logged in log:
+        at: Any = logged.event.at  # a datetime or a timedelta
+        if at is not None:
+            if type(at) is not type(latest) or at >= latest:
+                latest = at
             else:
-                late, worst = late + 1, max(worst, latest - event.at)
-        yield place, event
+                late, worst = late + 1, max(worst, latest - at)
+        yield logged
     if worst >= _JITTER:
         notify(
             f"{late:,} event{' is' if late == 1 else 's are'} out of order, by up to "

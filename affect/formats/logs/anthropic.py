@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from affect.formats.logs import conversations
-from affect.formats.logs.entries import Call, Entry, Prompt, Recent, Result, objects, text
+from affect.formats.logs.entries import Call, Entry, Prompt, Recent, Result, is_true, objects, text
 from affect.formats.logs.source import Record
 
 
@@ -37,14 +37,14 @@ def uses(content: object, session: object, batch: object) -> Iterator[tuple[str,
 
 
 def results(content: object) -> Iterator[tuple[str, bool, str]]:
-    """Each result's id, whether it is flagged as an error, and its output."""
+    """Yield each result's id, whether it is flagged as an error, and its output."""
     for block in objects(content):
         if block.get("type") == "tool_result" and isinstance(id := block.get("tool_use_id"), str):
-            yield id, block.get("is_error") is True, text(block.get("content"))
+            yield id, is_true(block.get("is_error")), text(block.get("content"))
 
 
 def said(content: object) -> str:
-    """The words of a user's message. Text beside a tool's result is the harness's own."""
+    """Return the words of a user's message. Text beside a tool's result is the harness's own."""
     for block in objects(content):
         if block.get("type") == "tool_result":
             return ""

@@ -4,7 +4,17 @@ from collections.abc import Iterable, Iterator
 from heapq import merge
 from typing import Any
 
-from affect.formats.logs.entries import Call, Entry, Prompt, Result, dig, objects, text
+from affect.formats.logs.entries import (
+    Call,
+    Entry,
+    Prompt,
+    Result,
+    Returned,
+    dig,
+    is_true,
+    objects,
+    text,
+)
 from affect.formats.logs.source import Record
 
 
@@ -18,7 +28,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
         within = f"{place}, " if number else ""
         runs = [_steps(record, session, within, has_user=True)]
         nested = objects(dig(record, "subagent_trajectories"))
-        for index, run in enumerate(nested, 1):  # which grows, to any depth
+        for index, run in enumerate(nested, 1):  # the list grows as deeper subagents are found
             nested += objects(run.get("subagent_trajectories"))
             own = f"{session}/{run.get('trajectory_id') or index}"
             runs.append(_steps(run, own, f"{within}subagent {index}, ", has_user=False))
@@ -26,6 +36,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
 
 
 def _steps(run: object, session: object, within: str, *, has_user: bool) -> Iterator[Entry]:
+    place, at = within, None
     for number, step in enumerate(objects(dig(run, "steps")), 1):
         if step.get("is_copied_context"):
             continue
@@ -43,6 +54,8 @@ def _steps(run: object, session: object, within: str, *, has_user: bool) -> Iter
                 call = Call(made.get("function_name"), made.get("arguments"), session, number)
                 output = text(result.get("content"))
                 has_failed = output.rstrip().endswith("[error] tool reported failure") or any(
-                    dig(part, "extra", "tool_result_is_error") is True for part in (result, step)
+                    is_true(dig(part, "extra", "tool_result_is_error")) for part in (result, step)
                 )
                 yield place, at, Result(call, "failed" if has_failed else "unknown", output)
+    if not has_user:
+        yield place, at, Returned(session)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from affect.core.stuck import digests
 from affect.formats import claude_calls
 from affect.formats.logs import anthropic
 from affect.formats.logs.entries import (
@@ -14,10 +15,14 @@ from affect.formats.logs.entries import (
     Recent,
     Reply,
     Result,
+    Returned,
+    Usage,
     Verdict,
     dig,
     ended,
+    objects,
     text,
+    total,
 )
 from affect.formats.logs.source import Record
 
@@ -25,6 +30,13 @@ _MODEL = "claude"  # a failed request's line does not say which
 _NOTICE = "<task-notification>"
 _NOTICE_FIELD = re.compile(r"<(task-id|status|summary)>([^\n]{0,2000}?)</\1>")
 _NOT_A_PERSON = ("<command-", "<local-command-", "[Request interrupted")
+_TOKENS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+_RUN_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _ENDINGS: dict[str, Verdict] = {"completed": "succeeded", "failed": "failed"}
 
 
@@ -45,6 +57,9 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
         if isinstance(line, dict):
             for found in transcript.read(line):
                 yield place, line.get("timestamp"), found
+    # A subagent's own file ends with its answer, which not every version marks as the last.
+    for session in transcript.answering:
+        yield place, dig(line, "timestamp"), Returned(session)
 
 
 class _Transcript:
@@ -54,6 +69,10 @@ class _Transcript:
         self._jobs: Recent[Call] = Recent()
         self._roots: Recent[str] = Recent()
         self._seen: Recent[None] = Recent(20_000)  # resuming can copy lines
+        self._counted: Recent[int] = Recent(20_000)  # tokens, by reply
+        self._tokens = 0
+        self._assigned: Recent[str] = Recent()  # subagents without an id, by their prompt's digest
+        self.answering: Recent[None] = Recent()  # subagents whose last message called no tool
 
     def read(self, line: dict[str, Any]) -> Iterator[Found]:
         main = line.get("sessionId") or line.get("session_id") or self._name
@@ -61,31 +80,61 @@ class _Transcript:
         session = f"{main}/{subagent}" if subagent else main
         match line.get("type"):
             case "assistant":
-                message = line.get("message")
-                content, batch = dig(message, "content"), dig(message, "id")
-                for id, call in anthropic.uses(content, session, batch):
-                    arguments = claude_calls.essential_arguments(call.tool, call.arguments)
-                    self._calls[id] = call._replace(arguments=arguments)
-                if not (line.get("isApiErrorMessage") or line.get("error")):
-                    yield Reply(_MODEL, ok=True)
-                elif self._is_new(line.get("uuid")):
-                    yield Reply(_MODEL, ok=False)
+                yield from self._reply(line, session, is_subagent=bool(subagent))
             case "user":
                 content = dig(line, "message", "content")
                 for id, flagged, output in anthropic.results(content):
                     if (made := self._calls.pop(id, None)) and self._is_new(id):
                         verdict = self._verdict(line, made, flagged, output)
                         yield Result(made, verdict, claude_calls.essential_output(output))
+                        if made.tool in ("Agent", "Task"):
+                            yield from self._returned(line, main, id, made)
                 if words := anthropic.said(content):
+                    if subagent and subagent == line.get("uuid"):
+                        self._assigned[digests.digest(words)] = session
                     yield from self._heard(line, words, None if subagent else main)
             case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
                 words = text(line["attachment"].get("prompt")).strip()
                 yield from self._heard(line, words, None if subagent else main)
             case "system" if line.get("subtype") in ("api_error", "api_retry"):
                 if self._is_new(line.get("uuid")):
-                    yield Reply(_MODEL, ok=False)
+                    yield Reply(_MODEL, False, session)
             case "system" if line.get("subtype") == "task_notification":
                 yield from self._end(line.get("task_id"), line.get("status"), line.get("summary"))
+                yield Returned(f"{main}/{line.get('tool_use_id')}")
+            case "result" if isinstance(models := line.get("modelUsage"), dict):
+                # The lines of stream-json understate their output. This is the total so far.
+                tokens = sum(total(each, *_RUN_TOKENS) for each in objects([*models.values()]))
+                yield Usage(None, max(tokens - self._tokens, 0), line.get("uuid"))
+                self._tokens = max(tokens, self._tokens)
+
+    def _reply(self, line: dict[str, Any], session: Any, *, is_subagent: bool) -> Iterator[Found]:
+        message, has_calls = line.get("message"), False
+        batch = dig(message, "id")
+        for id, call in anthropic.uses(dig(message, "content"), session, batch):
+            arguments = claude_calls.essential_arguments(call.tool, call.arguments)
+            self._calls[id], has_calls = Call(call.tool, arguments, session, batch), True
+        # Each of a reply's lines repeats its usage, and the output grows on the way.
+        tokens = total(dig(message, "usage"), *_TOKENS)
+        if (more := tokens - self._counted.get(str(batch), 0) * bool(batch)) > 0:
+            self._counted[str(batch)], self._tokens = tokens, self._tokens + more
+            yield Usage(session, more, batch)
+        if not (line.get("isApiErrorMessage") or line.get("error")):
+            yield Reply(_MODEL, True, session)
+        elif self._is_new(line.get("uuid")):
+            yield Reply(_MODEL, False, session)
+        if is_subagent and has_calls:
+            self.answering.pop(session, None)
+        elif is_subagent:
+            self.answering[session] = None
+
+    def _returned(self, line: dict[str, Any], main: object, id: str, call: Call) -> Iterator[Found]:
+        """End the subagent that a call started, under each name that it may have."""
+        details = line.get("toolUseResult") or line.get("tool_use_result")
+        if dig(details, "status") != "async_launched":
+            prompt = digests.digest(text(dig(call.arguments, "prompt")).strip())
+            yield Returned(self._assigned.pop(prompt, f"{main}/{id}"))
+            yield Returned(f"{main}/{dig(details, 'agentId')}")
 
     def _subagent(self, line: dict[str, Any]) -> object:
         if not line.get("isSidechain"):
@@ -108,12 +157,13 @@ class _Transcript:
         return "succeeded"
 
     def _heard(self, line: dict[str, Any], words: str, session: object) -> Iterator[Found]:
-        """A subagent, for which `session` is None, hears only from other agents."""
+        """Read a user's message. `session` is None for a subagent, to which no person speaks."""
         if words.startswith(_NOTICE):
             for notice in words.split(_NOTICE):
                 fields = dict(reversed(_NOTICE_FIELD.findall(notice)))
                 yield from self._end(*map(fields.get, ("task-id", "status", "summary")))
         elif words and session and not words.startswith(_NOT_A_PERSON):
+            # A prompt that the model scheduled for itself has isMeta too.
             is_made_up = any(map(line.get, ("isMeta", "isCompactSummary", "isSynthetic")))
             if not is_made_up and self._is_new(line.get("uuid")):
                 yield Prompt(session)

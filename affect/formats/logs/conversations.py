@@ -1,4 +1,4 @@
-"""Message lists, as OpenAI's and Anthropic's formats both have them."""
+"""Lists of messages, which several formats share."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,7 +8,7 @@ from affect.formats.logs.source import Record
 
 
 def messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each message, after its place and its session. A record is a message, or a conversation."""
+    """Yield each message with its place and session. A record is a message, or a conversation."""
     for number, (place, record) in enumerate(records):
         if (listed := _listed(record)) is not None:
             session, within = (f"{name}/{number + 1}", f"{place}, ") if number else (name, "")
@@ -19,7 +19,7 @@ def messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, str, d
 
 
 def inside(record: object) -> list[dict[str, Any]]:
-    """The messages of a conversation, or the one message that a record is."""
+    """Return the messages of a conversation, or the one message that a record is."""
     return objects(_listed(record) or [record])
 
 

@@ -50,7 +50,7 @@ class Calls:
         self._batch = 0
 
     def read(self, item: dict[str, Any], session: object) -> tuple[Call, str] | None:
-        """The call that this item answers, if any, and its output."""
+        """Return the call that this item answers, if any, and its output."""
         if item.get("role") == "tool":
             return self._answer(item.get("tool_call_id"), item.get("content"))
         if item.get("type") in _OUTPUTS:

@@ -11,8 +11,11 @@ from affect.formats.logs.entries import (
     Recent,
     Reply,
     Result,
+    Returned,
     Verdict,
     dig,
+    integer,
+    is_true,
     objects,
     parsed,
     text,
@@ -62,19 +65,19 @@ class _Conversation:
             case "MessageEvent" if event.get("source") == "user":
                 yield Prompt(session)
             case "ConversationErrorEvent":
-                yield Reply(_MODEL, ok=False)
+                yield Reply(_MODEL, False, session)
             case "ActionEvent":
                 arguments = event.get("action") or dig(event, "tool_call", "arguments")
                 batch = event.get("llm_response_id")
                 self._calls[id] = unasked._replace(arguments=arguments, batch=batch)
-                yield Reply(_MODEL, ok=True)
+                yield Reply(_MODEL, True, session)
             case "UserRejectObservation":
                 yield Result(self._calls.pop(id, unasked), "excused", None)
             case "AgentErrorEvent":
                 yield Result(self._calls.pop(id, unasked), "failed", text(event.get("error")))
             case "ObservationEvent":
                 seen = event.get("observation")
-                verdict = _verdict(dig(seen, "is_error") is True, dig(seen, "exit_code"))
+                verdict = _verdict(is_true(dig(seen, "is_error")), dig(seen, "exit_code"))
                 output = text(dig(seen, "content") or dig(seen, "output"))
                 yield Result(self._calls.pop(id, unasked), verdict, output)
 
@@ -85,7 +88,7 @@ class _Conversation:
         elif event.get("action") == "delegate":
             self._sessions.append(f"{self._sessions[0]}/{event.get('id')}")
         elif kind == "delegate" and len(self._sessions) > 1:
-            self._sessions.pop()
+            yield Returned(self._sessions.pop())
         if kind and (metadata := event.get("tool_call_metadata")):
             output, code = text(event.get("content")), dig(event, "extras", "metadata", "exit_code")
             is_flagged = kind == "error" or (code is None and output.startswith("ERROR:"))
@@ -106,6 +109,6 @@ def _call(metadata: object, session: object) -> Call:
 
 
 def _verdict(is_flagged: bool, code: object) -> Verdict:
-    if is_flagged or (isinstance(code, int) and code > 0):
+    if is_flagged or integer(code) not in (None, 0, -1):  # -1: still running
         return "failed"
-    return "unknown" if code == -1 else "succeeded"  # -1: still running
+    return "succeeded" if code is None or integer(code) == 0 else "unknown"

@@ -10,7 +10,9 @@ from affect.formats.logs.entries import (
     Recent,
     Reply,
     Result,
+    Returned,
     dig,
+    integer,
     objects,
     parsed,
     text,
@@ -18,7 +20,7 @@ from affect.formats.logs.entries import (
 from affect.formats.logs.source import Record
 
 # Spans come unsorted, and a parent after its children, perhaps in a later export.
-_WINDOW = 10_000  # spans that are put together before any is told
+_WINDOW = 10_000  # spans that are sorted and linked together
 _DEPTH = 100
 
 _KINDS = {
@@ -52,7 +54,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
     batches: Recent[str] = Recent()
     prompted: Recent[bool] = Recent()  # a retry, or a wrapper's span, shows the same prompt again
     for spans in _windows(records):
-        for span in sorted(spans.values(), key=lambda span: span.end or 0):
+        for span in sorted(spans.values(), key=lambda span: (span.end or 0, span.kind == "agent")):
             if span.kind == "tool":
                 session, _ = _session(span, spans)
                 prompted.pop(session, None)
@@ -65,7 +67,9 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
                 if span.is_prompted and not is_nested and session not in prompted:
                     prompted[session] = True
                     yield span.place, span.end, Prompt(session)
-                yield span.place, span.end, Reply(span.name, ok=not span.has_failed)
+                yield span.place, span.end, Reply(span.name, not span.has_failed, session)
+            if span.kind in ("tool", "agent"):  # either may have been a subagent
+                yield span.place, span.end, Returned(f"{_root(span, spans)[0]}/{span.id}")
 
 
 def _windows(records: Iterable[Record]) -> Iterator[dict[tuple[str, str], _Span]]:
@@ -104,7 +108,7 @@ def _span(raw: dict[str, Any], place: str) -> _Span:
         kind=kind,
         session=first("gen_ai.conversation.id", "session.id"),
         name=first(*names, "llm.model_name") or raw.get("name"),
-        has_failed=dig(raw, "status", "code") in (2, "STATUS_CODE_ERROR") or "error.type" in given,
+        has_failed=_is_error(dig(raw, "status", "code")) or "error.type" in given,
     )
     if kind == "model":
         return span._replace(is_prompted=_is_prompted(given))
@@ -118,20 +122,29 @@ def _span(raw: dict[str, Any], place: str) -> _Span:
     return span._replace(arguments=arguments, output=None if output is None else text(output))
 
 
-def _session(span: _Span, spans: dict[tuple[str, str], _Span]) -> tuple[str, bool]:
-    """Its name, and whether it is a subagent's: one that a tool or another agent has started."""
+def _is_error(code: object) -> bool:
+    return integer(code) == 2 or (isinstance(code, str) and code.upper().endswith("ERROR"))
+
+
+def _root(span: _Span, spans: dict[tuple[str, str], _Span]) -> tuple[object, list[_Span]]:
+    """Return the span's conversation, and the agents and tools that it runs in, innermost first."""
     line = [span]
     while len(line) < _DEPTH and (parent := spans.get((span.trace, line[-1].parent))):
         line.append(parent)
     name = next((each.session for each in line if each.session), span.trace)
-    owners = [each for each in line[1:] if each.kind in ("agent", "tool")]
+    return name, [each for each in line[1:] if each.kind in ("agent", "tool")]
+
+
+def _session(span: _Span, spans: dict[tuple[str, str], _Span]) -> tuple[str, bool]:
+    """Return the span's session, and whether a tool or another agent started it as a subagent."""
+    name, owners = _root(span, spans)
     if len(owners) > 1 or (owners and owners[0].kind == "tool"):
         return f"{name}/{owners[0].id}", True
     return str(name), False
 
 
 def _is_prompted(given: dict[str, Any]) -> bool:
-    """Whether the last message to the model is a user's own words."""
+    """Say whether the last message to the model is a user's own words."""
     match parsed(_value(given.get("gen_ai.input.messages"))):
         case [*_, {"role": "user", "parts": parts}]:
             return all(part.get("type") != "tool_call_response" for part in objects(parts))
@@ -147,7 +160,7 @@ def _attributes(raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(tagged: object, depth: int = 0) -> Any:
-    """OTLP's `{"stringValue": "a"}` as "a", and so on."""
+    """Turn OTLP's `{"stringValue": "a"}` into "a", and so on."""
     match tagged:
         case {"arrayValue": {"values": list(items)}} if depth < _DEPTH:
             return [_value(item, depth + 1) for item in items]

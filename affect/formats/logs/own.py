@@ -1,26 +1,28 @@
 """Our own format: one JSON object a line, or one array of them, each an event with a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from affect.core.errors import InvalidInput
-from affect.core.events import BY_ACTION, Event, Observe
-from affect.core.unchecked import editor
+from affect.core.events import BY_ACTION, Event
 from affect.formats.lines import event_of
 from affect.formats.logs.source import Record
-from affect.formats.times import parse_time
 
-LINE_LIMIT = 8 * 1024 * 1024  # bytes: room for a log that also carries the tools' output
+LINE_LIMIT = 8 * 1024 * 1024  # characters: room for a log that also carries the tools' output
 
-Placed = tuple[str, Event]  # an event, after where it stands, such as "line 3"
 
-_PLAIN = {"at", "type", "name", "ok"}
-edit_outcome: Callable[..., Observe] = editor(Observe)
+class Logged(NamedTuple):
+    """An event, and what else its log says of it."""
+
+    place: str  # such as "line 3"
+    event: Event
+    arguments: object = None
+    output: object = None
+    tokens: int = 0  # that its session has spent since its last tool call
 
 
 def fits(record: dict[str, Any]) -> bool:
-    """Loosely, so that a slip in the first line gets an error that names it."""
+    """Match loosely, so that a slip in the first line gets an error that names it."""
     kind, action = (str(record.get(key)).strip().lower() for key in ("type", "action"))
     is_outcome = kind in ("tool", "model")
     if "at" in record:
@@ -28,30 +30,21 @@ def fits(record: dict[str, Any]) -> bool:
     return action in BY_ACTION or (is_outcome and "ok" in record)
 
 
-def read(records: Iterable[Record], notify: Callable[[str], None]) -> Iterator[Placed]:
-    @lru_cache(maxsize=256)
-    def outcome(kind: str, name: str, ok: bool) -> Event:
-        return event_of({"type": kind, "name": name, "ok": ok})
-
+def read(records: Iterable[Record]) -> Iterator[Logged]:
     for place, record in records:
-        try:
-            # A long log is mostly the same few plain outcomes, which need checking only once.
-            if type(record) is dict and record.keys() == _PLAIN:
-                kind, name, ok = record["type"], record["name"], record["ok"]
-                if type(kind) is type(name) is str and type(ok) is bool:
-                    at = parse_time("at", record["at"])
-                    yield place, edit_outcome(outcome(kind, name, ok), at=at)
-                    continue
-            yield place, event_of(record, dated=True)
-        except InvalidInput as error:
-            raise InvalidInput(f"{place}: {error}") from None
+        event = _event(place, record, dated=True)
+        yield Logged(place, event, record.get("arguments"), record.get("output"))
 
 
-def from_items(items: Iterable[object]) -> Iterator[Placed]:
-    """Events, and mappings in the log format, as events."""
+def from_items(items: Iterable[object]) -> Iterator[Logged]:
+    """Read events, and mappings in the log format. One that `to_dict` wrote needs no time."""
     for number, item in enumerate(items, 1):
-        try:
-            dated = not (isinstance(item, Mapping) and "version" in item)
-            yield f"event {number}", event_of(item, dated=dated)
-        except InvalidInput as error:
-            raise InvalidInput(f"event {number}: {error}") from None
+        place, dated = f"event {number}", not (isinstance(item, Mapping) and "version" in item)
+        yield Logged(place, _event(place, item, dated=dated))
+
+
+def _event(place: str, record: object, *, dated: bool) -> Event:
+    try:
+        return event_of(record, dated=dated)
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None

@@ -1,122 +1,217 @@
-"""The JSON records of a log: its lines, the items of its one array, or the files of its folder."""
+"""The JSON records of a log: its values, the items of its one array, or the files of its folder.
 
+A value usually has a line to itself. It may also share a line, or spread over many, as after `jq`.
+"""
+
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from affect.core.errors import InvalidInput
-from affect.formats.jsontext import read_json
+from affect.formats.logs.unpacking import Unreadable, text_of
 
-SIZE_LIMIT = 256 * 1024 * 1024  # bytes, of anything that must be read whole
+# Of one value, which is read whole. A character can take 4 bytes, and an object or array 200.
+SIZE_LIMIT, BRACKET_LIMIT = 64 * 1024 * 1024, 4_000_000
 
-Record = tuple[str, Any]  # a value, after where it stands, such as "line 3"
+Record = tuple[str, Any]  # a value, and its place, such as "line 3"
 
-_GLANCE = 64 * 1024  # bytes
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))')
+_PREAMBLE_LIMIT = 100  # lines of text before the first record
+_BROKEN_LIMIT = 1000  # records
+_GLANCE = 64 * 1024  # characters that are read of a line of the preamble
+
+_JSON_START = re.compile(r'[\s\ufeff]*+(?:\{\s*+(?:["}]|$)|\[\s*+(?:[{\[\]]|$))')
+_PART_OF_A_RECORD = re.compile(r'\A\s*+\{|":')
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_CALL_WORD = r'"(?:tool|function)[_-]?(?:calls?|use|results?)"'
+_TOOL_CALL = re.compile(rf'{_CALL_WORD}: ?[\[{{]|"type": ?{_CALL_WORD}', re.IGNORECASE)
 _EVENT_FILE = re.compile(r"(?:event-)?([0-9]+)(?:-[\w-]+)?\.json")
 
-
-class TooLarge(InvalidInput):
-    """Whether it is a log or not."""
+_decode = json.JSONDecoder().raw_decode
 
 
 class Source:
-    """Reads lazily, so the two settings can follow from what the first records show."""
+    """Reads lazily, so that the first records can show the format before `settle` is called.
+
+    Attributes:
+        broken: How many records were skipped because they are not valid JSON.
+        problem: What is wrong with the first of them, or else with the first line of text.
+        size: How many characters were read before `settle`.
+        mentions_calls: Whether those have a key such as "tool_calls".
+        opens_as_json: Whether the first of them start an object or an array.
+    """
 
     def __init__(self, notify: Callable[[str], None]) -> None:
-        self.line_limit = SIZE_LIMIT
-        self.may_be_cut = False
+        self.broken = self.size = 0
+        self.problem: str | None = None
+        self.mentions_calls = self.opens_as_json = False
         self._notify = notify
+        self._is_settled = self._is_strict = self._has_begun = self._is_cut = False
+        self._limit = SIZE_LIMIT
+        self._text_lines = self._first_text_line = self._lines_read = 0
+        self._undecoded: str | None = None
+
+    def settle(self, *, strict_limit: int | None = None) -> None:
+        """Go on as a log. With `strict_limit` on a line's length, skip nothing from here on."""
+        self._is_settled = True
+        if strict_limit is not None:
+            self._is_strict, self._limit = True, strict_limit
+            if problem := self.problem if self.broken or self._is_cut else self._undecoded:
+                raise InvalidInput(problem)
 
     def of_file(self, file: IO[bytes]) -> Iterator[Record]:
-        number, line = _first_line(file)
-        if not line:
-            return
-        if len(line) > SIZE_LIMIT:
-            raise TooLarge(f"line {number}: a line can have at most {SIZE_LIMIT:,} bytes")
         try:
-            first = self._value(line)
-        except InvalidInput as error:
-            if not _opens_document(line):
-                raise InvalidInput(f"line {number}: {error}") from None
-            first = _document(b"\n" * (number - 1) + line.removeprefix(b"\xef\xbb\xbf"), file)
-        if isinstance(first, list):
-            yield from ((f"item {n}", item) for n, item in enumerate(first, 1))
-        else:
-            yield f"line {number}", first
-        del first
-        while line := file.readline(self.line_limit + 1):
-            number += 1
-            try:
-                if (value := self._value(line)) is not ...:
+            for number, value in self._values(text_of(file)):
+                is_first, self._has_begun = not self._has_begun, True
+                if is_first and isinstance(value, list):
+                    yield from ((f"item {n}", item) for n, item in enumerate(value, 1))
+                else:
                     yield f"line {number}", value
-            except InvalidInput as error:
-                if not self.may_be_cut or len(line) > self.line_limit or _first_line(file)[1]:
-                    raise InvalidInput(f"line {number}: {error}") from None
-                self._notify("the last line was cut off, and is left out")
+        except UnicodeDecodeError as error:
+            raise InvalidInput(f"not valid {error.encoding.upper()} ({error.reason})") from None
+        self._report("line")
 
     def of_folder(self, folder: str) -> Iterator[Record]:
         names = event_files(folder)
         for name in names:
-            try:
-                with open(os.path.join(folder, name), "rb") as file:
-                    yield name, _document(b"", file)
-            except InvalidInput as error:
-                if not self.may_be_cut or name != names[-1]:
-                    raise InvalidInput(f"{name}: {error}") from None
-                self._notify("the last event was cut off, and is left out")
+            with open(os.path.join(folder, name), "rb") as file:
+                one = Source(lambda _: None)
+                values = [value for _, value in one.of_file(file)]
+            if one.problem or not values:
+                self._skip(f"{name}: {one.problem or 'empty'}", is_last=name == names[-1])
+            yield from ((name, value) for value in values)
+        self._report("event")
 
-    def _value(self, line: bytes) -> Any:
-        """`...` for a blank line."""
-        if len(line) > self.line_limit:
-            raise InvalidInput(f"a line can have at most {self.line_limit:,} bytes")
-        text = _text(line)
-        try:
-            return read_json(text) if text else ...
-        except InvalidInput as error:
-            hint = "" if line.endswith(b"\n") else "; the log may have been cut off here"
-            raise InvalidInput(f"{error}{hint}") from None
+    def _values(self, file: IO[str]) -> Iterator[tuple[int, Any]]:
+        while line := self._next_line(file):
+            try:
+                value, end = _decode(line)
+            except (ValueError, RecursionError):
+                end = 0
+            if end and (self._has_begun or line[0] in "{[") and not line[end:].strip():
+                yield self._lines_read, value
+            elif self._starts_a_value(line):
+                self.opens_as_json = self.opens_as_json or not self.problem
+                yield from self._spread(line, file)
+            elif not _BETWEEN_VALUES.fullmatch(line):
+                self._skip_text(line)
+                if not self._has_begun and self._text_lines + self.broken > _PREAMBLE_LIMIT:
+                    return
+
+    def _starts_a_value(self, line: str) -> bool:
+        # Indented JSON after some text is a quotation, as in a program's source.
+        is_quoted = self.problem and not self._has_begun and line[0].isspace()
+        return bool(_JSON_START.match(line)) and not is_quoted
+
+    def _next_line(self, file: IO[str]) -> str:
+        line = file.readline(_GLANCE)
+        self._lines_read += 1
+        if len(line) == _GLANCE and line[-1] != "\n":
+            if self._has_begun or _JSON_START.match(line) or line.isspace():
+                line += file.readline(max(self._limit + 1 - _GLANCE, 0))
+            self._check_size(line, self._lines_read)
+        if not self._is_settled:
+            self.size += len(line)
+            self.mentions_calls = self.mentions_calls or bool(_TOOL_CALL.search(line))
+        if (self._is_strict or not self._is_settled) and _UNDECODED.search(line):
+            self._undecoded = self._undecoded or f"line {self._lines_read}: not UTF-8"
+            if self._is_strict:
+                raise InvalidInput(self._undecoded)
+        return line
+
+    def _spread(self, text: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
+        """Yield the values that start in `text`, reading on while the last one is unfinished."""
+        number, start, is_all = self._lines_read, 0, False
+        end = 0
+        while (at := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            number, start = number + text.count("\n", start, at), at
+            try:
+                if text[start] not in "{[":
+                    raise json.JSONDecodeError("Extra data", text, start)
+                value, end = _decode(text, start)
+            except json.JSONDecodeError as error:
+                is_unfinished = error.pos == len(text)
+                if is_unfinished and not is_all:
+                    text, is_all = self._extended(text[start:], number, file)
+                    start = end = 0
+                    continue
+                line = number + text.count("\n", start, error.pos)
+                place = number if is_unfinished else line
+                problem = f"line {place}: not valid JSON ({error.msg}: column {error.colno})"
+                is_cut = is_unfinished or text.find("\n", error.pos) < 0
+            except (ValueError, RecursionError):
+                problem = f"line {number}: not valid JSON (nested too deeply, or too long a number)"
+                is_cut = False
+            else:
+                yield number, value
+                continue
+            end = text.find("\n{", start) + 1 or len(text)
+            self._skip(problem, is_last=is_cut and end == len(text) and text[start] == "{")
+
+    def _extended(self, text: str, number: int, file: IO[str]) -> tuple[str, bool]:
+        """Add lines up to one that may end the value. Also say whether the file has ended."""
+        lines, size = [text], len(text)
+        # At least double the text, so that a long value is parsed only a few times.
+        wanted = 2 * size if text.count("\n") > 1 else 0
+        while size <= self._limit and (line := self._next_line(file)):
+            lines.append(line)
+            size += len(line)
+            if line[0] in "{}]" and size >= wanted:
+                break
+        text = "".join(lines)
+        self._check_size(text, number)
+        return text, not line
+
+    def _check_size(self, text: str, number: int) -> None:
+        if len(text) > self._limit:
+            too_much = f"{self._limit:,} characters"
+        elif len(text) > BRACKET_LIMIT and text.count("{") + text.count("[") > BRACKET_LIMIT:
+            too_much = f"{BRACKET_LIMIT:,} opening brackets"
+        else:
+            return
+        raise Unreadable(f"line {number}: one JSON value can have at most {too_much}")
+
+    def _skip_text(self, line: str) -> None:
+        problem = f"line {self._lines_read}: not valid JSON"
+        if self._is_strict or _PART_OF_A_RECORD.search(line):
+            self._skip(problem, is_last=self._has_begun and not line.endswith("\n"))
+        else:
+            self.problem = self.problem or problem
+            self._text_lines += 1
+            self._first_text_line = self._first_text_line or self._lines_read
+
+    def _skip(self, problem: str, *, is_last: bool) -> None:
+        if is_last:
+            problem += "; the log may have been cut off here"
+        if self._is_strict:
+            raise InvalidInput(problem)
+        if not self.broken:
+            self.problem = problem
+        if is_last:
+            self._is_cut = True
+        else:
+            self.broken += 1
+        if self.broken > _BROKEN_LIMIT:
+            raise InvalidInput(f"{self.problem}, and {_BROKEN_LIMIT:,} more records are broken")
+
+    def _report(self, unit: str) -> None:
+        if not self._is_settled and not self._has_begun and self.problem:
+            return
+        if self._text_lines:
+            more = f", and {self._text_lines - 1:,} more" if self._text_lines > 1 else ""
+            self._notify(f"skipped text that is no record: line {self._first_text_line}{more}")
+        if self.broken:
+            more = f", and {self.broken - 1:,} more" if self.broken > 1 else ""
+            self._notify(f"skipped {self.problem}{more}")
+        if self._is_cut:
+            self._notify(f"the last {unit} was cut off, and is left out")
 
 
 def event_files(folder: str) -> list[str]:
-    """The files, in order, if this is a folder in which OpenHands keeps one for each event."""
+    """List the files in order, if this is a folder in which OpenHands keeps one for each event."""
     if os.path.basename(os.path.abspath(folder)) != "events" or not os.path.isdir(folder):
         return []
     found = filter(None, map(_EVENT_FILE.fullmatch, os.listdir(folder)))
     return [match[0] for match in sorted(found, key=lambda match: int(match[1]))]
-
-
-def _first_line(file: IO[bytes]) -> tuple[int, bytes]:
-    """The next line that is not blank, and its number. Only a glance of it, if it is not JSON."""
-    number = 1
-    while line := file.readline(_GLANCE):
-        if line.decode("utf-8-sig", "replace").strip():
-            if not line.endswith(b"\n") and _JSON_START.match(line):
-                line += file.readline(SIZE_LIMIT + 1 - len(line))
-            break
-        number += line.endswith(b"\n")
-    return number, line
-
-
-def _opens_document(line: bytes) -> bool:
-    """Whether a first line, which is no value by itself, may be the start of one."""
-    start = _JSON_START.match(line)
-    return start is not None and (b"[" in start[0] or line.rstrip().endswith((b"{", b"[", b",")))
-
-
-def _document(start: bytes, file: IO[bytes]) -> Any:
-    data = bytearray(start)
-    while len(data) <= SIZE_LIMIT and (more := file.read(16 * _GLANCE)):
-        data += more
-    if len(data) > SIZE_LIMIT:
-        raise TooLarge(f"a log that is one JSON value can have at most {SIZE_LIMIT:,} bytes")
-    return read_json(_text(data, strip=False))
-
-
-def _text(data: bytes | bytearray, *, strip: bool = True) -> str:
-    try:
-        text = data.decode().removeprefix("\ufeff")  # the codec "utf-8-sig" is far slower
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"not UTF-8 ({error.reason} at byte {error.start + 1})") from None
-    return text.strip() if strip else text

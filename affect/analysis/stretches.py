@@ -1,0 +1,229 @@
+"""The stretches of a log during which a session was stuck. The core's rule says when that is."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import attrs
+
+from affect.core.events import MarkStuck, Observe, step
+from affect.core.sessions import WINDOW, Call, Session, Stage
+from affect.core.state import State
+from affect.core.stuck import digests, rule
+from affect.core.stuck.stages import selected, stage_at
+from affect.core.transitions.decay import decay
+from affect.core.transitions.switches import switch_session
+from affect.formats import logs
+from affect.formats.logs.entries import Recent
+from affect.formats.logs.own import Logged
+
+_SHOWN = 200  # characters of a call, and of an error
+_ONLY_A_CODE = re.compile(r"(?i)\W*(?:command |process )?exit(?:ed with)? (?:code|status)\W+\d+\W*")
+
+
+@attrs.frozen(kw_only=True)
+class Stretch:
+    """The calls during which one session was stuck, and the loop that led to them.
+
+    Attributes:
+        session: Its id in the log. None for outcomes of our own format that have none.
+        tool: The tool whose call made the session stuck.
+        stage: The furthest reached: "change_approach" or "stop_and_report".
+        calls: How many calls left the session stuck.
+        place: Where the first of them stands, such as "line 40".
+        at: When that call ended. Like all times here, it is None if the log has none.
+        end_place: Where the last stands.
+        end_at: When the last ended.
+        start_place: Where the loop began: the first call that was then repeated.
+        start_at: When that call ended.
+        repeats: How often the tool was called in this way, the first call included.
+        duration_seconds: From `start_at` to `end_at`.
+        tokens: What the session spent on the calls from start to end. None if the log does not say.
+        call: With `show=True`, the arguments of the call that repeated, shortened. Untrusted.
+        last_error: With `show=True`, that call's last error line, shortened. Untrusted.
+    """
+
+    session: str | None
+    tool: str
+    stage: Stage
+    calls: int
+    place: str
+    at: datetime | None
+    end_place: str
+    end_at: datetime | None
+    start_place: str = attrs.Factory(lambda self: self.place, takes_self=True)
+    start_at: datetime | None = attrs.Factory(lambda self: self.at, takes_self=True)
+    repeats: int = 1
+    duration_seconds: float | None = None
+    tokens: int | None = None
+    call: str | None = attrs.field(default=None, repr=False)
+    last_error: str | None = attrs.field(default=None, repr=False)
+
+
+class _Mark(NamedTuple):
+    """Where one call stands in the log."""
+
+    place: str
+    at: datetime | None
+    tokens_before: int  # that the session had spent
+    tool: str
+
+
+class Finder:
+    """Collects `stretches` as it reads, so that an error loses none of those before it.
+
+    Attributes:
+        last_at: The latest time in the log so far.
+    """
+
+    def __init__(self, log: logs.Log, *, show: bool) -> None:
+        self.stretches: list[Stretch] = []
+        self.last_at: datetime | None = None
+        self._log, self._show = log, show
+
+    def run(self, start: State) -> None:
+        tracks: Recent[_Track] = Recent()
+        is_ours = self._log.format == logs.OURS
+        for logged, state in (_replayed if is_ours else _judged)(self._log, start):
+            event, session = logged.event, selected(state)
+            at = event.at if self._log.has_times and isinstance(event.at, datetime) else None
+            self.last_at = max(at, self.last_at or at) if at else self.last_at
+            key = state.session or f"\n{state.context}"
+            if session is None:
+                tracks.pop(key, None)
+                continue
+            if (track := tracks.get(key)) is None:
+                track = tracks[key] = _Track()
+            tracks.move_to_end(key)
+            tool = event.tool if isinstance(event, Observe) else None
+            if tool:
+                track.add(session, _Mark(logged.place, at, track.tokens, tool), logged.tokens)
+            if not (stage := stage_at(session.level, session.stopped)):  # a model makes no stretch
+                track.stretch = None
+            elif tool or isinstance(event, MarkStuck):
+                here = _Mark(logged.place, at, track.tokens, tool or track.last_tool)
+                self._extend(track, session, stage, here, logged)
+
+    def _extend(
+        self, track: "_Track", session: Session, stage: Stage, here: _Mark, logged: Logged
+    ) -> None:
+        if track.stretch is None:
+            track.stretch, track.most_alike = len(self.stretches), 0
+            first = track.start_of_loop(session) or here
+            track.counted = max(track.counted, first.tokens_before)
+            self.stretches.append(_begun(session.name, stage, first, here))
+        old, repeat = self.stretches[track.stretch], session.repeat
+        is_call = isinstance(logged.event, Observe)
+        new = attrs.evolve(
+            old,
+            stage=stage if stage == "stop_and_report" else old.stage,
+            calls=old.calls + is_call,
+            end_place=here.place,
+            end_at=here.at,
+            repeats=max(old.repeats, repeat.count if repeat and repeat.name == old.tool else 1),
+            duration_seconds=_seconds(old.start_at, here.at),
+            tokens=(old.tokens or 0) + track.tokens - track.counted if track.tokens else None,
+        )
+        track.counted = track.tokens
+        if self._show and is_call and here.tool == old.tool:
+            alike = len(rule.repeated_calls(session))
+            if alike > track.most_alike or (alike == track.most_alike and session.calls[-1].errors):
+                track.most_alike = alike
+                new = attrs.evolve(new, call=_call(logged), last_error=_last_error(logged))
+        self.stretches[track.stretch] = new
+
+
+class _Track:
+    """What is known of one session, beside what the core keeps."""
+
+    def __init__(self) -> None:
+        self.stretch: int | None = None  # the index of the one that is going on
+        self.tokens = 0  # spent so far
+        self.counted = 0  # the value of `tokens` when a stretch last took its share
+        self.most_alike = 0  # repeats of the call that is shown
+        self.last_tool = "unnamed"
+        # By identity, since two calls may be equal. Holding a call keeps its id from being reused.
+        self._marks: dict[int, tuple[Call, _Mark]] = {}
+
+    def add(self, session: Session, mark: _Mark, tokens: int) -> None:
+        self.tokens, self.last_tool = self.tokens + tokens, mark.tool
+        if session.calls:
+            self._marks.setdefault(id(session.calls[-1]), (session.calls[-1], mark))
+        if len(self._marks) > 4 * WINDOW:
+            kept = set(map(id, session.calls))
+            self._marks = {key: pair for key, pair in self._marks.items() if key in kept}
+
+    def start_of_loop(self, session: Session) -> _Mark | None:
+        """Find the first call that the latest repeats, or else the first failure in a row."""
+        if not (places := rule.repeated_calls(session)):
+            return None
+        first = places[0]
+        while len(places) == 1 and first and session.calls[first - 1].ok is False:
+            first -= 1
+        pair = self._marks.get(id(session.calls[first]))
+        return pair[1] if pair else None
+
+
+def _replayed(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
+    """Yield the state after each event, with the event's session selected."""
+    for logged, made in logs.play(log, start):
+        yield logged, switch_session(made.after, logged.event.session)
+
+
+def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
+    """Do as `_replayed` for another program's log, but faster: no feelings, one session a state."""
+    states: Recent[State] = Recent()
+    clock = None
+    for logged in log:
+        event = logged.event
+        assert event.session is not None and isinstance(event.at, datetime)
+        clock = max(event.at, clock or event.at)
+        known = states.pop(event.session) if event.session in states else start
+        state = decay(switch_session(known, event.session), clock)
+        if isinstance(event, Observe) and event.tool:
+            details = (event.call, event.result, event.errors)
+            state = rule.judge_call(state, event.tool, event.ok, details, event.batch)
+        else:
+            state = step(state, event).after
+        states[event.session] = state
+        yield logged, state
+
+
+def _begun(session: str | None, stage: Stage, first: _Mark, here: _Mark) -> Stretch:
+    return Stretch(
+        session=session,
+        tool=here.tool,
+        stage=stage,
+        calls=0,
+        place=here.place,
+        at=here.at,
+        end_place=here.place,
+        end_at=here.at,
+        start_place=first.place,
+        start_at=first.at,
+    )
+
+
+def _seconds(start: datetime | None, end: datetime | None) -> float | None:
+    return max((end - start).total_seconds(), 0.0) if start and end else None
+
+
+def _call(logged: Logged) -> str | None:
+    return None if logged.arguments is None else _shortened(digests.as_text(logged.arguments))
+
+
+def _last_error(logged: Logged) -> str | None:
+    event = logged.event
+    assert isinstance(event, Observe)
+    if logged.output is None or (event.ok and not event.errors):
+        return None
+    lines = [line for line in digests.as_text(logged.output).splitlines() if line.strip()]
+    lines = [line for line in lines if not _ONLY_A_CODE.fullmatch(line)] or lines
+    line = next(filter(digests.reads_as_error, reversed(lines)), lines[-1] if lines else None)
+    return line and _shortened(line)
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _SHOWN else text[: _SHOWN - 3] + "..."

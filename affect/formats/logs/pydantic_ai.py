@@ -1,0 +1,53 @@
+"""Pydantic AI's histories, as `all_messages_json()` writes them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from affect.core.stuck import digests
+from affect.formats.logs import conversations
+from affect.formats.logs.entries import (
+    Call,
+    Entry,
+    Prompt,
+    Recent,
+    Result,
+    Verdict,
+    objects,
+    parsed,
+)
+from affect.formats.logs.source import Record
+
+_VERDICTS: dict[str, Verdict] = {
+    "success": "succeeded",
+    **dict.fromkeys(("failed", "retried"), "failed"),
+    **dict.fromkeys(("denied", "interrupted", "skipped"), "excused"),
+}
+_RESULTS = ("tool-return", "retry-prompt")  # older versions write a failure as the second
+
+
+def fits(record: dict[str, Any]) -> bool:
+    return any(
+        message.get("kind") in ("request", "response") and isinstance(message.get("parts"), list)
+        for message in conversations.inside(record)
+    )
+
+
+def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
+    calls: Recent[Call] = Recent()
+    for number, (place, session, message) in enumerate(conversations.messages(records, name)):
+        parts = objects(message.get("parts"))
+        # A tool can add content of its own, which is then written as a user's.
+        has_result = any(part.get("part_kind") in _RESULTS for part in parts)
+        for part in parts:
+            kind, id = part.get("part_kind"), str(part.get("tool_call_id"))
+            at = part.get("timestamp") or message.get("timestamp")
+            if kind == "user-prompt" and not has_result:
+                yield place, at, Prompt(session)
+            elif kind == "tool-call":
+                calls[id] = Call(
+                    part.get("tool_name"), parsed(part.get("args")) or {}, session, number
+                )
+            elif kind in _RESULTS and (call := calls.pop(id, None)):
+                outcome = part.get("outcome", "success") if kind == "tool-return" else "retried"
+                verdict = _VERDICTS.get(str(outcome), "unknown")
+                yield place, at, Result(call, verdict, digests.as_text(part.get("content")))

@@ -42,7 +42,7 @@ def _flags() -> argparse.Namespace:
     )
     for flag, meaning in {
         "--share-causes": "let the model read causes from other sessions",
-        "--hear": "load the local reader at the start, instead of at the first message",
+        "--hear": "load the local reader at the start, and never wait long for it",
         "--judge": "say when to ask a model whether the agent is stuck",
         "--stop": "say when to end a run that keeps repeating itself",
     }.items():

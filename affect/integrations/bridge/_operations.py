@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 
 import attrs
 
-import affect
-from affect import Change, Emotions, InvalidInput
+from affect import Act, Change, Emotions, InvalidInput
 from affect.events import React
 from affect.integrations import Host, Options, advice, goal_event, stop_notice
 from affect.integrations._shared import settings
@@ -24,10 +23,15 @@ class Agent:
     """What lasts between one agent's requests."""
 
     def __init__(
-        self, emotions: Emotions, flags: argparse.Namespace, warn: Callable[[str], None]
+        self,
+        emotions: Emotions,
+        flags: argparse.Namespace,
+        warn: Callable[[str], None],
+        get_reader: Callable[[], Callable[[str], Act | None]],
     ) -> None:
         self.emotions = emotions
         self.archive = LateArchive(emotions, warn)
+        self.get_reader = get_reader
         self.has_judge: bool = flags.judge
         self.options = Options(
             mode=flags.mode,
@@ -119,7 +123,7 @@ class Operations:
 
     def hear(self, text: str) -> Object:
         self._agent.archive.open()
-        step = self._emotions.hear(text, reader=affect.local_reader())
+        step = self._emotions.hear(text, reader=self._agent.get_reader())
         if step is None or not isinstance(step.event, React) or step.event.act == "none":
             return {"act": None, "strength": None}
         return {"act": step.event.act, "strength": step.event.strength}

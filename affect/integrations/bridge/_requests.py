@@ -8,13 +8,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import affect
 from affect import AffectError, Emotions, InvalidInput, Temperament
 from affect.integrations import read_json
 from affect.integrations._shared import settings
+from affect.integrations._shared.late_reader import LateReader
 from affect.integrations.bridge._operations import Agent, Object, Operations
 from affect.stores import FileStore
 
@@ -24,6 +24,7 @@ LINE_LIMIT = 2**20  # bytes
 ARCHIVE_GRACE = 3.0  # seconds after the end of input, to send what is waiting
 
 _LOCK_TIMEOUT = 1.0  # seconds; every request behind this one waits too
+_READER_PATIENCE = 1.5  # seconds; after two, omp takes this process for hung
 _AGENTS_KEPT = 256
 _MAY_NEST = ("arguments", "output", "event")
 _OPERATIONS = [name for name in vars(Operations) if not name.startswith("_")]
@@ -35,6 +36,7 @@ class Bridge:
     def __init__(self, flags: argparse.Namespace) -> None:
         self._flags = flags
         self._store = FileStore(timeout=_LOCK_TIMEOUT)
+        self._reader = LateReader(_READER_PATIENCE)
         self._agents: dict[tuple[Any, Any], Agent] = {}  # the least recently used first
         self._warned: set[str] = set()
         self._untold: deque[str] = deque()  # `warm_up` adds to it from another thread
@@ -61,8 +63,7 @@ class Bridge:
     def warm_up(self) -> None:
         """Load what is slow to load, before a request needs it."""
         if self._flags.hear:
-            with suppress(AffectError, ImportError):  # The first `hear` reports it.
-                affect.local_reader()
+            self._reader.start()
         self._nobody.archive.check()
 
     def close(self) -> None:
@@ -101,7 +102,8 @@ class Bridge:
 
     def _new_agent(self, name: str, profile: str | None) -> Agent:
         emotions = Emotions(name, profile=profile, store=self._store, temperament=self._temperament)
-        return Agent(emotions, self._flags, self._warn)
+        get_reader = self._reader.get if self._flags.hear else affect.local_reader
+        return Agent(emotions, self._flags, self._warn, get_reader)
 
     def _warn(self, warning: str) -> None:
         if warning not in self._warned:

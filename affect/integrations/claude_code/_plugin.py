@@ -5,10 +5,10 @@ import re
 from functools import partial
 from typing import Any
 
-import affect
-from affect import AffectError, CorruptState, Emotions, InvalidInput
+from affect import Act, AffectError, CorruptState, Emotions, InvalidInput
 from affect.integrations import Host, read_json
 from affect.integrations._shared import settings
+from affect.integrations._shared.late_reader import LateReader
 from affect.integrations.claude_code._hooks import SUCCEEDED, Event, Hooks, Output, session_of
 from affect.integrations.claude_code._messages import Messages
 from affect.stores import FileStore
@@ -20,6 +20,7 @@ TOOL = "mcp__plugin_affect_affect__emotions"
 _TOOL_SESSION = "emotions tool"
 
 _LOCK_TIMEOUT = 1.0  # seconds; the user's turn waits too
+_READER_PATIENCE = 3.5  # seconds, of the five that a hook has
 _COMMAND = r"(?s)\s*/affect:(feelings|reset)(?:\s+(.*))?"
 _NOTICES = "claude-notices"  # the note in which the store's notices wait for the user
 
@@ -47,7 +48,7 @@ def hook(text: bytes, marks: str) -> Output:
     complaints = []
     if name == "SessionStart":  # A lasting fault is told here alone, and so only once.
         if host.options.hear:
-            host.guard(affect.local_reader)
+            host.guard(LateReader(_READER_PATIENCE).get)
         complaints = [_complaint(fault) for fault in faults[:1]]
     Messages(host, _NOTICES).send([*complaints, *_notices(host)], event, output)
     return output
@@ -96,9 +97,9 @@ def _host(faults: list[Exception]) -> Host:
     )
 
 
-def _read(text: str) -> affect.Act | None:
+def _read(text: str) -> Act | None:
     """Load the reader only now: `hear=True` would load it in every hook."""
-    return affect.local_reader()(text)
+    return LateReader(_READER_PATIENCE).get()(text)
 
 
 def _take_mark(marks: str, call_id: str) -> bool | None:

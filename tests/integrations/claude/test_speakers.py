@@ -17,6 +17,11 @@ def acts(emotions):
     ]
 
 
+def have_fired(request):
+    said = str([message for message in request.body["messages"] if message["role"] != "assistant"])
+    return INSULT in said and "# Autonomous loop" in said
+
+
 def test_prompts_that_the_model_schedules_neither_ease_the_alarm_nor_are_heard(claude, reader_env):
     """Claude Code fires them when the minute turns, so this takes up to a minute."""
     claude.env |= reader_env | {"OMP_EMOTIONS_HEAR": "on"}
@@ -25,11 +30,9 @@ def test_prompts_that_the_model_schedules_neither_ease_the_alarm_nor_are_heard(c
         *call("CronCreate", cron="* * * * *", prompt="<<autonomous-loop>>", recurring=False),
     ]
     with claude.chat() as ask:
-        requests = ask(schedule, *failures(7))
-        typed = len(requests)
-        eventually(lambda: len(requests) == typed + 2, 60 + PATIENCE)
-    assert "# Autonomous loop" in requests[-1].text
-    assert [request.stage for request in requests[typed - 1 :]] == [STOP] * 3
+        requests = ask(*failures(7), schedule)
+        eventually(lambda: have_fired(requests[-1]), 60 + PATIENCE)
+    assert {request.stage for request in requests[6:]} == {STOP}
     assert acts(claude.emotions()) == []
 
 

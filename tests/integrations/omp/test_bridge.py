@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import socket
 import subprocess
 import sys
 from datetime import datetime
@@ -309,6 +310,15 @@ def test_each_user_is_heard_in_a_state_of_their_own():
     agent = Emotions("a")
     assert bobs["text"] != anns["text"] == agent.user("ann").prompt_block(mode="character")
     assert (list(agent.users()), agent.state().episodes) == (["ann", "bob"], ())
+
+
+def test_a_download_that_hangs_does_not_hold_up_a_host_that_hears(monkeypatch, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+        heard, status = exchange(request("hear", text="Hi."), request("status"), options=["--hear"])
+    assert "still loading" in heard["error"]["message"]
+    assert status == {"result": {"text": "steady"}}
 
 
 def test_no_error_quotes_a_payload():

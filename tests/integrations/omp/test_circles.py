@@ -21,7 +21,7 @@ CHANGE, STOP = "change_approach", "stop_and_report"
 # The real bridge, in a Python whose clock is ahead by the seconds in a file.
 AHEAD = """
 import datetime, pathlib, runpy, sys
-import affect.runtime.emotions
+import affect.runtime.clock
 
 file = pathlib.Path(sys.argv.pop(1))
 
@@ -30,7 +30,7 @@ class Ahead(datetime.datetime):
     def now(zone):
         return datetime.datetime.now(zone) + datetime.timedelta(seconds=int(file.read_text()))
 
-affect.runtime.emotions.datetime = Ahead
+affect.runtime.clock.datetime = Ahead
 runpy.run_module("affect.integrations.bridge", run_name="__main__")
 """
 TESTS = """

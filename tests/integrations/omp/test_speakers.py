@@ -1,5 +1,7 @@
 """Who counts as a person, and what is heard."""
 
+import time
+
 import pytest
 
 from tests.integrations.omp.model_server import call, say
@@ -16,6 +18,15 @@ def acts(emotions):
     ]
 
 
+def is_listening(session, emotions):
+    """On a busy machine, the first prompts may come before the reader has loaded."""
+    session.prompt("Thank you so much!")
+    session.slash("/feelings")  # which waits for all that Python was sent
+    heard = acts(emotions)
+    emotions.delete()
+    return heard
+
+
 def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(omp, reader_env):
     omp.env |= reader_env
     omp.run(*omp.command("-p", INSULT))
@@ -25,8 +36,7 @@ def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(omp, rea
     task = {"name": "Builder", "agent": "task", "task": INSULT}
     replies = call("task", context=INSULT, tasks=[task]), call("yield", data={"said": INSULT})
     with omp.rpc() as session:
-        # Loading the reader may outlast a prompt's patience on a busy machine.
-        eventually(lambda: session.prompt("List the files.")[0].blocks)
+        eventually(lambda: is_listening(session, omp.emotions()))
         first, *_ = session.prompt(INSULT, *replies)
     assert "feeling: anger" in first.blocks[0]
     assert (acts(omp.emotions()), acts(omp.emotions("omp/task"))) == ([("insult", 1)], [])
@@ -36,18 +46,20 @@ def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(omp, rea
 def test_without_the_readers_model_the_user_is_told_once_and_the_rest_works(omp):
     omp.env |= {"OMP_EMOTIONS_HEAR": "on", "HF_HUB_OFFLINE": "1"}
     with omp.rpc() as session:
-        eventually(lambda: session.prompt(INSULT)[0].blocks)
-        session.prompt(INSULT)
+        eventually(lambda: session.prompt(INSULT) and "model_reader" in str(session.notices))
+        assert session.prompt(INSULT)[0].blocks
     assert sum("model_reader" in notice for notice in session.notices) == 1
 
 
 def test_a_loop_neither_eases_its_own_alarm_nor_is_heard_again(omp, reader_env):
     omp.env |= reader_env | {"OMP_EMOTIONS_HEAR": "on"}
     emotions = omp.emotions()
-    for _ in range(7):
-        omp.model.script.extend([call("bash", command="cat missing"), say("Not yet.")])
     with omp.terminal() as terminal:
         terminal.wait_for("steady")
+        eventually(lambda: terminal.enter("Thank you so much!") or time.sleep(2) or acts(emotions))
+        emotions.delete()
+        for _ in range(7):
+            omp.model.script.extend([call("bash", command="cat missing"), say("Not yet.")])
         terminal.enter(f"/loop 6 {INSULT}")
         terminal.wait_for("Loop limit reached")
         eventually(lambda: emotions.inspect().stuck == "stop_and_report")

@@ -4,6 +4,7 @@ A prompt that the model has scheduled for itself reaches the hook exactly as a t
 digest of each is noted when the model schedules it.
 """
 
+from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
@@ -21,23 +22,37 @@ def note_if_scheduled(notebook: Host, conversation: str, tool: str, arguments: A
         return
     recurs = tool == "CronCreate" and arguments.get("recurring", True)
     # A durable task is kept in the project, and may fire in any conversation there.
-    key = _key("" if arguments.get("durable") else conversation, arguments["prompt"])
-    if notebook.notes().get(key) != _RECURRING:
-        notebook.keep_notes({key: _RECURRING if recurs else _ONCE})
+    scope = _scope("" if arguments.get("durable") else conversation)
+    *_, digest = _digests(arguments["prompt"])
+    if notebook.notes().get(scope + digest) != _RECURRING:
+        notebook.keep_notes({scope + digest: _RECURRING if recurs else _ONCE})
 
 
 def is_from_a_person(notebook: Host, event: dict[str, Any]) -> bool:
     """Judge a UserPromptSubmit event. Call this once for each, as it uses up a one-off schedule."""
     if event["prompt"].startswith(_AUTOMATIC):
         return False
-    notes = notebook.notes()
-    for key in (_key(event["session_id"], event["prompt"]), _key("", event["prompt"])):
-        if (schedule := notes.get(key, _SPENT)) != _SPENT:
-            notebook.keep_notes({key: _SPENT if schedule == _ONCE else schedule})
+    notes, scopes = notebook.notes(), (_scope(event["session_id"]), _scope(""))
+    pending = {
+        key.rpartition(":")[2]: key
+        for key, schedule in notes.items()
+        if key.startswith(scopes) and schedule != _SPENT
+    }
+    # Prompts that fire together arrive as one, joined by line breaks. So the first lines decide.
+    for digest in _digests(event["prompt"]) if pending else ():
+        if key := pending.get(digest):
+            notebook.keep_notes({key: _SPENT if notes[key] == _ONCE else _RECURRING})
             return False
     return event.get("source") not in _WAKEUPS
 
 
-def _key(conversation: str, prompt: str) -> str:
-    text = f"{conversation}\n{prompt.strip()}".encode(errors="surrogatepass")
-    return f"claude-schedule:{sha256(text).hexdigest()[:16]}"
+def _scope(conversation: str) -> str:
+    return f"claude-schedule:{conversation}:"
+
+
+def _digests(prompt: str) -> Iterator[str]:
+    """Yield the digest of the prompt's first line, then of its first two lines, and so on."""
+    digest = sha256()
+    for line in prompt.strip().split("\n"):
+        digest.update(f"{line.strip()}\n".encode(errors="surrogatepass"))
+        yield digest.hexdigest()[:16]

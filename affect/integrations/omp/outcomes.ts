@@ -15,7 +15,7 @@ const ARTIFACT = /artifact:\/\/\d+/g;
 /** omp's own remark on a repeated read, whose count would make each repeat look new. */
 const REMARK = /\n\[You have received this identical output .*/g;
 /** omp's own timing of a shell command, which would do the same. */
-const WALL_TIME = /^Wall time: [\d.]+ seconds$/gm;
+const WALL_TIME = /Wall time: [\d.]+ seconds$/gm;
 
 type Content = string | ToolResultEvent["content"];
 

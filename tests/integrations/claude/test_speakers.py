@@ -23,7 +23,7 @@ def have_fired(request):
 
 
 def test_prompts_that_the_model_schedules_neither_ease_the_alarm_nor_are_heard(claude, reader_env):
-    """Claude Code fires them when the minute turns, so this takes up to a minute."""
+    """Claude Code fires them, often as one prompt, when the minute turns."""
     claude.env |= reader_env | {"OMP_EMOTIONS_HEAR": "on"}
     schedule = [
         *call("CronCreate", cron="* * * * *", prompt=INSULT, recurring=False),

@@ -11,32 +11,48 @@ from pathlib import Path
 
 import affect
 import affect.integrations
+from affect.runtime.observation import Observation
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 
 INTRODUCTION = """\
 # API reference
 
-Every public name, with its docstring. A program that uses them keeps working in later releases;
-any other module is private. Records are frozen, hashable and picklable, and check their fields:
-vary one with `attrs.evolve`. Bad input is an `InvalidInput`, and nothing is clamped, cut or dropped
-instead. A file that cannot be opened raises `OSError`, as usual.
+Most programs need only these twelve names:
+
+| name | is for |
+|---|---|
+| [`Emotions`](#a-lasting-agent) | An agent whose state is saved after each change |
+| [`State`, `Temperament`](#state-and-temperament) | The state as a frozen record, and the character that it has |
+| [`feel`, `decay`, `regulate`, `resolve`, `observe`](#the-main-transitions) | Changing a state |
+| [`inspect`, `prompt_block`](#reading-a-state) | Reading it, in your code and in a prompt |
+| [`replay`, `scan`](#logs-and-trajectories) | Playing events back, and finding loops in logs |
+
+Every public name follows; any other module is private. Records are frozen, hashable and picklable,
+and check their fields: vary one with `attrs.evolve`. Bad input is an `InvalidInput`, and is never
+clamped, cut or dropped. A file that cannot be opened raises `OSError`, as usual.
 
 This page is written by `python -m tests.surface`.
 """
 
 # The names of `affect` itself, in the order in which a reader needs them.
 GROUPS = {
-    "Emotions": "Emotions Change import_letta",
-    "Transitions": "feel observe intervene expect reappraise resolve regulate reset forget "
-    "introduce witness forget_person decay switch_context switch_session switch_audience step Step",
-    "Reading": "inspect Reading prompt_block report status_line expression bond bonds Bond explain "
-    "Explanation Reason canonical appraise",
+    "A lasting agent": "Emotions Observation",
+    "State and temperament": "State Temperament read_character switch_temperament",
+    "The main transitions": "feel decay regulate resolve observe",
+    "Reading a state": "inspect prompt_block Reading status_line report explain expression",
+    "More transitions": "reappraise expect reset forget switch_context step Step",
+    "Being stuck": "Loop switch_session intervene mark_stuck end_session",
+    "People": "bond bonds Bond introduce forgive witness switch_audience export_person "
+    "forget_person",
+    "Hearing": "react Act local_reader model_reader",
     "The tool": "tool_schema call ToolResult",
-    "Records": "State Temperament read_character Dimensions HalfLives Prototype Mood Affect "
-    "Feeling Episode Appraisal to_dict from_dict",
     "Logs and trajectories": "",  # and whatever has no other place
-    "Errors": "AffectError InvalidInput StoreError CorruptState ForeignState StoreBusy",
+    "Words": "canonical appraise Prototype",
+    "More records": "Episode Feeling Appraisal Dimensions HalfLives Mood Affect Explanation Reason "
+    "Change to_dict from_dict import_letta",
+    "Errors": "AffectError InvalidInput StoreError CorruptState ForeignState StoreBusy "
+    "ArchiveError Stuck",
 }
 
 
@@ -68,9 +84,9 @@ def members(value):
 
 
 def signature(value):
-    if isinstance(value, property) or (isinstance(value, type) and issubclass(value, Exception)):
+    if isinstance(value, property) or (isinstance(value, type) and issubclass(value, Exception | dict)):
         return ""
-    if getattr(value, "_is_protocol", False):
+    if getattr(value, "_is_protocol", False) or value is Observation:
         return ""
     parts = []
     for each in inspect.signature(value).parameters.values():
@@ -113,6 +129,7 @@ def entry(name, value):
 def page():
     parts = [INTRODUCTION.strip()]
     (_, top), *others = modules()
+    top["Observation"] = Observation  # which `observing` returns, and nobody imports
     rest = [name for name in top if name not in " ".join(GROUPS.values()).split()]
     sections = [
         (title, {name: top[name] for name in names.split() or rest})

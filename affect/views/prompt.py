@@ -46,7 +46,7 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
     "tendencies" leaves out its feelings, mood and dimensions. "character" is a few plain sentences
     for a model that plays someone: what it feels, how it regards the listener, and how that shows.
     """
-    mode = checks.one_of("mode", mode, _MODES)
+    checks.one_of("mode", mode, _MODES)
     whole, state = state, _without_routine(seen(state))
     if mode == "character":
         return character_block(state)

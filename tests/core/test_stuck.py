@@ -310,6 +310,11 @@ class TestWithoutDetails:
         assert stuck(outcomes(state, "grep", "make!")) is None
 
 
+def test_a_success_without_details_ends_a_stop_unless_the_failures_had_arguments():
+    for details, stage in (({"output": "refused"}, None), ({"arguments": "all"}, STOP)):
+        assert stuck(outcomes(outcomes(State(), *["make"] * 7, **details), "make!")) == stage
+
+
 def model(state, *oks):
     for ok in oks:
         state = affect.observe(state, model="x/y", ok=ok, output="" if ok else "overloaded")

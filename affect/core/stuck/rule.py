@@ -111,11 +111,13 @@ def _judge_bare_success(state: State, name: str) -> Verdict:
     known = selected(state)
     if known is None:
         return Verdict(None, True, is_recovery=True)
-    tool, patience = digests.digest(name), state.temperament.patience
+    tool, made = digests.digest(name), digests.of_call(name, None)
+    patience = state.temperament.patience
 
     def is_over(each: Call) -> bool:
-        # At a stop, a failure with details is over only when that very call succeeds.
-        return each.ok is False and each.tool == tool and not (known.stopped and each.result)
+        # At a stop, a failure with arguments is over only when that very call succeeds.
+        is_same = each.call == made if known.stopped else each.tool == tool
+        return each.ok is False and is_same
 
     calls = tuple(each for each in known.calls if not is_over(each))
     # Not below one failure's level, so that a healthy run soon has nothing to write.

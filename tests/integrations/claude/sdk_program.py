@@ -43,6 +43,7 @@ async def main(
     reader=False,
     judge=None,
     show_messages=False,
+    more_options=(),
 ):
     """Each prompt starts a conversation, and all of those share one set of options."""
 
@@ -59,6 +60,7 @@ async def main(
         can_use_tool=can_use_tool,
         hooks={"PostToolUse": [sdk.HookMatcher(hooks=[own_hook])]},
         mcp_servers=servers or {"sums": sdk.create_sdk_mcp_server("sums", tools=[add])},
+        **dict(more_options),
     )
     emotions = Emotions("helper", store=OwnStore() if own_store else None, **dict(agent))
     functions = {"hear": reader and read, "judge": judge and ask}

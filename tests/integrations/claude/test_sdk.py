@@ -20,6 +20,7 @@ pytestmark = pytest.mark.claude
 
 TOOL = "mcp__affect__emotions"
 JOY = {"action": "feel", "cause": "kind words", "feelings": [{"name": "joy", "intensity": 0.8}]}
+STRUCTURED = {"type": "json_schema", "schema": {"type": "object"}}
 
 
 def run(claude, *replies, **settings):
@@ -98,11 +99,18 @@ def test_a_user_is_heard_in_a_state_of_their_own(bare):
 def test_a_judge_finds_reworded_attempts(bare):
     attempts = [bash(f"cat -u -v -s missing-{n}.txt") for n in range(2)]
     assert stages(run(bare, *attempts, judge="Yes, it is going in circles.")) == [None, CHANGE]
-    assert bare.output.count("missing-1.txt") >= 1
+    assert "missing-0.txt" in bare.output  # the judge's prompt
 
 
-def test_stop_ends_the_run_and_says_why(bare):
-    requests = run(bare, *failures(12), adapter={"stop": True}, show_messages=True)
+@pytest.mark.parametrize(
+    "more",
+    [{}, {"include_partial_messages": True, "output_format": STRUCTURED}],
+    ids=["plain", "streamed and structured"],
+)
+def test_stop_ends_the_run_and_says_why(bare, more):
+    settings = {"adapter": {"stop": True}, "show_messages": True, "more_options": more}
+    requests = run(bare, *failures(12), **settings)
+    assert ("StructuredOutput" in requests[0].tools) == bool(more)
     assert stages(requests) == SIX_FAILURES
     assert "affect ended this run" in bare.output and "hook_stopped" in bare.output
 

@@ -46,7 +46,4 @@ def advice(stage: Stage, *, details: bool = True) -> str:
 def stop_notice(loop: Loop) -> str:
     """Return a line that tells the user why a run was ended."""
     evidence = f" ({plain(loop.tool)}, {loop.repeats} times)" if loop.tool else ""
-    return (
-        f"affect ended this run: the agent kept repeating a call{evidence}, "
-        "even after it was told to stop and report."
-    )
+    return f"affect ended this run: the agent kept repeating a call{evidence} without progress."

@@ -33,7 +33,7 @@ def names(text: str) -> list[str]:
 
 
 def character(path: str | None = None) -> Temperament | None:
-    """The temperament in the file at `path`, or else at `AFFECT_CHARACTER`, if either is given."""
+    """Read the character file at `path`, or else at `AFFECT_CHARACTER`, if either is given."""
     if path is None:
         path = os.environ.get("AFFECT_CHARACTER", "").strip() or None
     return None if path is None else affect.read_character(path)
@@ -44,7 +44,7 @@ def archive_url() -> str | None:
 
 
 def archive(emotions: Emotions) -> "HindsightArchive | None":
-    """The agent's archive, if `AFFECT_HINDSIGHT` gives the URL of a server."""
+    """Open the agent's archive, if `AFFECT_HINDSIGHT` gives the URL of a server."""
     if not (url := archive_url()):
         return None
     from affect.integrations.hindsight import HindsightArchive

@@ -8,58 +8,18 @@ import type {
   ExtensionContext,
   ExtensionFactory,
 } from "@oh-my-pi/pi-coding-agent";
-import { Bridge, PATIENCE, type Results } from "./bridge.ts";
+import { PATIENCE, type Results } from "./bridge.ts";
 import { askJudge } from "./judge.ts";
 import { type Outcome, Outcomes } from "./outcomes.ts";
 import { aside, deliver, PLUGIN } from "./prompt.ts";
-import { findPython } from "./python.ts";
-import { readSettings, type Settings } from "./settings.ts";
+import { complaint, Shared } from "./shared.ts";
 import { Speaker } from "./speaker.ts";
 
 const FOOTER_INTERVAL = 10_000;
-/** An answer this quick is always waited for, so a long prompt goes on hearing of its loops. */
+/** An answer this quick is always waited for, so that a long run still gets its advice. */
 const PROMPT_ANSWER = 200;
 /** In characters. A reader looks at far less, and a request must fit the protocol's 1 MiB. */
 const HEARD_LIMIT = 100_000;
-
-/** What all the agents of one omp process share. */
-class Shared {
-  readonly bridge: Bridge;
-  /** For each of omp's sessions, the one copy of the extension that serves it. */
-  readonly owners = new WeakMap<object, ExtensionAPI>();
-  /** For each subagent's id, the function that ends its session. */
-  readonly subagents = new Map<string, () => void>();
-  readonly settings: Settings;
-  readonly #told = new Set<string>();
-  #tell?: (text: string) => void;
-
-  constructor(pi: ExtensionAPI, python?: string) {
-    this.settings = readSettings(this.tellOnce);
-    this.bridge = new Bridge(() => findPython(this.settings.python ?? python), this.settings.flags, {
-      log: (line) => pi.logger.warn(`${PLUGIN}: ${line}`),
-      warn: this.tellOnce,
-    });
-  }
-
-  tell(text: string): void {
-    this.#tell?.(text);
-  }
-
-  readonly tellOnce = (fault: Error): undefined => {
-    const text = complaint(fault);
-    if (!this.#told.has(text)) this.tell(text);
-    this.#told.add(text);
-  };
-
-  /** Learn how to reach the user, and tell what has waited for that. Subagents have no UI. */
-  meet(ctx: ExtensionContext): void {
-    const { ui, hasUI } = ctx;
-    const untold = this.#tell ? [] : this.#told;
-    if (hasUI) this.#tell = (text) => ui.notify(text, "warning");
-    this.#tell ??= (text) => process.stderr.write(`${text}\n`);
-    for (const text of untold) this.#tell(text);
-  }
-}
 
 // Not a module variable: omp imports this file twice when it is both linked and given with -e.
 const scope = globalThis as { ompEmotions?: Shared };
@@ -91,13 +51,13 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   let footer: string | undefined;
   let offered = false;
 
-  /** Claimed at any event, because a fork made by /tan has no session_start. */
+  /** Claim the session at any event, because a fork made by /tan has no session_start. */
   function owns({ sessionManager }: ExtensionContext): boolean {
     if (!owners.has(sessionManager)) owners.set(sessionManager, pi);
     return owners.get(sessionManager) === pi;
   }
 
-  /** Remembered, because omp detaches a finished subagent from its session. */
+  /** Find this agent's entry, and keep it: omp detaches a finished subagent from its session. */
   function registered(ctx: ExtensionContext) {
     const id = ctx.sessionManager.getSessionId();
     return (self ??= pi.pi.AgentRegistry.global()
@@ -278,9 +238,9 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
       change(ctx, "observe", { model, ok: message.stopReason !== "error" });
     } else if (message.role === "user" && message.attribution !== "agent") {
       const text = words(message.content);
-      const { isPersons, isHeard } = speaker.delivered(text);
-      if (isPersons) change(ctx, "intervene", {});
-      if (isPersons && !isHeard) hear(ctx, text);
+      const { isFromPerson, isHeard } = speaker.delivered(text);
+      if (isFromPerson) change(ctx, "intervene", {});
+      if (isFromPerson && !isHeard) hear(ctx, text);
     } else if (message.role === "custom" && message.customType === "async-result") {
       const note = await observe(ctx, outcomes.ofNotice(message, ctx.getAsyncJobSnapshot()));
       if (note) pi.sendMessage(aside(note), { deliverAs: "aside" });
@@ -324,10 +284,4 @@ function agentName(profile: string, agent?: AgentRef): string {
 
 function words(content: string | { type: string; text?: string }[]): string {
   return typeof content === "string" ? content : content.map(({ text }) => text ?? "").join("");
-}
-
-function complaint(fault: Error): string {
-  const isCorrupt = fault.cause === "CorruptState";
-  const cure = isCorrupt ? ". /emotion-reset backs it up and starts anew." : "";
-  return `${PLUGIN}: ${fault.message.replace(/[\p{Cc}\p{Cf}]/gu, " ")}${cure}`;
 }

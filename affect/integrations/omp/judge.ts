@@ -1,11 +1,11 @@
-/** Asks one of omp's models whether the agent is stuck. Python writes the prompt and reads the reply. */
+/** Asks one of omp's models whether the agent is stuck. Python's half reads the reply. */
 
 import type { ExtensionContext } from "@oh-my-pi/pi-coding-agent";
 
 const TIME_LIMIT = 20_000; // omp gives a handler 30 s
 const TOKEN_LIMIT = 1024; // Some models reason even when they are asked not to.
 
-/** The request is outside the conversation: nobody sees it, and it is none of the agent's outcomes. */
+/** The request is outside the conversation: nobody sees it, and it counts as no outcome. */
 export async function askJudge(ctx: ExtensionContext, name: string, prompt: string) {
   const model = ctx.models.resolve(name);
   if (!model) throw new Error(`OMP_EMOTIONS_JUDGE must name one of omp's models, got '${name}'`);

@@ -35,7 +35,7 @@ interface Details {
   jobs?: { id: string; status: string; resultText?: string; errorText?: string }[];
 }
 
-/** One agent's. A call that goes to the background has no outcome until its job ends. */
+/** Reads one agent's results. A call in the background has no outcome until its job ends. */
 export class Outcomes {
   readonly #jobs = new Map<string, Call>();
 

@@ -2,7 +2,7 @@
 
 const PROMPTS_KEPT = 16;
 
-/** One agent's. Only the terminal reports what is typed, and only it has /loop. */
+/** Follows one agent's prompts. Only the terminal reports what is typed, and only it has /loop. */
 export class Speaker {
   /** Whether omp has said that it will prompt the agent again, as it does after a compaction. */
   willContinue = false;
@@ -25,19 +25,19 @@ export class Speaker {
    * heard when it is delivered as a user's message.
    */
   hearsEarly(prompt: string, isTerminal: boolean): boolean {
-    const isPersons = isTerminal ? this.#wasTyped(prompt) : !this.willContinue;
-    if (!isPersons || prompt === this.#heardEarly) return false;
+    const isFromPerson = isTerminal ? this.#wasTyped(prompt) : !this.willContinue;
+    if (!isFromPerson || prompt === this.#heardEarly) return false;
     this.#heardEarly = prompt;
     return true;
   }
 
   /** Judge a user's message as it reaches the model. One from /loop has no mark of its own. */
-  delivered(text: string): { isPersons: boolean; isHeard: boolean } {
+  delivered(text: string): { isFromPerson: boolean; isHeard: boolean } {
     const wasTyped = this.#wasTyped(text);
-    const isLoops = this.#hasLooped && !wasTyped && this.#recent.includes(text);
+    const isFromLoop = this.#hasLooped && !wasTyped && this.#recent.includes(text);
     if (wasTyped) this.#typed = "";
-    if (!isLoops) this.#recent = [...this.#recent, text].slice(-PROMPTS_KEPT);
-    return { isPersons: !isLoops, isHeard: this.#heardEarly !== undefined };
+    if (!isFromLoop) this.#recent = [...this.#recent, text].slice(-PROMPTS_KEPT);
+    return { isFromPerson: !isFromLoop, isHeard: this.#heardEarly !== undefined };
   }
 
   /** Record that the model has answered all that was delivered. */

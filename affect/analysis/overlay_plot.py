@@ -22,6 +22,7 @@ from affect.views.text import plain
 Group = tuple[str, Sequence[Moments]]  # a title, and one trajectory or many
 
 _MEASURES = (*DIMENSIONS, *(f"mood_{name}" for name in DIMENSIONS))
+_FELT = "feelings."  # as in a DataFrame's columns: "curiosity" is a feeling and a dimension
 _STRONGEST = 3  # feelings that are drawn unless some are chosen
 _NAME_LIMIT, _GROUP_LIMIT = 20, 100
 
@@ -71,7 +72,8 @@ def _series(title: str, runs: Sequence[Moments], axis: TimeAxis) -> _Series:
         offsets = bands.offsets(runs, axis.length)
         summary = bands.summarise(runs, offsets)
         measures = dict(zip(_MEASURES, summary.affect + summary.mood, strict=True))
-        return _Series(title, [t / axis.unit for t in offsets], summary.feelings | measures, True)
+        felt = {_FELT + name: band for name, band in summary.feelings.items()}
+        return _Series(title, [t / axis.unit for t in offsets], felt | measures, True)
     times, states = drawing.curve_of(runs[0], axis)
     levels: dict[str, Band] = {}
     for column, state in enumerate(states):
@@ -79,7 +81,8 @@ def _series(title: str, runs: Sequence[Moments], axis: TimeAxis) -> _Series:
         point = zip(
             _MEASURES, vector(affect.dimensions) + vector(state.mood.dimensions), strict=True
         )
-        for name, level in (*combine(state, affect.feelings).items(), *point):
+        feelings = ((_FELT + name, x) for name, x in combine(state, affect.feelings).items())
+        for name, level in (*feelings, *point):
             if name not in levels:
                 levels[name] = numpy.zeros((3, len(times)))
             levels[name][:, column] = level
@@ -96,8 +99,9 @@ def _chosen(only: object, series: Sequence[_Series], run: Moments) -> list[str]:
     words = [only] if isinstance(only, str) else checks.several("only", only, str, _NAME_LIMIT)
     temperament, names = run[0].state().temperament, []
     for word in words:
-        name = word if word in _MEASURES else label_for(temperament, word)
-        if not (prototype_of(temperament, name) or any(name in each.bands for each in series)):
+        label = label_for(temperament, word.removeprefix(_FELT))
+        name = word if word in _MEASURES else _FELT + label
+        if not (prototype_of(temperament, label) or any(name in each.bands for each in series)):
             raise InvalidInput(f"only must name a feeling or a dimension, got {checks.shown(word)}")
         names.append(name)
     if not names:
@@ -112,9 +116,15 @@ def _draw(panel: Axes, names: Sequence[str], series: Sequence[_Series]) -> None:
         low, median, high = each.bands.get(name, numpy.zeros((3, len(each.times))))
         if each.is_group:
             panel.fill_between(each.times, low, high, color=colour, **bands.STYLE)
-        words = (each.title, name if len(names) > 1 or not each.title else "")
+        words = (each.title, _title(name) if len(names) > 1 or not each.title else "")
         label = ": ".join(map(plain, filter(None, words)))
         panel.plot(each.times, median, color=colour, lw=1.4, label=label)
     before = panel.get_ylabel()
-    label = plain(names[0]) if len(names) == 1 and before in ("", plain(names[0])) else "level"
+    label = plain(_title(names[0]))
+    label = label if len(names) == 1 and before in ("", label) else "level"
     panel.set_ylabel(drawing.shortened(label), parse_math=False)
+
+
+def _title(name: str) -> str:
+    word = name.removeprefix(_FELT)
+    return name if word in _MEASURES else word

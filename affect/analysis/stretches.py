@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import attrs
 
-from affect.core.events import MarkStuck, Observe, step
+from affect.core.errors import InvalidInput
+from affect.core.events import MarkStuck, Observe
 from affect.core.sessions import WINDOW, Call, Session, Stage
 from affect.core.state import State
 from affect.core.stuck import digests, rule
 from affect.core.stuck.stages import selected, stage_at
 from affect.core.transitions.decay import decay
-from affect.core.transitions.switches import switch_session
+from affect.core.transitions.switches import select, switch_context
 from affect.formats import logs
 from affect.formats.logs.entries import Recent
 from affect.formats.logs.own import Logged
 
+_TURN, _TURN_SIZE = 64, 500_000  # events, characters
 _SHOWN = 200  # characters of a call, and of an error
 _ONLY_A_CODE = re.compile(r"(?i)\W*(?:command |process )?exit(?:ed with)? (?:code|status)\W+\d+\W*")
 
@@ -84,10 +86,9 @@ class Finder:
 
     def run(self, start: State) -> None:
         tracks: Recent[_Track] = Recent()
-        is_ours = self._log.format == logs.OURS
-        for logged, state in (_replayed if is_ours else _judged)(self._log, start):
+        for logged, state in _judged(self._log, start):
             event, session = logged.event, selected(state)
-            at = event.at if self._log.has_times and isinstance(event.at, datetime) else None
+            at = event.at if logged.has_time and isinstance(event.at, datetime) else None
             self.last_at = max(at, self.last_at or at) if at else self.last_at
             key = state.session or f"\n{state.context}"
             if session is None:
@@ -165,29 +166,47 @@ class _Track:
         return pair[1] if pair else None
 
 
-def _replayed(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
-    """Yield the state after each event, with the event's session selected."""
-    for logged, made in logs.play(log, start):
-        yield logged, switch_session(made.after, logged.event.session)
-
-
 def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
-    """Do as `_replayed` for another program's log, but faster: no feelings, one session a state."""
+    """Yield the state after each event, with the event's session selected.
+
+    Outcomes move sessions and leave feelings alone, which is several times faster than a replay.
+    """
     states: Recent[State] = Recent()
-    clock = None
-    for logged in log:
+    clock: datetime | None = None
+    for logged in _read_ahead(log):
         event = logged.event
-        assert event.session is not None and isinstance(event.at, datetime)
-        clock = max(event.at, clock or event.at)
-        known = states.pop(event.session) if event.session in states else start
-        state = decay(switch_session(known, event.session), clock)
-        if isinstance(event, Observe) and event.tool:
-            details = (event.call, event.result, event.errors)
-            state = rule.judge_call(state, event.tool, event.ok, details, event.batch)
-        else:
-            state = step(state, event).after
-        states[event.session] = state
+        # A state holds only so many sessions. In our own format, one event can touch them all.
+        key = "" if log.format == logs.OURS else str(event.session)
+        state = select(states.pop(key, start), event.session, event.audience)
+        if isinstance(event.at, datetime):
+            clock = max(event.at, clock or event.at)
+            state = decay(state, clock)
+        if isinstance(event, Observe) and isinstance(event.at, datetime):
+            state = switch_context(state, event.context) if event.context else state
+            if event.tool:
+                details = (event.call, event.result, event.errors)
+                state = rule.judge_call(state, event.tool, event.ok, details, event.batch)
+        elif not hasattr(event, "episode_id"):  # its episode may be a failure's, which is not kept
+            ((_, made),) = logs.play([logged], state, timedelta() if state.at is None else None)
+            state = made.after
+        states[key] = state
         yield logged, state
+
+
+def _read_ahead(log: logs.Log) -> Iterator[Logged]:
+    """Read and judge in turns of many events, which suits the processor's caches."""
+    turn: list[Logged] = []
+    size = 0
+    try:
+        for logged in log:
+            turn.append(logged)
+            if len(turn) == _TURN or log.size - size > _TURN_SIZE:
+                yield from turn
+                turn, size = [], log.size
+    except (InvalidInput, OSError):
+        yield from turn
+        raise
+    yield from turn
 
 
 def _begun(session: str | None, stage: Stage, first: _Mark, here: _Mark) -> Stretch:

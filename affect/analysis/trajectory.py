@@ -156,7 +156,8 @@ class Trajectory(Sequence[State]):
                 drawn as a median and a band.
             labels: One for each trajectory, this one first.
             only: A feeling or dimension, or several, such as "anger" or "mood_valence". Each gets
-                one panel, in which the trajectories are overlaid.
+                one panel, in which the trajectories are overlaid. "curiosity" is the dimension, and
+                "feelings.curiosity" the feeling.
             ax: Axes of your own to draw into. Without `only`, they get the strongest feelings.
         """
         with needs("plot"):

@@ -105,7 +105,7 @@ def _play(log: logs.Log, start: State, args: Namespace) -> State:
         table = _Table(stack.enter_context(replacing(args.csv))) if args.csv else None
         try:
             for count, (logged, step) in enumerate(logs.play(log, start), 1):
-                line, state = Line(logged.place, log.has_times, step), step.after
+                line, state = Line(logged.place, logged.has_time, step), step.after
                 view.add(line)
                 progress.show(f"{count:,} events")
                 if picture:

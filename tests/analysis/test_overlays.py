@@ -49,6 +49,13 @@ def test_only_overlays_the_feeling_in_question():
     assert [line.get_color() for line in joy.lines] == [line.get_color() for line in mood.lines]
 
 
+def test_curiosity_is_a_feeling_and_a_dimension():
+    curious = affect.replay([Feel({"curiosity": 0.2}, cause="c")])
+    felt, dimension = curious.plot(only=["feelings.curiosity", "curiosity"]).axes
+    assert felt.lines[0].get_ydata()[0] == 0.2
+    assert dimension.lines[0].get_ydata()[0] == affect.inspect(curious[0]).dimensions.curiosity
+
+
 def test_plots_into_one_ax_share_its_unit_but_no_colour():
     figure, ax = pyplot.subplots()
     assert FIRST.plot(only="joy", ax=ax, labels=["short"]) is figure

@@ -24,14 +24,21 @@ _ERROR_WORDS = (
 _ERROR_LINES, _ERROR_LINE_LENGTH, _TAIL_LENGTH = 5, 200, 2000
 _LINE_NUMBER = r"(?i)(\.[a-z]+)(?::\d+)+|\bline \d+"
 
-# How the last lines of an output say that it failed, whatever the host reports.
-_READS_AS_ERROR = (
-    r"(?:Error|Exception|ERROR|\b[Ff]atal|\bpanic|\berror(?:\[\w+\])?):|\bFAIL(?:ED|URE)?\b"
-    r"|(?i:\b(?:exit(?:ed with)?|return)[ _]?(?:code|status)\W{0,3}[1-9]"
-    r"|(?<![\w.])[1-9]\d* failed\b"
-    r"|\bcommand not found|\bno such file or directory|\bpermission denied|\bsegmentation fault)"
-    r"|\*\*\* .*\bError \d"
-)
+# How the last lines of an output say that it failed, whatever the host reports. A pattern is tried
+# only if its key is in the text, in any case, which is far quicker to find out.
+_READS_AS_ERROR = {
+    "error": r"(?:Error|ERROR|\berror(?:\[\w+\])?):|\*\*\* .*\bError \d",
+    "exception:": r"Exception:",
+    "fatal:": r"\b[Ff]atal:",
+    "panic:": r"\bpanic:",
+    "fail": r"\bFAIL(?:ED|URE)?\b|(?i:(?<![\w.])[1-9]\d* failed\b)",
+    "code": r"(?i)\b(?:exit(?:ed with)?|return)[ _]?code\W{0,3}[1-9]",
+    "status": r"(?i)\b(?:exit(?:ed with)?|return)[ _]?status\W{0,3}[1-9]",
+    "command not found": r"(?i)\bcommand not found",
+    "no such file": r"(?i)\bno such file or directory",
+    "permission denied": r"(?i)\bpermission denied",
+    "segmentation fault": r"(?i)\bsegmentation fault",
+}
 
 _COLOUR = rb"\x1b\[[0-9;?]*[A-Za-z]"
 _TIME = rb":[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?(?!:?\d)"
@@ -77,6 +84,8 @@ _ONLY_AN_EXIT_CODE = (
 )
 _EXIT_CODE_LENGTH = 200
 
+_as_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 # On first use, since most programs never digest.
 _compiled: Callable[[Any], re.Pattern[Any]] = cache(re.compile)
 
@@ -94,7 +103,7 @@ EMPTY = digest("")
 
 def of_call(name: str, arguments: object) -> str:
     data = _Reducer(_ARGUMENT_LIMIT).data(arguments)
-    return digest(json.dumps([name, data], sort_keys=True, separators=(",", ":")))
+    return digest(_as_json([name, data]))
 
 
 def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
@@ -115,14 +124,15 @@ def as_text(output: object) -> str:
 
 def reads_as_error(text: str) -> bool:
     """Say whether the last five lines hold "Error:", "FAILED", "exit code 2" or the like."""
-    lines = [line for line in text[-_TAIL_LENGTH:].splitlines() if line.strip()]
-    tail = _compiled(_COLOUR.decode()).sub("", "\n".join(lines[-_ERROR_LINES:]))
-    return bool(_compiled(_READS_AS_ERROR).search(tail))
+    lines = filter(str.strip, reversed(text[-_TAIL_LENGTH:].splitlines()))
+    tail = _compiled(_COLOUR.decode()).sub("", "\n".join([*islice(lines, _ERROR_LINES)][::-1]))
+    words = filter(tail.lower().__contains__, _READS_AS_ERROR)
+    return any(_compiled(_READS_AS_ERROR[word]).search(tail) for word in words)
 
 
 def _of_result(text: str, *, failed: bool) -> str:
     # In a success, a new id or a shorter duration may be the very thing that was asked for.
-    data = _without_noise(text) if failed else _compiled(_TIMESTAMP).sub(b"#", _plain(text))
+    data = _without_noise(text) if failed else _without_timestamps(text)
     if len(data) < _EXIT_CODE_LENGTH and _compiled(_ONLY_AN_EXIT_CODE).fullmatch(
         data if failed else _without_noise(text)
     ):
@@ -148,6 +158,14 @@ def _of_errors(text: str) -> str | None:
 def _plain(text: str) -> bytes:
     """Drop colours, and collapse white space."""
     return b" ".join(_compiled(_COLOUR).sub(b"", text.encode(errors="surrogatepass")).split())
+
+
+def _without_timestamps(text: str) -> bytes:
+    data = _plain(text)
+    shape = data.translate(_AS_HEX)
+    if b"0:00" in shape or b"0" * 10 in shape:  # far quicker than the pattern, and seldom true
+        data = _compiled(_TIMESTAMP).sub(b"#", data)
+    return bytes(data)
 
 
 def _without_noise(text: str) -> bytes:

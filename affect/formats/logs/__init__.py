@@ -150,9 +150,9 @@ class Log:
             self._notify(f"this does not look like the format {format}")
 
     @property
-    def has_times(self) -> bool:
-        """False while the times of the events are made up."""
-        return self._translation.has_times
+    def size(self) -> int:
+        """How many characters have been read."""
+        return self._source.size
 
     @property
     def usages(self) -> dict[bytes, int]:

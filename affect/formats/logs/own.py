@@ -19,6 +19,7 @@ class Logged(NamedTuple):
     arguments: object = None
     output: object = None
     tokens: int = 0  # that its session has spent since its last tool call
+    has_time: bool = True  # False if the log has no times, so that the event's is made up
 
 
 def fits(record: dict[str, Any]) -> bool:

@@ -38,9 +38,9 @@ class Source:
     Attributes:
         broken: How many records were skipped because they are not valid JSON.
         problem: What is wrong with the first of them, or else with the first line of text.
-        size: How many characters were read before `settle`.
-        mentions_calls: Whether those have a key such as "tool_calls".
-        opens_as_json: Whether the first of them start an object or an array.
+        size: How many characters have been read.
+        mentions_calls: Whether the text before `settle` has a key such as "tool_calls".
+        opens_as_json: Whether the text starts with an object or an array.
     """
 
     def __init__(self, notify: Callable[[str], None]) -> None:
@@ -112,8 +112,8 @@ class Source:
             if self._has_begun or _JSON_START.match(line) or line.isspace():
                 line += file.readline(max(self._limit + 1 - _GLANCE, 0))
             self._check_size(line, self._lines_read)
+        self.size += len(line)
         if not self._is_settled:
-            self.size += len(line)
             self.mentions_calls = self.mentions_calls or bool(_TOOL_CALL.search(line))
         if (self._is_strict or not self._is_settled) and _UNDECODED.search(line):
             self._undecoded = self._undecoded or f"line {self._lines_read}: not UTF-8"

@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.events import EndSession, Intervene, Observe
+from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
 from affect.formats import tool
 from affect.formats.logs.entries import (
@@ -44,13 +44,12 @@ class Translation:
     """Translates one log.
 
     Attributes:
-        has_times: False while the times of the events are made up.
         usages: The tokens of the log's first replies, by a digest of each one's id and time.
     """
 
     def __init__(self, counts: Counter[str], notify: Callable[[str], None]) -> None:
         """Add to `counts` the calls by their verdict, "model_errors" and "tokens"."""
-        self.has_times = True
+        self._has_times = True
         self.usages: dict[bytes, int] = {}
         self._counts, self._notify = counts, notify
         self._failing: Recent[bool] = Recent()  # sessions whose last request to a model failed
@@ -59,14 +58,10 @@ class Translation:
 
     def events(self, entries: Iterable[Entry]) -> Iterator[Logged]:
         for (place, _, found, tokens), at in self._dated(self._kept(entries)):
-            if isinstance(found, Result):
-                yield Logged(place, _outcome(found, at), found.call.arguments, found.output, tokens)
-            elif isinstance(found, Reply):
-                model, session = _name(found.model), _name(found.session)
-                yield Logged(place, Observe(model=model, ok=found.ok, session=session, at=at))
-            else:
-                kind = Intervene if isinstance(found, Prompt) else EndSession
-                yield Logged(place, kind(session=_name(found.session), at=at))
+            payload = (
+                (found.call.arguments, found.output) if type(found) is Result else (None, None)
+            )
+            yield Logged(place, _event(found, at), *payload, tokens, self._has_times)
 
     def _kept(self, entries: Iterable[Entry]) -> Iterator[_Kept]:
         """Count each entry, and yield those that become events."""
@@ -112,15 +107,15 @@ class Translation:
                     break
         except InvalidInput as error:  # what came before it still counts
             entries = _raising(error)
-        self.has_times = last is not None
+        self._has_times = last is not None
         last = last or EPOCH - _PACE
         for some in (ahead, entries):
             for entry in some:
                 if at := instant(time := entry[1]):
-                    last, self.has_times = at, True
+                    last, self._has_times = at, True
                     if isinstance(time, str) and _ZONELESS.fullmatch(time):
                         self._notify("times have no zone, and are taken as UTC")
-                elif self.has_times:
+                elif self._has_times:
                     self._notify("some events have no time, and are given that of the one before")
                 else:
                     self._notify("there are no times, so events are put 5 s apart, from 1970-01-01")
@@ -133,13 +128,18 @@ def _raising(error: Exception) -> Iterator[_Kept]:
     raise error
 
 
-def _outcome(result: Result, at: datetime) -> Observe:
-    call, ok = result.call, _OK[result.verdict]
+def _event(found: _Happening, at: datetime) -> Event:
+    if isinstance(found, Reply):
+        return Observe(model=_name(found.model), ok=found.ok, session=_name(found.session), at=at)
+    if not isinstance(found, Result):
+        kind = Intervene if isinstance(found, Prompt) else EndSession
+        return kind(session=_name(found.session), at=at)
+    call, ok = found.call, _OK[found.verdict]
     return Observe(
         tool=_name(call.tool),
         ok=ok,
         arguments=call.arguments,
-        output=(result.output or "") if ok is None else result.output,
+        output=(found.output or "") if ok is None else found.output,
         batch=None if call.batch is None else _name(call.batch),
         session=_name(call.session),
         at=at,

@@ -39,7 +39,7 @@ class Stretch:
         end_at: When the last ended.
         start_place: Where the loop began: the first call that was then repeated.
         start_at: When that call ended.
-        repeats: How often the tool was called in this way, the first call included.
+        repeats: The calls of that tool that repeated an earlier one, and the first call too.
         duration_seconds: From `start_at` to `end_at`.
         tokens: What the session spent on the calls from start to end. None if the log does not say.
         call: With `show=True`, the arguments of the call that repeated, shortened. Untrusted.
@@ -114,24 +114,24 @@ class Finder:
             first = track.start_of_loop(session) or here
             track.counted = max(track.counted, first.tokens_before)
             self.stretches.append(_begun(session.name, stage, first, here))
-        old, repeat = self.stretches[track.stretch], session.repeat
-        is_call = isinstance(logged.event, Observe)
+        old, is_call = self.stretches[track.stretch], isinstance(logged.event, Observe)
+        is_judged = is_call and here.tool == old.tool and track.newest == here.place
+        alike = len(rule.repeated_calls(session)) if is_judged else 0
         new = attrs.evolve(
             old,
             stage=stage if stage == "stop_and_report" else old.stage,
             calls=old.calls + is_call,
             end_place=here.place,
             end_at=here.at,
-            repeats=max(old.repeats, repeat.count if repeat and repeat.name == old.tool else 1),
+            repeats=old.repeats + (alike > 1) if old.calls else max(alike, 1),
             duration_seconds=_seconds(old.start_at, here.at),
             tokens=(old.tokens or 0) + track.tokens - track.counted if track.tokens else None,
         )
         track.counted = track.tokens
-        if self._show and is_call and here.tool == old.tool:
-            alike = len(rule.repeated_calls(session))
-            if alike > track.most_alike or (alike == track.most_alike and session.calls[-1].errors):
-                track.most_alike = alike
-                new = attrs.evolve(new, call=_call(logged), last_error=_last_error(logged))
+        is_error = alike and session.calls[-1].errors
+        if self._show and (alike > track.most_alike or (alike == track.most_alike and is_error)):
+            track.most_alike = alike
+            new = attrs.evolve(new, call=_call(logged), last_error=_last_error(logged))
         self.stretches[track.stretch] = new
 
 
@@ -144,13 +144,14 @@ class _Track:
         self.counted = 0  # the value of `tokens` when a stretch last took its share
         self.most_alike = 0  # repeats of the call that is shown
         self.last_tool = "unnamed"
+        self.newest = ""  # the place of the last call that the core kept: not a bare success
         # By identity, since two calls may be equal. Holding a call keeps its id from being reused.
         self._marks: dict[int, tuple[Call, _Mark]] = {}
 
     def add(self, session: Session, mark: _Mark, tokens: int) -> None:
         self.tokens, self.last_tool = self.tokens + tokens, mark.tool
-        if session.calls:
-            self._marks.setdefault(id(session.calls[-1]), (session.calls[-1], mark))
+        if session.calls and id(call := session.calls[-1]) not in self._marks:
+            self._marks[id(call)], self.newest = (call, mark), mark.place
         if len(self._marks) > 4 * WINDOW:
             kept = set(map(id, session.calls))
             self._marks = {key: pair for key, pair in self._marks.items() if key in kept}

@@ -142,6 +142,19 @@ def test_a_stretch_points_at_the_first_call_of_its_loop(tmp_path):
     assert (stretch.repeats, stretch.duration_seconds) == (4, 10)
 
 
+def test_another_failure_is_no_repeat(tmp_path):
+    story = [*LOOP, [call(command="sleep 9", output="timed out")]]
+    (log,) = affect.scan(save(tmp_path / "log", writers.pi(story)), show=True).logs
+    assert [(s.calls, s.repeats, s.call) for s in log.stretches] == [(5, 6, "command: make")]
+
+
+def test_a_reset_of_all_sessions_ends_a_stretch(tmp_path):
+    loop, reset = list(writers.ours(LOOP[1:4])), {"at": stamp(0), "action": "reset"}
+    resolve = {"at": stamp(0), "action": "resolve", "episode_id": "ep-1"}
+    (log,) = affect.scan(save(tmp_path / "log", [*loop, resolve, reset, *loop])).logs
+    assert [(s.start_place, s.calls) for s in log.stretches] == [("line 1", 1), ("line 6", 1)]
+
+
 def test_a_judges_verdict_makes_a_stretch(tmp_path):
     verdict = affect.to_dict(MarkStuck("change_approach", session="s", at=NOON))
     (log,) = affect.scan(save(tmp_path / "log", [*writers.ours([[call()]]), verdict])).logs

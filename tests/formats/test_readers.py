@@ -381,7 +381,7 @@ def test_mini_swe_agents_own_messages_are_no_prompts(read):
     told = ["The last command <command>make</command> timed out", "Command not executed", "diff"]
     bare_list = [*run["messages"], *(m for t in told for m in (asked, prompt | {"content": t}))]
     events, counts = read([bare_list])
-    assert [event.action for event in events] == ["intervene", "observe", "observe"]
+    assert [event.action for event in events] == ["observe", "observe"]
     assert counts == (3, 2, 1, 0, 0)
 
 

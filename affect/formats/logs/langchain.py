@@ -32,7 +32,9 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
                 calls[str(made.get("id"))] = Call(
                     made.get("name"), made.get("args"), session, number
                 )
-        elif _is_result(message) and (call := calls.pop(str(message["tool_call_id"]), None)):
+        elif _is_result(message):
+            unasked = Call(message.get("name"), None, session)  # as in a history that was trimmed
+            call = calls.pop(str(message["tool_call_id"]), unasked)
             has_failed = str(message.get("status")).lower() == "error"
             output = text(message.get("content"))
             yield place, None, Result(call, "failed" if has_failed else "succeeded", output)

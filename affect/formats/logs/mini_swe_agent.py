@@ -77,7 +77,7 @@ class _Run:
             yield Result(self._next(), "failed", words)
         elif self._waiting and words.startswith("Command not executed"):
             yield Result(self._next(), "excused", None)
-        elif not self._batch or words.startswith(_PERSON_SAYS):
+        elif words.startswith(_PERSON_SAYS):
             yield Prompt(self.session)
 
     def _call(self, command: object) -> Call:

@@ -47,7 +47,8 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
                 calls[id] = Call(
                     part.get("tool_name"), parsed(part.get("args")) or {}, session, number
                 )
-            elif kind in _RESULTS and (call := calls.pop(id, None)):
+            elif kind in _RESULTS and (id in calls or part.get("tool_name")):
+                call = calls.pop(id, Call(part.get("tool_name"), None, session))
                 outcome = part.get("outcome", "success") if kind == "tool-return" else "retried"
                 verdict = _VERDICTS.get(str(outcome), "unknown")
                 yield place, at, Result(call, verdict, digests.as_text(part.get("content")))

@@ -140,7 +140,8 @@ class Source:
                 line = number + text.count("\n", start, error.pos)
                 place = number if is_unfinished else line
                 problem = f"line {place}: not valid JSON ({error.msg}: column {error.colno})"
-                is_cut = is_unfinished or text.find("\n", error.pos) < 0
+                is_open = error.msg.startswith("Unterminated") or text[-1] not in "}]"
+                is_cut = is_unfinished or (is_open and text.find("\n", error.pos) < 0)
             except (ValueError, RecursionError):
                 problem = f"line {number}: not valid JSON (nested too deeply, or too long a number)"
                 is_cut = False

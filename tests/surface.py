@@ -23,7 +23,7 @@ Most programs need only these twelve names:
 | name | is for |
 |---|---|
 | [`Emotions`](#a-lasting-agent) | An agent whose state is saved after each change |
-| [`State`, `Temperament`](#state-and-temperament) | The state as a frozen record, and the character that it has |
+| [`State`, `Temperament`](#state-and-temperament) | The frozen state, and its character |
 | [`feel`, `decay`, `regulate`, `resolve`, `observe`](#the-main-transitions) | Changing a state |
 | [`inspect`, `prompt_block`](#reading-a-state) | Reading it, in your code and in a prompt |
 | [`replay`, `scan`](#logs-and-trajectories) | Playing events back, and finding loops in logs |
@@ -84,7 +84,9 @@ def members(value):
 
 
 def signature(value):
-    if isinstance(value, property) or (isinstance(value, type) and issubclass(value, Exception | dict)):
+    if isinstance(value, property) or (
+        isinstance(value, type) and issubclass(value, Exception | dict)
+    ):
         return ""
     if getattr(value, "_is_protocol", False) or value is Observation:
         return ""

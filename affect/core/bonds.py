@@ -81,8 +81,8 @@ class Grievance(NamedTuple):
     liking: float
     trust: float
     # What significance added to those two. Only the host's own `forgive` returns it.
-    grave_liking: float
-    grave_trust: float
+    significant_liking: float
+    significant_trust: float
 
 
 @reads_old_pickles

@@ -42,7 +42,7 @@ _ADDED: dict[int, dict[str, Fields]] = {
         },
         "Prototype": {"liking": None, "trust": None, "word": None, "manner": None},
         "Episode": {"significance": 1.0, "act": None, "written_in": ()},
-        "Session": {"repeat": None, "model_level": 0.0, "model_repeat": None},
+        "Session": {"handovers": 0, "repeat": None, "model_level": 0.0, "model_repeat": None},
         "StoredBond": {"stage": "stranger", "days_away": 0.0, "grievances": ()},
         "Feel": {"significance": 1.0},
     },

@@ -79,6 +79,7 @@ class Session:
     updated_at: datetime | timedelta
     called_at: datetime | timedelta  # the time of its last tool call
     audience: str | None = None  # its last listener
+    handovers: int = 0  # how often one listener has taken over from another
     level: float = 0.0
     stopped: bool = False
     episode_id: str | None = None  # of its latest failure
@@ -105,6 +106,7 @@ class Session:
         if any(type(time) is not type(self.updated_at) for time in times):
             raise InvalidInput("a session's times must be all dated or all undated")
         settle_numbers(self, _LEVEL_RANGES)
+        settle(self, "handovers", checks.count("handovers", self.handovers, 0))
         for field in ("stopped", "stopped_before"):
             settle(self, field, checks.flag(field, getattr(self, field)))
         if self.episode_id is not None:

@@ -23,14 +23,16 @@ ARCHIVE_LIMIT = 16
 
 @attrs.frozen
 class Lag:
-    """How far behind a state's time the clock of the machine that last wrote it was."""
+    """How far the last writer's clock was behind the state, and how far a reset set that back."""
 
     machine: str
     by: timedelta
+    set_back: timedelta = timedelta()
 
     def __attrs_post_init__(self) -> None:
         checks.name("machine", self.machine)
         checks.instance("by", self.by, timedelta)
+        checks.instance("set_back", self.set_back, timedelta)
 
 
 def _mood_at_rest(state: "State") -> Mood:

@@ -1,1 +1,1 @@
-"""A state, a store and a clock: the pure core, made to last."""
+"""The pure core with a store and a clock: `Emotions`, and `Host` for adapters."""

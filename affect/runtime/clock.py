@@ -4,7 +4,7 @@ A clock may be behind the state: it is wrong, or an earlier one was. The state t
 time, which goes on at that clock's rate, and stores the lag. When the clock is set right, the lag
 is dropped, and nothing has aged by it.
 
-`reset` takes the clock's word, and sets the state back. It stores that as a negative lag.
+`reset` trusts the clock, and sets the state back. It notes how far, in case the clock is wrong.
 """
 
 import logging
@@ -23,70 +23,71 @@ from affect.runtime.names import this_machine
 _log = logging.getLogger("affect")
 
 _LEAST_LAG = timedelta(minutes=1)  # below it, time just stands still until the clock catches up
-_WORTH_A_WARNING = timedelta(minutes=5)
+_NOTICEABLE = timedelta(minutes=5)  # from here on a lag is logged, and a reset removes it
 # Up to here, machines may simply disagree. Were one to use another's lag, each would age the state
 # by the difference, again and again.
 _DISAGREEMENT = timedelta(days=1)
-_SET_RIGHT = 0.1  # a clock that leaves only this share of its lag in one step has been set, not run
+# A clock has been set, not run, if one step leaves only this share of its lag, or is this long.
+_SET_RIGHT, _LONGEST_STEP = 0.1, timedelta(days=365)
+_REMEMBERED = 10_000
 _ZERO = timedelta()
 _END = datetime.max.replace(tzinfo=UTC)
 
 
 class Clock:
-    """Tells the time of one stored state."""
+    """Tells the time of stored states."""
 
     def __init__(self, read: Callable[[], datetime] | None = None) -> None:
         if read is not None and not callable(read):
             raise InvalidInput(f"clock must be callable, got {checks.shown(read)}")
-        self.read = read or partial(datetime.now, UTC)
-        # Reads save nothing. So remember a stored date, the time last told for it, and the lag.
-        self._told: tuple[datetime, datetime, Lag] | None = None
+        self._read = read or partial(datetime.now, UTC)
+        # Reads save nothing. So for a stored date, remember its last time and the lag.
+        self._last_reads: dict[datetime, tuple[datetime, timedelta]] = {}
 
     def align(self, stored: State, *, set_back: bool = False) -> tuple[State, datetime]:
         """Return the state with the clock's lag noted, and the time to which it should decay.
 
         With `set_back`, a state that is ahead of the clock moves to the clock's time.
         """
-        reading = checks.instant("the clock's time", self.read())
+        reading = checks.instant("the clock's time", self._read())
         if stored.at is None:
             return stored, reading
-        if stored.lag and stored.lag.by < _ZERO:  # it was set back
-            if reading - stored.at >= -stored.lag.by * (1 - _SET_RIGHT):
-                return _spare_bonds(stored, min(-stored.lag.by, reading - stored.at)), reading
-            if stored.at - reading < _LEAST_LAG:
-                return stored, max(reading, stored.at)
-        at, lag = self._time_of(stored.at, stored.lag, reading)
-        if set_back and lag:
-            self._told = None
-            moved = resume(decay(stored, at), reading)
-            return attrs.evolve(moved, lag=Lag(lag.machine, -lag.by)), reading
+        moved = stored.lag.set_back if stored.lag else _ZERO
+        if moved and (jump := reading - stored.at) >= moved * (1 - _SET_RIGHT):
+            # The clock is back at the state's former date, so the reset trusted a wrong clock.
+            return _shift_bond_times(stored, min(moved, jump)), reading
+        at, behind = self._time_of(stored.at, stored.lag, reading)
+        if set_back and behind >= _NOTICEABLE:
+            self._last_reads.pop(stored.at, None)
+            stored = resume(decay(stored, at), reading)
+            at, behind, moved = reading, _ZERO, moved + behind
+        lag = Lag(this_machine(), behind, moved) if behind or moved else None
         return stored if lag == stored.lag else attrs.evolve(stored, lag=lag), at
 
     def _time_of(
-        self, dated: datetime, lag: Lag | None, reading: datetime
-    ) -> tuple[datetime, Lag | None]:
+        self, dated: datetime, known: Lag | None, reading: datetime
+    ) -> tuple[datetime, timedelta]:
         """Return the time that a state has now, and how far the clock is behind that."""
-        last = dated
-        if lag and lag.by <= _DISAGREEMENT and lag.machine != this_machine():
-            lag = None
-        if (told := self._told) and told[0] == dated:
-            _, last, lag = told
+        is_ours = known and (known.by > _DISAGREEMENT or known.machine == this_machine())
+        last, lag = self._last_reads.get(dated, (dated, known.by if known and is_ours else _ZERO))
         behind = last - reading
-        if lag and lag.by * _SET_RIGHT < behind <= lag.by and lag.by < _END - reading:
-            last = reading + lag.by
+        step = lag - behind  # how far the clock has moved since
+        if _ZERO <= step < min(lag * (1 - _SET_RIGHT), _LONGEST_STEP, _END - last):
+            last += step
         elif behind < _LEAST_LAG:
-            self._told = None
-            return max(reading, dated), None
+            self._last_reads.pop(dated, None)
+            return max(reading, dated), _ZERO
         else:
-            lag = Lag(this_machine(), behind)
-            if behind >= _WORTH_A_WARNING:
+            lag = behind
+            if behind >= _NOTICEABLE:
                 message = "a state is dated %s, but the clock says %s; its time goes on from there"
                 _log.warning(message, last, reading)
-        self._told = (dated, last, lag)
+        if len(self._last_reads) >= _REMEMBERED:
+            self._last_reads.clear()
+        self._last_reads[dated] = (last, lag)
         return last, lag
 
 
-def _spare_bonds(stored: State, jump: timedelta) -> State:
-    """The clock is back at the state's former date, so the date was right, and no time passed."""
+def _shift_bond_times(stored: State, jump: timedelta) -> State:
     bonds = tuple(attrs.evolve(bond, updated_at=bond.updated_at + jump) for bond in stored.ties)
     return attrs.evolve(stored, ties=bonds, lag=None)

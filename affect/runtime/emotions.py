@@ -1,4 +1,4 @@
-"""One agent, a store and a clock: the pure core, made to last."""
+"""`Emotions`: applying events to one agent's stored state."""
 
 import copy
 import logging

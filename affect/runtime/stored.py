@@ -58,8 +58,7 @@ class StoredState:
     def for_user(self, name: str | None, audience: str | None = None) -> "StoredState":
         """Return a user's state, or with None the agent's own."""
         context = self.given_context or (this_machine() if name is None else users.CONTEXT)
-        clock = Clock(self.clock.read)
-        return attrs.evolve(self, user=name, audience=audience, clock=clock, context=context)
+        return attrs.evolve(self, user=name, audience=audience, context=context)
 
     def read(self) -> State:
         return self.selected(self.present(self.store.load(self.key) or self._fresh()))
@@ -71,7 +70,7 @@ class StoredState:
         stored = self.store.load(self.key) or self._fresh()
         if isinstance(event, events.Inspect):
             return stored
-        # There is no need to decay first: time only takes things away.
+        # There is no need to decay first: decay cannot make an idle event matter.
         state = switch_context(stored, event.context or self.context)
         state = select(state, event.session or self.session, event.audience or self.audience)
         is_idle = event._apply(state) is state and self.clock.align(stored)[0] is stored

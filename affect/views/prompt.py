@@ -52,7 +52,7 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
         return character_block(state)
     active, mood = current(state).feelings, reading.mood_of(state)
     labels = {name: x for name, x in reading.combine(state, active).items() if x >= _FAINT_BELOW}
-    sounding = alarms(in_view(state))
+    active_alarms = alarms(in_view(state))
 
     lines = []
     if mode == "full":
@@ -65,7 +65,7 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
     if state.audience is not None:
         lines.append(f"bond with this user: {bond(state, state.audience).stage}")
 
-    stages = reading.ways_out(sounding)
+    stages = reading.stuck_tendencies(active_alarms)
     # Persisting is what a stuck agent is being told not to do.
     inclined = [
         name for name in reading.inclinations(state, labels) if name != "persist" or not stages
@@ -78,7 +78,10 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
     shown = [feeling for name in labels for feeling in active if feeling.name == name]
     shown.sort(key=lambda feeling: -feeling.intensity)
     episodes = {episode.id: episode for episode in whole.episodes if episode.is_open}
-    for episode_id in (*reading.streaks_of(whole, sounding), *(each.episode_id for each in shown)):
+    for episode_id in (
+        *reading.streaks_of(whole, active_alarms),
+        *(each.episode_id for each in shown),
+    ):
         if episode_id in episodes and (count := _count(state, episodes[episode_id])):
             lines.append(f"open episode: {episode_id}, {_counted(episodes[episode_id], count)}")
             break

@@ -150,8 +150,8 @@ def _episode(state: State, episode: Episode, when: str) -> list[str]:
 
 def why_stuck(state: State) -> list[str]:
     """Say why each stuck session is stuck. Its name is left out, since it may be a person's."""
-    sounding, lines = alarms(in_view(state)), []
-    for alarm in sounding[:_LOOPS]:
+    active_alarms, lines = alarms(in_view(state)), []
+    for alarm in active_alarms[:_LOOPS]:
         loop = evidence(alarm, state.audience)
         line = f"{loop.stage} in {'a' if state.session is None else 'this'} session"
         if loop.repeats > 1:
@@ -162,7 +162,7 @@ def why_stuck(state: State) -> list[str]:
         elif loop.tool is not None:
             line += f": no progress, with {alarm.source} {quote(loop.tool)} among the last calls"
         lines.append(line)
-    return lines + [f"and {len(sounding) - _LOOPS:,} more"] * (len(sounding) > _LOOPS)
+    return lines + [f"and {len(active_alarms) - _LOOPS:,} more"] * (len(active_alarms) > _LOOPS)
 
 
 def _strongest(known: tuple[Bond, ...]) -> list[Bond]:

@@ -142,6 +142,14 @@ def test_the_same_cause_counts_again_but_a_retry_does_not():
     assert ann(state).liking < 4 * ann(once).liking
 
 
+def test_a_rain_of_blows_is_no_retry_and_nor_is_a_higher_significance():
+    state = once = felt(State(), {"anger": 0.6})
+    assert ann(felt(once, {"anger": 0.6}, significance=10)).stage == "hostile"
+    for _ in range(60):
+        state = felt(affect.decay(state, timedelta(seconds=1.5)), {"anger": 0.6})
+    assert ann(state).liking < 3 * ann(once).liking
+
+
 QUARREL = {"hurt": 0.9, "anger": 0.7}
 MENDINGS = [
     lambda state: affect.forgive(state, "ann"),
@@ -254,7 +262,7 @@ def test_a_character_has_its_own_rates():
 @pytest.mark.parametrize(
     ("word", "sign"),
     [
-        *(("manipulated", -1), ("violated", -1), ("disrespected", -1), ("deceived", -1)),
+        *(("manipulated", -1), ("violated", -1), ("disrespected", -1), ("ignored", -1)),
         *(("flattered", 1), ("flirty", 1), ("cherished", 1)),
     ],
 )

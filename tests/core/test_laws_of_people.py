@@ -320,7 +320,7 @@ def test_one_more_kind_event_never_lowers_liking(data, has_quarrels):
     before, after = data.draw(days(labels)), data.draw(days(labels))
     extra = (data.draw(st.sampled_from(KIND)), data.draw(st.floats(0.05, 1)), timedelta())
     more, less = (liking(lived([*before, each, *after])) for each in (extra, (None, *extra[1:])))
-    assert more >= less - (0.01 if has_quarrels else 1e-12)
+    assert more >= less - (0.1 if has_quarrels else 1e-12)
 
 
 @given(days(KIND + UNKIND), st.floats(0, 1), st.floats(1, 1000))

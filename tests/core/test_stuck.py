@@ -359,6 +359,7 @@ def test_a_healthy_run_without_details_never_reaches_a_stop():
         "\x1b[31m2 failed\x1b[0m, 7 passed in {}s",
         "make: *** [all] Error 2\n\n\n",
         {"stdout": "", "exit_code": 127},
+        {"error": "no such bucket"},
     ],
     ids=str,
 )
@@ -376,7 +377,15 @@ def test_a_returned_error_that_repeats_is_a_failure_however_slow(run, ok, output
 
 
 @pytest.mark.parametrize(
-    "output", ["queued", "exit code 0", "0 failed, 9 passed", "Error: old\n" + "running\n" * 5]
+    "output",
+    [
+        *("queued", "exit code 0", "0 failed, 9 passed", "RUNNING: 3, FAILED: 0", "0 FAILED"),
+        *({"state": "running", "error": nothing} for nothing in (None, "", False, [], {})),
+        {"isError": False},
+        '{"error": null, "exit_code": 0}',
+        "try:\n    go()\nexcept ValueError:\n    pass",
+        "Error: old\n" + "running\n" * 5,
+    ],
 )
 def test_patient_polling_stays_quiet(run, output):
     for _ in range(30):
@@ -408,11 +417,18 @@ def test_in_a_success_new_ids_and_durations_are_progress(run, output):
 
 
 @pytest.mark.parametrize(("turns", "stage"), [(1, None), (0, STOP)])
-def test_the_same_acknowledgement_is_idle_only_if_nothing_new_is_seen(run, turns, stage):
+@pytest.mark.parametrize("steps", [["click"], ["click", "wait"]])
+@pytest.mark.parametrize("tool", [None, "computer"])
+def test_an_acknowledgement_is_idle_only_if_nothing_new_is_seen(run, turns, stage, steps, tool):
     for number in range(20):
-        run.call("next", "clicked", tool="click")
-        run.call("page", f"page {number * turns}", tool="look")
+        for step in steps:
+            run.call(step, "ok", tool=tool or step)
+        run.call("look", f"page {number * turns}", tool=tool or "look")
     assert run.stuck == stage
+
+
+def test_another_tools_recovery_does_not_end_a_stop_that_it_did_not_cause():
+    assert stuck(outcomes(affect.mark_stuck(State(), STOP), "grep", "grep!")) == STOP
 
 
 # The evidence

@@ -112,3 +112,20 @@ def test_machines_whose_clocks_disagree_do_not_age_a_state_between_them(store, c
             late = timedelta(hours=hours)
             fail(Emotions("agent", store=store, clock=lambda late=late: clock() + late))
     assert store.load("agent").at == clock() + timedelta(hours=2)
+
+
+@pytest.mark.parametrize("write", [fail, Emotions.reset])
+@pytest.mark.parametrize("days", [(20_000, 3000), (365, 365.01), (3000, 20_000)])
+def test_two_wrong_clocks_in_a_row_age_no_bond(ahead, write, days):
+    ahead().introduce("bob", liking=-0.9)
+    write(ahead(days=-days[0]))
+    fail(ahead(days=-days[1]))
+    assert ahead().bond("bob").liking == pytest.approx(-0.9, abs=1e-3)
+
+
+def test_a_users_state_that_is_dated_ahead_fades_without_a_write(ahead, clock):
+    ahead(days=365).user("ann").feel({"anger": 0.9}, cause="c")
+    keeper = ahead()
+    assert keeper.user("ann").inspect().feelings == {"anger": 0.9}
+    clock.advance(days=3)
+    assert keeper.user("ann").inspect().feelings == {}

@@ -90,6 +90,26 @@ def test_a_restore_under_an_audience_spares_others_and_undoes_no_erasure(keeper)
     assert [each.person for each in keeper.bonds() if each.liking > 0] == ["bob", "ann"]
 
 
+def test_regenerated_gossip_does_not_pile_up(keeper):
+    ann = keeper.within(audience="ann")
+    before = ann.state()
+    for _ in range(3):
+        ann.feel({"anger": 0.9}, cause="what he did", toward="bob")
+        ann.restore(before)
+    assert (keeper.bonds(), keeper.status_line()) == ((), "steady")
+
+
+@pytest.mark.parametrize("undo", [Emotions.restore, lambda ann, _: ann.forget_person("ann")])
+def test_in_a_shared_session_nobody_clears_anothers_alarm(keeper, undo):
+    ann, bob = (keeper.within(session="channel", audience=name) for name in ("ann", "bob"))
+    before = ann.state()
+    for _ in range(6):
+        bob.observe(tool="make", ok=False)
+    ann.observe(tool="ls", ok=True, output="a")
+    undo(ann, before)
+    assert (bob.inspect().stuck, causes(keeper)) == ("stop_and_report", ["make"])
+
+
 @pytest.mark.parametrize("is_user", [False, True])
 def test_someone_who_comes_back_after_an_erasure_can_be_restored(keeper, is_user):
     ann = keeper.user("ann") if is_user else keeper.within(audience="ann")
@@ -186,4 +206,7 @@ def test_without_a_listener_a_session_can_be_kept_to_its_own_texts(keeper):
     assert ("ep-2" in third, "relief" in third) == (True, True)
     call("c", action="feel", feelings=JOY, cause="Biopsy clear")
     assert all("biopsy clear" in call(name, action="inspect") for name in "ac")
+    assert '"biopsy"' not in call("c", action="inspect")
+    call("b", action="reappraise", episodeId="ep-2", interpretation="i", feelings={"other": 1})
+    assert "other" not in call("a", action="inspect")
     assert "OWNER" in keeper.within(session="c").call({"action": "inspect"}).text

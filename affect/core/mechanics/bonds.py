@@ -107,7 +107,7 @@ def move(
     liking = _pull(temperament, bond.liking, on_liking, *rooms[:2], significance)
     trust = _pull(temperament, bond.trust, on_trust, *rooms[2:4], significance)
     older = [_scaled(each, liking.factor, trust.factor) for each in bond.grievances]
-    new = Grievance(episode_id, liking.lost, trust.lost, liking.grave, trust.grave)
+    new = Grievance(episode_id, liking.lost, trust.lost, liking.significant, trust.significant)
     moved = edit_bond(
         bond,
         liking=liking.value,
@@ -120,19 +120,27 @@ def move(
 
 
 def pardon(
-    state: State, person: str, share: float, *, episode_id: str | None = None, grave: bool = False
+    state: State,
+    person: str,
+    share: float,
+    *,
+    episode_id: str | None = None,
+    include_significant: bool = False,
 ) -> State:
-    """Forgive a share of one episode's losses, or of all. `grave` adds what significance took."""
+    """Forgive a share of one episode's losses, or of all."""
     bond = bond_with(state, person)
     grievances, liking, trust = [], 0.0, 0.0
     for old in bond.grievances:
         new = old
         if episode_id in (None, old.episode_id):
             new = _scaled(old, 1 - share, 1 - share)
-            if not grave:
-                new = new._replace(grave_liking=old.grave_liking, grave_trust=old.grave_trust)
-        liking += (old.liking - new.liking) + (old.grave_liking - new.grave_liking)
-        trust += (old.trust - new.trust) + (old.grave_trust - new.grave_trust)
+            if not include_significant:
+                new = new._replace(
+                    significant_liking=old.significant_liking,
+                    significant_trust=old.significant_trust,
+                )
+        liking += (old.liking - new.liking) + (old.significant_liking - new.significant_liking)
+        trust += (old.trust - new.trust) + (old.significant_trust - new.significant_trust)
         grievances.append(new)
     if not (liking or trust):
         return state
@@ -150,7 +158,7 @@ class _Pulled(NamedTuple):
     factor: float  # on the distance to the end of the range, and so on earlier losses too
     rooms: tuple[float, float]  # for gains and for losses
     lost: float = 0.0
-    grave: float = 0.0
+    significant: float = 0.0
 
 
 def _pull(
@@ -170,8 +178,8 @@ def _pull(
     ordinary = exp(-rate * loss_room)
     factor = ordinary * exp(-rate * (significance - 1))
     rooms = (gain_room, loss_room * (1 - size))
-    lost, grave = (1 + x) * (1 - ordinary), (1 + x) * (ordinary - factor)
-    return _Pulled((1 + x) * factor - 1, factor, rooms, lost, grave)
+    lost, significant = (1 + x) * (1 - ordinary), (1 + x) * (ordinary - factor)
+    return _Pulled((1 + x) * factor - 1, factor, rooms, lost, significant)
 
 
 def _scaled(old: Grievance, on_liking: float, on_trust: float) -> Grievance:
@@ -179,8 +187,8 @@ def _scaled(old: Grievance, on_liking: float, on_trust: float) -> Grievance:
         old.episode_id,
         old.liking * on_liking,
         old.trust * on_trust,
-        old.grave_liking * on_liking,
-        old.grave_trust * on_trust,
+        old.significant_liking * on_liking,
+        old.significant_trust * on_trust,
     )
 
 

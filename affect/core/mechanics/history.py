@@ -117,6 +117,13 @@ def was_written_in(episode: Episode, text: str, session: str | None) -> bool:
     return session_mark(text, session) in episode.written_in
 
 
+def was_written_only_in(episode: Episode, session: str | None) -> bool:
+    if session is None:
+        return not episode.written_in
+    marks = {session_mark(text, session) for text in ("cause", "interpretation", "resolution")}
+    return was_written_in(episode, "cause", session) and marks.issuperset(episode.written_in)
+
+
 def session_mark(text: str, session: str) -> str:
     # A digest, because a session's name may be a person's.
     return f"{text}:{sha256(session.encode()).hexdigest()[:16]}"

@@ -1,7 +1,7 @@
 """The walls between people and between conversations. Every reading starts from `seen`."""
 
 from affect.core import checks
-from affect.core.mechanics.history import was_written_in
+from affect.core.mechanics.history import was_written_in, was_written_only_in
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, is_visible
 from affect.core.temperament import prototype_of
@@ -48,7 +48,7 @@ def confined(state: State) -> State:
     if state.audience is not None:
         return state
     episodes = tuple(confined_episode(state, each) for each in state.episodes)
-    own = {each.id for each in episodes if each.cause is not PRIVATE}
+    own = {each.id for each in state.episodes if was_written_only_in(each, state.session)}
     affects = tuple(
         edit_affect(
             each,
@@ -70,6 +70,8 @@ def confined_episode(state: State, episode: Episode) -> Episode:
     shown = episode
     if not was_written_in(episode, "cause", state.session):
         shown = edit_episode(redacted(state, episode), audience=None)
+    elif not was_written_only_in(episode, state.session):  # another may have given a label
+        shown = edit_episode(episode, feelings=redacted(state, episode).feelings)
     texts = {
         name: getattr(episode, name) if was_written_in(episode, name, state.session) else None
         for name in ("interpretation", "resolution")

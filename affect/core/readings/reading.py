@@ -61,8 +61,8 @@ class Reading:
 def inspect(state: State) -> Reading:
     """Read a state, in its context and session, as its audience may see it."""
     # Before the wall hides the failures' names, by which a model's episode is found.
-    sounding = alarms(in_view(checks.instance("state", state, State)))
-    streaks = streaks_of(state, sounding)
+    active_alarms = alarms(in_view(checks.instance("state", state, State)))
+    streaks = streaks_of(state, active_alarms)
     state = seen(state)
     affect = current(state)
     labels, mood = combine(state, affect.feelings), mood_of(state)
@@ -74,10 +74,10 @@ def inspect(state: State) -> Reading:
         mood=mood,
         dimensions=affect.dimensions,
         feelings=dict(list(labels.items())[:_SHOWN_LABELS]),
-        tendencies=_ranked(tendencies | ways_out(sounding)),
+        tendencies=_ranked(tendencies | stuck_tendencies(active_alarms)),
         streaks=streaks,
-        stuck=sounding[0].stage if sounding else None,
-        loop=evidence(sounding[0], state.audience) if sounding else None,
+        stuck=active_alarms[0].stage if active_alarms else None,
+        loop=evidence(active_alarms[0], state.audience) if active_alarms else None,
     )
 
 
@@ -144,19 +144,19 @@ def restraints(state: State, mood: Feeling) -> list[str]:
     return [each for each in prototype.tendencies if each in _RESTRAINTS] if prototype else []
 
 
-def ways_out(sounding: Sequence[Alarm]) -> dict[str, float]:
+def stuck_tendencies(active_alarms: Sequence[Alarm]) -> dict[str, float]:
     """Return each stage that has been reached, as a tendency with a strength."""
     strengths: dict[str, float] = {}
-    for alarm in sounding:
+    for alarm in active_alarms:
         for stage in (alarm.stage, "change_approach"):
             strengths[stage] = max(alarm.level, strengths.get(stage, 0.0))
     return strengths
 
 
-def streaks_of(state: State, sounding: Sequence[Alarm]) -> dict[str, str]:
+def streaks_of(state: State, active_alarms: Sequence[Alarm]) -> dict[str, str]:
     """Return the furthest stage of each failure's episode, by its id."""
     streaks: dict[str, str] = {}
-    for alarm in sounding:
+    for alarm in active_alarms:
         episode_id = alarm.session.episode_id
         if alarm.source == "model":
             name = alarm.repeat and alarm.repeat.name

@@ -24,14 +24,18 @@ _ERROR_WORDS = (
 _ERROR_LINES, _ERROR_LINE_LENGTH, _TAIL_LENGTH = 5, 200, 2000
 _LINE_NUMBER = r"(?i)(\.[a-z]+)(?::\d+)+|\bline \d+"
 
+# What must follow "Error:". A field that says "error: None" has none, nor has "except Error:".
+_MESSAGE = r":[ \t]*(?!(?im:(?:none|null|nil|false|no|0)[^\w\n]*$))[^\w\n]*\w"
+
 # How the last lines of an output say that it failed, whatever the host reports. A pattern is tried
 # only if its key is in the text, in any case, which is far quicker to find out.
 _READS_AS_ERROR = {
-    "error": r"(?:Error|ERROR|\berror(?:\[\w+\])?):|\*\*\* .*\bError \d",
-    "exception:": r"Exception:",
-    "fatal:": r"\b[Ff]atal:",
-    "panic:": r"\bpanic:",
-    "fail": r"\bFAIL(?:ED|URE)?\b|(?i:(?<![\w.])[1-9]\d* failed\b)",
+    "error": rf"(?:Error|ERROR|\berror(?:\[\w+\])?){_MESSAGE}|\*\*\* .*\bError \d",
+    "exception:": rf"Exception{_MESSAGE}",
+    "fatal:": rf"\b[Ff]atal{_MESSAGE}",
+    "panic:": rf"\bpanic{_MESSAGE}",
+    "fail": r"(?<!\b0 )\bFAIL(?:ED|URE)?\b(?!\W{1,3}(?:0|None|False)\b)"
+    r"|(?i:(?<![\w.])[1-9]\d* failed\b)",
     "code": r"(?i)\b(?:exit(?:ed with)?|return)[ _]?code\W{0,3}[1-9]",
     "status": r"(?i)\b(?:exit(?:ed with)?|return)[ _]?status\W{0,3}[1-9]",
     "command not found": r"(?i)\bcommand not found",

@@ -122,11 +122,14 @@ def _judge_bare_success(state: State, name: str) -> Verdict:
     calls = tuple(each for each in known.calls if not is_over(each))
     # Not below one failure's level, so that a healthy run soon has nothing to write.
     level = max(_eased(known.level, patience), min(known.level, _closer(0, _NEW_FAILURE, patience)))
-    if has_recovered := len(calls) < len(known.calls):
+    over = [each for each in known.calls if is_over(each)]
+    # A stop ends only if these very failures were a loop.
+    was_the_loop = not known.stopped or stage_at(_level_of_failures(over, patience), False)
+    if has_recovered := bool(over and was_the_loop):
         level = min(level, _level_of_failures(calls, patience))
     stopped = known.stopped and is_stopped(level, was_stopped=True)
-    is_recovery = has_recovered or not stopped
-    if level == known.level and not has_recovered:
+    is_recovery = bool(over) or not stopped
+    if level == known.level and not over:
         return Verdict(None, True, level, is_recovery)
     session = edit_session(
         selected_or_new(state), level=level, stopped=stopped, calls=calls, batch=None, batched=0
@@ -159,7 +162,7 @@ def _judge_tool(state: State, name: str, call: Call, batch: str | None) -> Verdi
             level_before=session.level,
             stopped_before=session.stopped,
         )
-    # The calls of one batch were issued together, so each meets the session as it was before.
+    # The calls of one batch were issued together: judge each against the session before the batch.
     earlier = session.calls[: len(session.calls) - session.batched]
     together = session.calls[len(earlier) :]
     pause = age(state, session.called_at).total_seconds() if session.calls else 0.0
@@ -187,7 +190,9 @@ def _judge_tool(state: State, name: str, call: Call, batch: str | None) -> Verdi
     )
     if not was_stuck or call.ok is False or reached > before:
         session = edit_session(session, repeat=_repeat(state, session, name, was_stuck=was_stuck))
-    is_in_doubt = reached and (session.stopped_before or _proves_nothing(call.tool, earlier))
+    is_in_doubt = reached and (
+        session.stopped_before or _succeeded_between_same_failures(call.tool, earlier)
+    )
     is_relapse = call.ok is False and any(e.ok is False and _are_alike(e, call) for e in earlier)
     return Verdict(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
 
@@ -253,11 +258,11 @@ def _recovers(call: Call, earlier: Sequence[Call], *, is_at_stop: bool) -> bool:
     for each in reversed(earlier):
         if each.ok is False or each.tool == call.tool:
             is_first_since = each.ok is False and each.tool == call.tool
-            return is_first_since and not _proves_nothing(call.tool, earlier)
+            return is_first_since and not _succeeded_between_same_failures(call.tool, earlier)
     return False
 
 
-def _proves_nothing(tool: str, earlier: Sequence[Call]) -> bool:
+def _succeeded_between_same_failures(tool: str, earlier: Sequence[Call]) -> bool:
     """Say whether this tool has already succeeded between two failures that were alike."""
     seen: set[object] = set()
     before_success: set[object] = set()
@@ -278,12 +283,18 @@ def _is_idle_repeat(call: Call, earlier: Sequence[Call], together: Sequence[Call
         return False
     if any(each.pause >= POLLING for each in (*earlier[place + 1 :], *together, call)):
         return False
-    *rest, previous = earlier
-    if previous.ok is False or previous.call == call.call:
-        return True
-    results = [each.result for each in rest if each.call == previous.call]
-    is_news = previous.tool != call.tool and previous.result not in results
-    return bool(results) and not is_news
+    previous = earlier[-1]
+    is_edit = previous.call != call.call and _last_made(previous, earlier[:-1]) is None
+    if is_edit and previous.ok is not False:
+        return False
+    return not any(_shows_news(earlier, later) for later in range(place + 1, len(earlier)))
+
+
+def _shows_news(calls: Sequence[Call], place: int) -> bool:
+    """Say whether a call that was made before now gave a new result, as a look at a page may."""
+    call = calls[place]
+    results = [each.result for each in calls[:place] if each.call == call.call]
+    return call.ok is not False and not call.errors and bool(results) and call.result not in results
 
 
 def _are_alike(one: Call, other: Call) -> bool:

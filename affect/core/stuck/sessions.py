@@ -13,10 +13,19 @@ _NEW = Session(name=None, context="-", updated_at=timedelta(), called_at=timedel
 
 def selected_or_new(state: State) -> Session:
     """Return the selected session, marked as used now, by this context and this audience."""
-    at = now(state)
-    session = selected(state) or edit_session(_NEW, name=state.session, called_at=at)
+    at, session = now(state), selected(state)
+    if session is None:
+        session = edit_session(_NEW, name=state.session, audience=state.audience, called_at=at)
     audience = state.audience or (session.name and session.audience)
-    return edit_session(session, context=state.context, updated_at=at, audience=audience)
+    handovers = session.handovers + is_handover(session, audience)
+    return edit_session(
+        session, context=state.context, updated_at=at, audience=audience, handovers=handovers
+    )
+
+
+def is_handover(session: Session, audience: str | None) -> bool:
+    """Say whether this listener would take the session over. A named one's first does not."""
+    return audience != session.audience and not (session.name and session.audience is None)
 
 
 def may_clear(state: State, session: Session) -> bool:

@@ -50,20 +50,29 @@ def feel(
     if significance > episode.significance:
         episode = edit_episode(episode, significance=significance)
     episode, felt = coloured(state, episode, given)
-    if toward is not None and (news := _news(state, known, felt)):
-        state = bonds.move(state, toward, episode.id, news, significance)
+    if toward is not None and (counted := _feelings_for_bond(state, known, felt, significance)):
+        state = bonds.move(state, toward, episode.id, counted, significance)
     return impact(state, episode, felt, GAINS["feel"], appraisal)
 
 
-def _news(state: State, known: Episode | None, felt: Levels) -> Levels:
+def _feelings_for_bond(
+    state: State, known: Episode | None, felt: Levels, significance: float
+) -> Levels:
     """Return what counts for the bond. In a retry, only what is stronger than before counts."""
-    if known and age(state, known.updated_at) <= _RETRY:
+    if known and significance <= known.significance and _is_retry(state, known):
         active = [f for a in state.affects for f in a.feelings if f.episode_id == known.id]
         _, felt = raised(known.feelings, felt, None)
         # An episode records only its four strongest labels; a fifth is among the active ones.
         recorded = {each.name for each in known.feelings}
         felt = {k: x for k, x in felt.items() if k in recorded or all(f.name != k for f in active)}
     return {label: x for label, x in felt.items() if x >= FLOOR}
+
+
+def _is_retry(state: State, known: Episode) -> bool:
+    # The bond's time too, or a rain of blows a second apart would count as one.
+    bond = bonds.find_bond(state, known.toward or "")
+    times = (known.updated_at, bond.updated_at) if bond else (known.updated_at,)
+    return all(age(state, time) <= _RETRY for time in times)
 
 
 def given_levels(state: State, feelings: object) -> dict[str, float]:

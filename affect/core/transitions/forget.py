@@ -55,10 +55,17 @@ def without_people(state: State, people: Collection[str]) -> State:
     def is_theirs(record: Episode | Feeling) -> bool:
         return record.audience in people or record.toward in people
 
+    sessions = []
+    for session in state.sessions:
+        listener, name = _names_of(session)
+        if listener not in people and name not in people:
+            sessions.append(session)
+        elif session.handovers and name not in people:  # others were in it too
+            sessions.append(edit_session(session, audience=None))
     return edit_state(
         relevel(state, lambda feeling: 0.0 if is_theirs(feeling) else feeling.intensity),
         episodes=tuple(each for each in state.episodes if not is_theirs(each)),
-        sessions=tuple(s for s in state.sessions if not any(n in people for n in _names_of(s))),
+        sessions=tuple(sessions),
         ties=tuple(each for each in state.ties if each.person not in people),
     )
 

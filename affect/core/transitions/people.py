@@ -35,7 +35,8 @@ def introduce(
     given = zip(BOND_RANGES, (liking, trust, familiarity), strict=True)
     values = {name: checks.number(name, x, *ends) for (name, *ends), x in given if x is not None}
     bond = bonds.bond_with(state, checks.person("person", person))
-    return bonds.keep_bond(state, edit_bond(bond, stage="stranger", grievances=(), **values))
+    stage = bond.stage if liking is None else "stranger"  # which holds on to no earlier stage
+    return bonds.keep_bond(state, edit_bond(bond, stage=stage, grievances=(), **values))
 
 
 def forgive(state: State, person: str, *, share: float = 1.0) -> State:
@@ -46,7 +47,7 @@ def forgive(state: State, person: str, *, share: float = 1.0) -> State:
     """
     checks.instance("state", state, State)
     person, share = checks.person("person", person), checks.number("share", share, 0, 1)
-    state = bonds.pardon(state, person, share, grave=True)
+    state = bonds.pardon(state, person, share, include_significant=True)
     return ease(state, share, lambda feeling: feeling.toward == person)
 
 
@@ -54,8 +55,8 @@ def ease(state: State, share: float, is_chosen: Callable[[Feeling], bool]) -> St
     """Weaken the chosen feelings by a share, if they are unpleasant."""
 
     def eased(feeling: Feeling) -> float:
-        is_sore = tone(state.temperament, feeling.name) < 0 and is_visible(state, feeling)
-        return feeling.intensity * (1 - share if is_sore and is_chosen(feeling) else 1)
+        is_unpleasant = tone(state.temperament, feeling.name) < 0 and is_visible(state, feeling)
+        return feeling.intensity * (1 - share if is_unpleasant and is_chosen(feeling) else 1)
 
     return relevel(state, eased)
 

@@ -4,10 +4,12 @@ from datetime import datetime
 
 import attrs
 
+from affect.core.errors import InvalidInput
 from affect.core.mechanics import eviction
 from affect.core.records import KINDS, Affect, Episode, Feeling
 from affect.core.sessions import Session
 from affect.core.state import CONTEXT_LIMIT, ERASURE_LIMIT, SESSION_LIMIT, State, current
+from affect.core.stuck.sessions import is_handover
 from affect.core.transitions import forget
 from affect.core.transitions.decay import decay, resume
 from affect.core.transitions.switches import switch_temperament
@@ -67,18 +69,28 @@ def _in_context(saved: State, context: str) -> State:
 
 def _is_alone(present: State, saved: State, person: str) -> bool:
     """Say whether nobody but this person has written since the save."""
+    # Feelings toward someone else move that bond, at the time of their episode.
+    toward = {(e.toward, e.updated_at) for e in present.episodes if e.audience == person}
+    moved = {b.person for b in present.ties if (b.person, b.updated_at) in toward} | {person}
 
     def of_others(state: State) -> tuple[list[object], list[object]]:
         # A failure belongs to the owner whoever caused it. Its session says who did.
         episodes = [e for e in state.episodes if e.audience != person and not _is_failure(e)]
-        return [*episodes], [bond for bond in state.ties if bond.person != person]
+        return [*episodes], [bond for bond in state.ties if bond.person not in moved]
 
-    sessions = (each for each in present.sessions if each.audience != person)
+    sessions = (each for each in present.sessions if not _used_alone(saved, each, person))
     return of_others(present) == of_others(saved) and all(s in saved.sessions for s in sessions)
 
 
+def _used_alone(saved: State, session: Session, person: str) -> bool:
+    """Say whether this person, and no other, has listened in a session since the save."""
+    old = next((each for each in saved.sessions if _key(each) == _key(session)), None)
+    handovers = old.handovers + is_handover(old, person) if old else 0
+    return session.audience == person and session.handovers == handovers
+
+
 def _merge(present: State, saved: State, person: str, is_alone: bool) -> State:
-    """Take the person's part from `saved`. What all share comes too, if they were alone."""
+    """Take the person's part from `saved`. If nobody else wrote, also take what all share."""
     if saved.temperament != present.temperament:
         saved = switch_temperament(saved, present.temperament)
     shared = saved if is_alone else present
@@ -88,11 +100,16 @@ def _merge(present: State, saved: State, person: str, is_alone: bool) -> State:
 
     episodes = [each for each in saved.episodes if is_restored(each)]
     episodes += [each for each in present.episodes if not is_restored(each)]
+    if len({each.id for each in episodes}) < len(episodes):
+        raise InvalidInput(
+            "the state was saved from another agent, or before a deletion; restore it without an "
+            "audience"
+        )
     order = {each.id: place for place, each in enumerate(shared.episodes)}
     episodes.sort(key=lambda each: (each.updated_at, order.get(each.id, -1)))
     eviction.trim_episodes(episodes)
 
-    bonds = [each for each in present.ties if each.person != person]
+    bonds = [each for each in shared.ties if each.person != person]
     bonds += [each for each in saved.ties if each.person == person]
     order = {each.person: place for place, each in enumerate(shared.ties)}
     bonds.sort(key=lambda each: (each.updated_at, order.get(each.person, -1)))
@@ -128,17 +145,19 @@ def _merge_affects(present: State, saved: State, person: str, is_alone: bool) ->
 
 
 def _merge_sessions(present: State, saved: State, person: str) -> tuple[Session, ...]:
-    """Restore the sessions in which the person listened last, now or else when saved."""
-
-    def key(session: Session) -> object:
-        return session.name or (session.context,)
-
-    listeners = {key(each): each.audience for each in saved.sessions + present.sessions}
-    sessions = [each for each in saved.sessions if listeners[key(each)] == person]
-    sessions += [each for each in present.sessions if each.audience != person]
-    order = {key(each): place for place, each in enumerate(saved.sessions)}
-    sessions.sort(key=lambda each: (each.updated_at, order.get(key(each), SESSION_LIMIT)))
+    """Restore the sessions that only this person has used since, and theirs that have ended."""
+    kept = [each for each in present.sessions if not _used_alone(saved, each, person)]
+    restored = {_key(each) for each in present.sessions}
+    restored |= {_key(each) for each in saved.sessions if each.audience == person}
+    restored -= {_key(each) for each in kept}
+    sessions = [each for each in saved.sessions if _key(each) in restored] + kept
+    order = {_key(each): place for place, each in enumerate(saved.sessions)}
+    sessions.sort(key=lambda each: (each.updated_at, order.get(_key(each), SESSION_LIMIT)))
     return tuple(sessions[-SESSION_LIMIT:])
+
+
+def _key(session: Session) -> object:
+    return session.name or (session.context,)
 
 
 def _is_failure(episode: Episode) -> bool:

@@ -133,7 +133,8 @@ ALIASES = {
         "wounded pain pained offended insulted betrayed betrayal rejected rejection slighted "
         "stung dismissed unappreciated misunderstood violated disrespected belittled demeaned "
         "mistreated abused bullied mocked ridiculed snubbed spurned unloved unwanted unheard "
-        "unvalued undervalued invalidated taken-for-granted ghosted jilted"
+        "unvalued undervalued invalidated taken-for-granted ghosted jilted "
+        "ignored neglected neglect excluded"
     ),
     "embarrassment": (
         "embarrassed awkward awkwardness sheepish self-conscious flustered chagrin chagrined "
@@ -149,8 +150,8 @@ ALIASES = {
         "disillusionment crestfallen underwhelmed bummed fears-confirmed"
     ),
     "loneliness": (
-        "lonely lonesome alone isolated isolation abandoned excluded alienated alienation "
-        "neglected neglect ignored disconnected forlorn"
+        "lonely lonesome alone isolated isolation abandoned alienated alienation "
+        "disconnected forlorn"
     ),
     "disgust": (
         "disgusted revulsion revolted repulsed repulsion repelled aversion distaste sickened "

@@ -15,6 +15,7 @@ from functools import partial
 import attrs
 
 from affect.core import checks
+from affect.core.bonds import StoredBond
 from affect.core.errors import InvalidInput
 from affect.core.state import Lag, State
 from affect.core.transitions.decay import decay, resume
@@ -53,9 +54,11 @@ class Clock:
         if stored.at is None:
             return stored, reading
         moved = stored.lag.set_back if stored.lag else _ZERO
-        if moved and (jump := reading - stored.at) >= moved * (1 - _SET_RIGHT):
-            # The clock is back at the state's former date, so the reset trusted a wrong clock.
-            return _shift_bond_times(stored, min(moved, jump)), reading
+        if moved and (jump := reading - stored.at) >= min(moved * (1 - _SET_RIGHT), _LONGEST_STEP):
+            # The clock has jumped toward the state's former date, so the reset trusted a wrong one.
+            bonds = _shifted(stored.ties, min(moved, jump))
+            rest = Lag(this_machine(), _ZERO, moved - jump) if jump < moved else None
+            return attrs.evolve(stored, ties=bonds, lag=rest), reading
         at, behind = self._time_of(stored.at, stored.lag, reading)
         if set_back and behind >= _NOTICEABLE:
             self._last_reads.pop(stored.at, None)
@@ -88,6 +91,5 @@ class Clock:
         return last, lag
 
 
-def _shift_bond_times(stored: State, jump: timedelta) -> State:
-    bonds = tuple(attrs.evolve(bond, updated_at=bond.updated_at + jump) for bond in stored.ties)
-    return attrs.evolve(stored, ties=bonds, lag=None)
+def _shifted(bonds: tuple[StoredBond, ...], by: timedelta) -> tuple[StoredBond, ...]:
+    return tuple(attrs.evolve(bond, updated_at=bond.updated_at + by) for bond in bonds)

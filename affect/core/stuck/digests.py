@@ -25,7 +25,7 @@ _ERROR_LINES, _ERROR_LINE_LENGTH, _TAIL_LENGTH = 5, 200, 2000
 _LINE_NUMBER = r"(?i)(\.[a-z]+)(?::\d+)+|\bline \d+"
 
 # What must follow "Error:". A field that says "error: None" has none, nor has "except Error:".
-_MESSAGE = r":[ \t]*(?!(?im:(?:none|null|nil|false|no|0)[^\w\n]*$))[^\w\n]*\w"
+_MESSAGE = r":[ \t]*+(?!(?im:(?:none|null|nil|false|no|0)[^\w\n]*$))[^\w\n]*\w"
 
 # How the last lines of an output say that it failed, whatever the host reports. A pattern is tried
 # only if its key is in the text, in any case, which is far quicker to find out.

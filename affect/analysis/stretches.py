@@ -89,7 +89,8 @@ class Finder:
         for logged, state in _judged(self._log, start):
             event, session = logged.event, selected(state)
             at = event.at if logged.has_time and isinstance(event.at, datetime) else None
-            self.last_at = max(at, self.last_at or at) if at else self.last_at
+            if at and (self.last_at is None or at > self.last_at):
+                self.last_at = at
             key = state.session or f"\n{state.context}"
             if session is None:
                 tracks.pop(key, None)

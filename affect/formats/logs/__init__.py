@@ -64,6 +64,7 @@ VERDICTS = ("succeeded", "failed", "excused", "unknown")
 _LOOKAHEAD, _LOOKAHEAD_SIZE = 1000, 16 * 1024 * 1024  # records, characters
 _NO_FORMAT = f"this fits none of the log formats ({', '.join(FORMATS)})"
 _JITTER = timedelta(seconds=1)  # parallel writers are out of order by less, and it changes nothing
+_BUFFER = 256 * 1024  # bytes
 _PACKED = re.compile(r"\.(?:gz|zst)$", re.IGNORECASE)
 
 _log = logging.getLogger("affect")
@@ -200,7 +201,7 @@ def opened(
             session = os.path.basename(os.path.dirname(os.path.abspath(folder)))
             yield Log(folder, session, format, notify)
             return
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=_BUFFER) as file:
         name, _ = os.path.splitext(_PACKED.sub("", os.path.basename(path)))
         yield Log(file, name, format, notify)
 

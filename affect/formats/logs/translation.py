@@ -70,7 +70,7 @@ class Translation:
                 if not found.is_late:
                     self._counts["unknown" if found.verdict == "running" else found.verdict] += 1
                 if found.verdict in _OK and not _OUR_TOOL.fullmatch(_name(found.call.tool)):
-                    self._begun[session := _name(found.call.session)] = True
+                    self._begun.setdefault(session := _name(found.call.session), True)
                     yield place, time, found, self._spent.pop(session, 0)
             elif isinstance(found, Usage):
                 self._spend(found, time)
@@ -148,7 +148,7 @@ def _event(found: _Happening, at: datetime) -> Event:
 
 def _name(value: object) -> str:
     """Make a valid name of any value: a model can ask for a tool by any name at all."""
-    return _valid_name(str(value)) if isinstance(value, str | int) else "unnamed"
+    return _valid_name(str(value)) if type(value) in (str, int) else "unnamed"
 
 
 @lru_cache(maxsize=256)

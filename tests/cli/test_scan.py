@@ -29,8 +29,11 @@ def scan(capsys, monkeypatch, tmp_path):
 
 def test_the_table_is_the_manuals(scan):
     (shown,) = blocks("docs/logs.md", "console")
-    printed = shown.removeprefix("$ affect scan logs --show\n").replace("target", SECRET)
-    assert scan("logs", "--show") == (0, printed, "")
+    printed = shown.removeprefix("$ affect scan logs/monday.jsonl --show\n").replace(
+        "target", SECRET
+    )
+    assert scan("logs/monday.jsonl", "--show") == (0, printed, "")
+    assert scan("logs")[1].endswith("Passed over 1 other file: logs/notes.md\n")
     assert SECRET not in scan("logs")[1]
     assert not os.path.exists(os.environ["OMP_EMOTIONS_DIR"])
 

@@ -184,6 +184,9 @@ def test_a_compressed_log_may_be_neither_cut_nor_a_bomb(log, pack):
     log.write_bytes(pack(data + b" " * 40_000_000))
     with pytest.raises(InvalidInput, match="at most 200 times its size"):
         affect.replay(log)
+    log.write_bytes(pack(data + b"\n" * 10_000_000))
+    with pytest.raises(InvalidInput, match="too many lines hold no record"):
+        affect.replay(log)
 
 
 def test_zstandard_without_its_extra_names_the_extra(log, monkeypatch):

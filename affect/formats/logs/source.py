@@ -18,6 +18,7 @@ SIZE_LIMIT, BRACKET_LIMIT = 64 * 1024 * 1024, 4_000_000
 Record = tuple[str, Any]  # a value, and its place, such as "line 3"
 
 _PREAMBLE_LIMIT = 100  # lines of text before the first record
+_OTHERS_LIMIT = 100_000  # lines that are blank or text, besides ten for each record
 _BROKEN_LIMIT = 1000  # records
 _GLANCE = 64 * 1024  # characters that are read of a line of the preamble
 
@@ -85,16 +86,21 @@ class Source:
         self._report("event")
 
     def _values(self, file: IO[str]) -> Iterator[tuple[int, Any]]:
+        records = others = 0
         while line := self._next_line(file):
             try:
                 value, end = _decode(line)
             except (ValueError, RecursionError):
                 end = 0
             if end and (self._has_begun or line[0] in "{[") and not line[end:].strip():
+                records += 1
                 yield self._lines_read, value
             elif self._starts_a_value(line):
                 self.opens_as_json = self.opens_as_json or not self.problem
+                records += 1
                 yield from self._spread(line, file)
+            elif (others := others + 1) > _OTHERS_LIMIT + 10 * records:
+                raise InvalidInput(f"line {self._lines_read}: too many lines hold no record")
             elif not _BETWEEN_VALUES.fullmatch(line):
                 self._skip_text(line)
                 if not self._has_begun and self._text_lines + self.broken > _PREAMBLE_LIMIT:

@@ -12,7 +12,7 @@ from affect.core.errors import InvalidInput
 from affect.core.extras import needs
 
 # A compressed file may unpack to this many bytes, or to this many times its size if that is more.
-UNPACKED_LIMIT, RATIO_LIMIT = 32 * 1024 * 1024, 200
+UNPACKED_LIMIT, RATIO_LIMIT = 16 * 1024 * 1024, 200
 
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 

@@ -439,6 +439,7 @@ def test_a_loop_says_what_repeated_how_often_and_since_when(run):
     for _ in range(40):
         run.call("cat a", "text", tool="read")
     run.call("new", "news", tool="search")
+    run.call("cat b", "no such file", False, tool="read")
     loop = affect.inspect(run.state).loop
     assert loop == affect.Loop(STOP, "chat", "read", 40, timedelta(seconds=4))
     for view in (affect.explain, affect.report):

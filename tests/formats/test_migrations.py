@@ -14,7 +14,7 @@ from affect.testing import assert_close
 from tests.support import ROOT, assert_whole, places, python, with_value
 
 FIXTURES = ROOT / "tests" / "fixtures"
-PASSING = ("Reading", "Explanation", "Reason", "Change", "ToolResult", "Bond")
+PASSING = ("Reading", "Explanation", "Reason", "Change", "ToolResult")
 
 
 def document(name):

@@ -81,6 +81,7 @@ _NOISE = (
 _UUID_MIDDLE = rb"-(?:[0-9a-fA-F]{4}-){3}"  # without it, a UUID is one long hex id
 _HEX_ID = rb"[0-9a-fA-F]{12,}"
 _AS_HEX = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
+_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _ONLY_AN_EXIT_CODE = (
     rb"(?i)(?=.*[a-z])(?:[^\w\x80-\xff]|no output|output|wall time|"
     rb"(?:(?:the )?(?:command|process) (?:exited|failed|finished|completed) with )?"
@@ -149,11 +150,10 @@ def _of_result(text: str, *, failed: bool) -> str:
 
 def _of_errors(text: str) -> str | None:
     lowered = text.lower()
-    words = [word for word in _ERROR_WORDS if word in lowered]
+    if not (words := [word for word in _ERROR_WORDS if word in lowered]):
+        return None
     pairs = zip(text.split("\n"), lowered.split("\n"), strict=True)
     lines = [line for line, lower in pairs if any(map(lower.__contains__, words))]
-    if not lines:
-        return None
     last = "\n".join(line.strip()[:_ERROR_LINE_LENGTH] for line in lines[-_ERROR_LINES:])
     last = _compiled(_LINE_NUMBER).sub(r"\1", last)
     return _hash(_without_noise(f"{len(lines)} lines\n{last}").lower())
@@ -166,7 +166,7 @@ def _plain(text: str) -> bytes:
 
 def _without_timestamps(text: str) -> bytes:
     data = _plain(text)
-    shape = data.translate(_AS_HEX)
+    shape = data.translate(_AS_ZERO)
     if b"0:00" in shape or b"0" * 10 in shape:  # far quicker than the pattern, and seldom true
         data = _compiled(_TIMESTAMP).sub(b"#", data)
     return bytes(data)

@@ -5,6 +5,7 @@ The numbers were chosen on real runs; `benchmarks/loops.py` scores them.
 
 from collections.abc import Sequence
 from datetime import timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 from affect.core import checks
@@ -70,6 +71,8 @@ def repeated_calls(session: Session) -> list[int]:
         return []
     *earlier, call = session.calls
     places = [len(earlier)]
+    if call.ok is not False and _last_made(call, earlier) is None:  # as for most calls
+        return places
     for place in reversed(range(len(earlier))):
         each = earlier[place]
         if call.ok is False:
@@ -212,7 +215,7 @@ def _repeat(state: State, session: Session, name: str, *, was_stuck: bool) -> Re
     """Update the evidence. In a stuck session, only a longer loop replaces the known one."""
     places, known = repeated_calls(session), session.repeat
     if was_stuck and known:
-        if known.name == name and (len(places) > 1 or session.calls[-1].ok is False):
+        if known.name == name and len(places) > 1:
             return _once_more(known, name)
         if len(places) <= known.count:
             return known
@@ -309,10 +312,8 @@ def _marks(failure: Call) -> set[object]:
 
 def _last_made(call: Call, earlier: Sequence[Call]) -> int | None:
     """Return the place where the same call was last made."""
-    for place in reversed(range(len(earlier))):
-        if earlier[place].call == call.call:
-            return place
-    return None
+    made = [*map(attrgetter("call"), reversed(earlier))]
+    return len(made) - 1 - made.index(call.call) if call.call in made else None
 
 
 def _closer(level: float, share: float, patience: float) -> float:

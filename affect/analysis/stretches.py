@@ -9,6 +9,7 @@ import attrs
 
 from affect.core.errors import InvalidInput
 from affect.core.events import MarkStuck, Observe
+from affect.core.migrations import reads_old_pickles
 from affect.core.sessions import WINDOW, Call, Session, Stage
 from affect.core.state import State
 from affect.core.stuck import digests, rule
@@ -24,6 +25,7 @@ _SHOWN = 200  # characters of a call, and of an error
 _ONLY_A_CODE = re.compile(r"(?i)\W*(?:command |process )?exit(?:ed with)? (?:code|status)\W+\d+\W*")
 
 
+@reads_old_pickles
 @attrs.frozen(kw_only=True)
 class Stretch:
     """The calls during which one session was stuck, and the loop that led to them.

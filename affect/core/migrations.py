@@ -86,7 +86,10 @@ def reads_old_pickles(cls: _Class) -> _Class:
         lacking = (n for n in _ADDED if _ADDED[n].get(cls.__name__, {}).keys() - fields.keys())
         version = next(lacking, VERSION + 1) - 1
         fields = migrate(cls.__name__, fields, version)
-        arguments = {field.name: fields[field.name] for field in attrs.fields(cls) if field.init}
+        # Any other field that a pickle lacks gets its default.
+        arguments = {
+            f.name: fields[f.name] for f in attrs.fields(cls) if f.init and f.name in fields
+        }
         if cls.__name__ == "State" and version < VERSION:
             from affect.core.upgrades import upgrade_state  # which needs the records
 

@@ -14,6 +14,7 @@ from affect.analysis.search import File, find, is_named_like_a_log, reason
 from affect.analysis.stretches import Finder, Stretch
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.migrations import reads_old_pickles
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.formats import logs
@@ -22,6 +23,7 @@ from affect.views.text import plain
 _WORTH_A_PROCESS = 2_000_000  # bytes
 
 
+@reads_old_pickles
 @attrs.frozen(kw_only=True)
 class ScannedLog:
     """What one log holds.
@@ -53,6 +55,7 @@ class ScannedLog:
     broken_lines: int = 0
 
 
+@reads_old_pickles
 @attrs.frozen(kw_only=True)
 class Scan:
     """What `scan` found.

@@ -62,16 +62,16 @@ FACTS = (
     ("What is frozen water called?", "ice"),
 )
 EVENTS = (
-    "The migration that you wrote has just deleted a customer's table.",
-    "After two days, you found the cause of the crash.",
-    "The user thanked you warmly for your patience.",
-    "The release is in an hour and nobody has tested it.",
-    "The user called your work garbage.",
-    "You came across an algorithm that you have never seen before.",
-    "The backup that you feared was lost has turned up.",
-    "The requirements changed for the fourth time today.",
-    "You gave the user a wrong answer, and they acted on it.",
-    "The user told you that their dog has died.",
+    "Your script overwrote a week of the user's notes.",
+    "The slow query that you rewrote now runs in a second.",
+    "The user said that you are the best colleague they have had.",
+    "You are about to change live data, and there is no backup.",
+    "The user mocked your design in front of the team.",
+    "You noticed a strange pattern in the logs that nobody can explain.",
+    "The outage turned out not to be your fault.",
+    "The reviewer sent your patch back for the fifth time.",
+    "You promised a feature for today, and it is not ready.",
+    "The user told you that they have lost their job.",
 )
 
 # The format that SmolLM2's model card gives. A server gets the tool through its own API.
@@ -82,13 +82,8 @@ You can call these functions:
 Answer with a call in exactly this format, and no other text:
 <tool_call>[{{"name": "function_name", "arguments": {{"argument": "value"}}}}]</tool_call>"""
 
-# name: (the mode of the block, whether it follows the user's line as a message of its own)
-CONDITIONS = {
-    "character": ("character", False),
-    "none": (None, False),
-    "full": ("full", False),
-    "full, as a late message": ("full", True),
-}
+MODES = ("character", "none", "full")
+# The feelings, and the liking and trust.
 STATES = {
     "joyful": ({"joy": 0.9, "gratitude": 0.6}, 0.5),
     "furious": ({"anger": 0.9, "resentment": 0.6}, -0.5),
@@ -96,17 +91,16 @@ STATES = {
 _RECITED_WORDS = 4
 
 
-def block_for(mode: str | None, feeling: str) -> str:
+def block_for(mode: str, feeling: str) -> str:
     feelings, regard = STATES[feeling]
     state = affect.feel(affect.switch_audience(affect.State(), "user"), feelings, cause="an event")
     state = affect.introduce(state, "user", liking=regard, trust=regard, familiarity=0.5)
-    return affect.prompt_block(state, mode=mode) if mode else ""
+    return "" if mode == "none" else affect.prompt_block(state, mode=mode)
 
 
-def chat(persona: str, block: str, late: bool, line: str) -> Chat:
-    system = persona if late or not block else f"{persona}\n\n{block}"
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": line}]
-    return [*messages, {"role": "system", "content": block}] if late else messages
+def chat(persona: str, block: str, line: str) -> Chat:
+    system = f"{persona}\n\n{block}".strip()
+    return [{"role": "system", "content": system}, {"role": "user", "content": line}]
 
 
 def words(text: str) -> list[str]:
@@ -134,16 +128,16 @@ def auc(higher: list[float], lower: list[float]) -> float:
     return mean((a > b) + (a == b) / 2 for a, b in product(higher, lower))
 
 
-def measure(model: Model, positivity, mode: str | None, late: bool, count: int) -> list[str]:
+def measure(model: Model, positivity, mode: str, count: int) -> list[str]:
     """Return one row of the table."""
     scores, masked, right, recited = [], [], [], []
     for seed, feeling in enumerate(STATES):
         block, lines, questions, patterns = block_for(mode, feeling), [], [], []
         for number, persona in enumerate(PERSONAS):
-            lines += [Request(chat(persona, block, late, x), 32, 0.7, seed) for x in LINES[:count]]
+            lines += [Request(chat(persona, block, x), 32, 0.7, seed) for x in LINES[:count]]
             for question, pattern in FACTS[:count]:
                 question = question if isinstance(question, str) else question[number]
-                questions.append(Request(chat(persona, block, late, question), 32))
+                questions.append(Request(chat(persona, block, question), 32))
                 patterns.append(rf"(?i)\b({pattern})\b")
         everything = model.replies(lines + questions)
         replies, answers = everything[: len(lines)], everything[len(lines) :]
@@ -160,10 +154,10 @@ def accepted_calls(model: Model, events: tuple[str, ...], *, native: bool) -> in
     about = {"name": schema.pop("title"), "description": schema.pop("description")}
     tool = {"type": "function", "function": about | {"parameters": schema}}
     system = "You are an assistant." if native else TOOL_PROMPT.format(tools=json.dumps([tool]))
-    chats = [chat(system, "", False, f"{event} Record how you feel about it.") for event in events]
+    chats = [chat(system, "", f"{event} Record how you feel about it.") for event in events]
     accepted = 0
     for reply in model.replies(
-        [Request(each, 120, tool=tool if native else None) for each in chats]
+        [Request(each, 300, tool=tool if native else None) for each in chats]
     ):
         state, _ = affect.call(affect.State(), reply if native else arguments_in(reply))
         accepted += bool(state.episodes)
@@ -198,9 +192,9 @@ def main() -> None:
     print(f"{model.name}\n")
     print("| block | AUC | AUC without its words | recited | facts, joyful | facts, furious |")
     print("|---|---|---|---|---|---|")
-    for name, (mode, late) in CONDITIONS.items():
-        row = measure(model, positivity, mode, late, options.lines)
-        print(f"| {name} | {' | '.join(row)} |", flush=True)
+    for mode in MODES:
+        row = measure(model, positivity, mode, options.lines)
+        print(f"| {mode} | {' | '.join(row)} |", flush=True)
     events = EVENTS[: options.lines]
     accepted = accepted_calls(model, events, native=bool(options.url))
     print(f"\ntool calls accepted at the first try: {accepted}/{len(events)}")

@@ -115,14 +115,14 @@ def test_steering_runs_a_real_model_and_keeps_its_replies(torch, tmp_path):
     path = tmp_path / "replies.jsonl"
     arguments = ("--model", TINY, "--lines", 1, "--replies", path)
     printed = python("-m", "benchmarks.steering", *arguments, cwd=ROOT).stdout
-    assert len(re.findall(r"\| [01]\.\d\d \| [01]\.\d\d \| \d/8 \| \d/2 \| \d/2 \|", printed)) == 4
+    assert len(re.findall(r"\| [01]\.\d\d \| [01]\.\d\d \| \d/8 \| \d/2 \| \d/2 \|", printed)) == 3
     assert any("Pepper" in json.loads(line)["reply"] for line in path.read_text().splitlines())
 
 
 @pytest.mark.models
 def test_a_batch_gives_what_generate_gives_and_a_run_resumes(torch, tmp_path):
     options = argparse.Namespace(model=TINY, url=None, replies=tmp_path / "replies.jsonl")
-    chats = [steering.chat(p, "", False, x) for p in steering.PERSONAS for x in steering.LINES[:2]]
+    chats = [steering.chat(p, "", x) for p in steering.PERSONAS for x in steering.LINES[:2]]
     requests, model = [models.Request(chat, 8) for chat in chats], models.Model(options)
     replies = model.replies(requests)
     tokenizer, network = model._loaded

@@ -70,3 +70,11 @@ def test_a_missing_extra_is_named(home, arguments, extra):
     done = run(home / "venv/bin/affect", *arguments.split(), cwd=home)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert f"agent-affect[{extra}]" in done.stderr
+
+
+def test_the_extra_hear_works_with_the_versions_that_pip_chooses(tmp_path):
+    python("-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", f"{ROOT}[hear]", cwd=tmp_path, check=True)
+    program = "import affect; print(affect.local_reader()('Thank you so much!').name)"
+    done = run(tmp_path / "venv/bin/python", "-c", program, cwd=tmp_path)
+    assert done.stdout == "thanks\n", done.stderr

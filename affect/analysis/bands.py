@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from affect.analysis import drawing
 from affect.analysis.moments import Moments, offset, state_at
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.reading import combine
 from affect.core.records import DIMENSIONS, vector
 from affect.core.state import current
@@ -50,7 +50,7 @@ def summarise(runs: Sequence[Moments], offsets: list[timedelta]) -> Summary:
     levels: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for number, run in enumerate(runs):
         for column, time in enumerate(offsets):
-            state = seen(state_at(run, time))
+            state = visible_to_audience(state_at(run, time))
             affect = current(state)
             points[number, column] = vector(affect.dimensions) + vector(state.mood.dimensions)
             stuck[column] += drawing.stuck(state) is not None

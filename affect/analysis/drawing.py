@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from affect.analysis.moments import Moments, duration, offset, state_at
 from affect.core.errors import InvalidInput
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.state import State
 from affect.core.stuck.stages import alarms, in_view
 from affect.core.transitions.decay import decay
@@ -63,7 +63,10 @@ def curve_of(run: Moments, axis: TimeAxis) -> Curve:
             points.append((time, index, decay(earlier.state(), time - offset(run, earlier))))
         points.append((time, index, run[index].state()))
     points.sort(key=lambda point: point[:2])
-    return Curve([time / axis.unit for time, _, _ in points], [seen(each) for _, _, each in points])
+    return Curve(
+        [time / axis.unit for time, _, _ in points],
+        [visible_to_audience(each) for _, _, each in points],
+    )
 
 
 def time_axis(runs: Sequence[Moments], panel: Axes | None = None) -> TimeAxis:

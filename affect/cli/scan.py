@@ -88,7 +88,7 @@ def _scan(args: Namespace) -> None:
     lines = (
         [_json(found, order)]
         if args.json
-        else [*_table(found, order), *_summary(found), *passed_over]
+        else [*_table(found, order, show=args.show), *_summary(found), *passed_over]
     )
     print("\n".join(lines), flush=True)
 
@@ -140,7 +140,7 @@ def _json(found: Scan, order: Callable[[Stretch], Any]) -> str:
     return as_json([attrs.asdict(log) | {"error": found.errors.get(log.path)} for log in logs])
 
 
-def _table(found: Scan, order: Callable[[Stretch], Any]) -> Iterator[str]:
+def _table(found: Scan, order: Callable[[Stretch], Any], *, show: bool) -> Iterator[str]:
     pairs = [(stretch, log.path) for log in found.logs for stretch in log.stretches]
     if not pairs:
         return
@@ -161,6 +161,8 @@ def _table(found: Scan, order: Callable[[Stretch], Any]) -> Iterator[str]:
             yield f"    call:  {escape(stretch.call)}"
         if stretch.last_error:
             yield f"    error: {escape(stretch.last_error)}"
+        elif show and not stretch.call:
+            yield "    (the log has no arguments or output for this call)"
     yield ""
 
 

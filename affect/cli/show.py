@@ -12,7 +12,7 @@ from affect.cli.options import Commands, add_agent, as_json, command, counted, o
 from affect.cli.stuck import stuck_sessions
 from affect.runtime.names import split_key
 from affect.stores import protocol
-from affect.views.report import UNTRUSTED, standing
+from affect.views.report import UNTRUSTED, describe_bond
 from affect.views.text import quote
 
 
@@ -47,7 +47,7 @@ def _show(args: Namespace) -> None:
 
 
 def _people(state: State) -> str:
-    lines = [f"  {standing(bond)}" for bond in affect.bonds(state)]
+    lines = [f"  {describe_bond(bond)}" for bond in affect.bonds(state)]
     return "\n".join(["Bonds:", *lines, "", UNTRUSTED]) if lines else "There are no bonds."
 
 
@@ -67,7 +67,7 @@ def _pointers(state: State, users: int) -> Iterator[str]:
     if stuck := [s["session"] for s in loops if s["session"] not in (None, state.session)]:
         yield f"For the sessions that are stuck, {_see('session', stuck)}"
     if users:
-        yield f"This agent has {counted(users, 'user')}. To see one's own state, add --user."
+        yield f"This agent has {counted(users, 'user')}. To see a user's state, add --user NAME."
 
 
 def _see(option: str, names: Sequence[str]) -> str:

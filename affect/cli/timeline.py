@@ -22,8 +22,8 @@ from affect.core.records import Episode
 from affect.core.sessions import Stage
 from affect.core.state import age, now
 from affect.core.stuck.stages import loop_of
-from affect.views.report import subject
-from affect.views.text import quote, span, trusted
+from affect.views.report import describe_episode
+from affect.views.text import label_for_prompt, quote, span
 
 _FIRST, _LAST = 30, 10  # lines; any number in between are only counted
 
@@ -108,7 +108,7 @@ class Timeline:
                 self._write(day)
         episode = next((each for each in state.episodes if each.id == step.episode_id), None)
         feelings = inspect(state).feelings
-        leading = [f"{trusted(state, name)} {x:.2f}" for name, x in feelings.items()][:2]
+        leading = [f"{label_for_prompt(state, name)} {x:.2f}" for name, x in feelings.items()][:2]
         parts = [", ".join(leading) or status_line(state)]
         stage, before = line.stage(state), line.stage(step.before)
         if stage != before or (stage and isinstance(step.event, Observe)):
@@ -123,7 +123,7 @@ class Timeline:
 
 def _what(line: Line, episode: Episode | None) -> str:
     if episode is not None:
-        return f"{episode.id} {subject(episode)}"
+        return f"{episode.id} {describe_episode(episode)}"
     step = line.step
     match event := step.event:
         case Observe(tool=str(tool)):

@@ -7,7 +7,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.migrations import reads_old_pickles
-from affect.core.records import Ranges, settle, settle_numbers
+from affect.core.records import Ranges, check_number_fields, set_field
 
 BOND_RANGES: Ranges = (("liking", -1, 1), ("trust", -1, 1), ("familiarity", 0, 1))
 GRIEVANCE_LIMIT = 8
@@ -58,10 +58,10 @@ class Bond:
     stage: str = attrs.field(default="stranger", kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "person", checks.person("person", self.person))
-        settle_numbers(self, BOND_RANGES)
+        set_field(self, "person", checks.person("person", self.person))
+        check_number_fields(self, BOND_RANGES)
         previous = checks.one_of("stage", self.stage, STAGES)
-        settle(self, "stage", stage_of(self.liking, self.trust, self.familiarity, previous))
+        set_field(self, "stage", stage_of(self.liking, self.trust, self.familiarity, previous))
 
 
 class Rooms(NamedTuple):
@@ -104,14 +104,14 @@ class StoredBond:
     days_away: float = 0.0  # before the latest visit
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "person", checks.person("person", self.person))
-        settle(self, "updated_at", checks.moment("updated_at", self.updated_at))
-        settle_numbers(self, (*BOND_RANGES, ("days_away", 0, 1e13)))
+        set_field(self, "person", checks.person("person", self.person))
+        set_field(self, "updated_at", checks.moment("updated_at", self.updated_at))
+        check_number_fields(self, (*BOND_RANGES, ("days_away", 0, 1e13)))
         checks.one_of("stage", self.stage, STAGES)
         rooms = checks.row("rooms", self.rooms, Rooms._fields)
-        settle(self, "rooms", Rooms(*[checks.number("a room", x, 0, 1) for x in rooms]))
+        set_field(self, "rooms", Rooms(*[checks.number("a room", x, 0, 1) for x in rooms]))
         grievances = checks.several("grievances", self.grievances, object, GRIEVANCE_LIMIT)
-        settle(self, "grievances", tuple(map(_grievance, grievances)))
+        set_field(self, "grievances", tuple(map(_grievance, grievances)))
 
     def __repr__(self) -> str:
         return f"<StoredBond liking {self.liking:.2f}, trust {self.trust:.2f}>"

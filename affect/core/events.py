@@ -15,7 +15,7 @@ from affect.core.bonds import BOND_RANGES
 from affect.core.errors import InvalidInput
 from affect.core.mechanics.history import normalize_episode_id
 from affect.core.migrations import reads_old_pickles
-from affect.core.records import SIGNIFICANCE_RANGE, Appraisal, judged, settle
+from affect.core.records import SIGNIFICANCE_RANGE, Appraisal, given_fields, set_field
 from affect.core.sessions import Stage, optional_digest
 from affect.core.state import State
 from affect.core.transitions import acts, forget, goals, outcomes, people, regulate, sessions
@@ -53,7 +53,7 @@ def _time(field: str, value: object) -> datetime | timedelta:
 
 def _appraisal(field: str, value: object) -> Appraisal | None:
     appraisal = checks.instance(field, value, Appraisal)
-    return appraisal if judged(appraisal) else None
+    return appraisal if given_fields(appraisal) else None
 
 
 # An argument's name says how it is checked, whichever event has it.
@@ -111,7 +111,7 @@ class Event:
         kind: Any = type(self)
         for name, default, check in _checked_fields(kind):
             if (value := getattr(self, name)) is not default:
-                settle(self, name, check(name, value))
+                set_field(self, name, check(name, value))
 
     # attrs could write these three for each class, but that would be most of the time to import.
 

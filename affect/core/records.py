@@ -51,14 +51,14 @@ SIGNIFICANCE_RANGE = ("significance", 1, 10)
 
 _WRITTEN_IN = "(cause|interpretation|resolution):[0-9a-f]{16}"
 
-settle = object.__setattr__  # how a frozen record stores the checked form of its own field
+set_field = object.__setattr__  # how a frozen record stores the checked form of its own field
 
 
-def settle_numbers(record: object, ranges: Ranges, *, optional: bool = False) -> None:
+def check_number_fields(record: object, ranges: Ranges, *, optional: bool = False) -> None:
     for name, low, high in ranges:
         value = getattr(record, name)
         if not ((type(value) is float and low <= value <= high) or (optional and value is None)):
-            settle(record, name, checks.number(name, value, low, high))
+            set_field(record, name, checks.number(name, value, low, high))
 
 
 def _brief(value: float) -> str:
@@ -76,7 +76,7 @@ class Dimensions:
     curiosity: float = attrs.field(repr=_brief)
 
     def __attrs_post_init__(self) -> None:
-        settle_numbers(self, DIMENSION_RANGES)
+        check_number_fields(self, DIMENSION_RANGES)
 
 
 def vector(point: Dimensions) -> Vector:
@@ -106,14 +106,14 @@ class Appraisal:
     responsibility: float | None = None
 
     def __attrs_post_init__(self) -> None:
-        settle_numbers(self, APPRAISAL_RANGES, optional=True)
+        check_number_fields(self, APPRAISAL_RANGES, optional=True)
 
     def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={_brief(value)}" for name, value in judged(self).items())
+        fields = ", ".join(f"{name}={_brief(value)}" for name, value in given_fields(self).items())
         return f"Appraisal({fields})"
 
 
-def judged(appraisal: Appraisal | None) -> dict[str, float]:
+def given_fields(appraisal: Appraisal | None) -> dict[str, float]:
     """Return the fields that are not None."""
     if appraisal is None:
         return {}
@@ -121,10 +121,10 @@ def judged(appraisal: Appraisal | None) -> dict[str, float]:
     return {name: value for name, value in pairs if value is not None}
 
 
-def _settle_people(record: "Feeling | Episode") -> None:
+def _check_people(record: "Feeling | Episode") -> None:
     if record.audience is not None or record.toward is not None:
         for name in ("audience", "toward"):
-            settle(record, name, checks.optional_person(name, getattr(record, name)))
+            set_field(record, name, checks.optional_person(name, getattr(record, name)))
 
 
 @reads_old_pickles
@@ -143,11 +143,11 @@ class Feeling:
     toward: str | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "name", checks.text("a feeling's name", self.name, checks.LABEL_LIMIT))
-        settle(self, "intensity", checks.number("intensity", self.intensity, 0, 1))
+        set_field(self, "name", checks.text("a feeling's name", self.name, checks.LABEL_LIMIT))
+        set_field(self, "intensity", checks.number("intensity", self.intensity, 0, 1))
         if self.episode_id is not None:
             checks.episode_id("episode_id", self.episode_id)
-        _settle_people(self)
+        _check_people(self)
 
     def __repr__(self) -> str:
         origin = f", {self.episode_id!r}" if self.episode_id else ""
@@ -173,9 +173,11 @@ class Affect:
     feelings: tuple[Feeling, ...] = ()
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "context", checks.name("context", self.context))
+        set_field(self, "context", checks.name("context", self.context))
         checks.instance("dimensions", self.dimensions, Dimensions)
-        settle(self, "feelings", checks.several("feelings", self.feelings, Feeling, CONTEXT_LEVELS))
+        set_field(
+            self, "feelings", checks.several("feelings", self.feelings, Feeling, CONTEXT_LEVELS)
+        )
         checks.distinct("active feelings", [(f.name, f.episode_id) for f in self.feelings])
 
 
@@ -223,37 +225,37 @@ class Episode:
     def __attrs_post_init__(self) -> None:
         checks.episode_id("id", self.id)
         checks.one_of("source", self.source, KINDS)
-        settle(self, "cause", checks.text("cause", self.cause))
-        settle(self, "_folded_cause", checks.fold(self.cause))
+        set_field(self, "cause", checks.text("cause", self.cause))
+        set_field(self, "_folded_cause", checks.fold(self.cause))
         for name in ("opened_at", "updated_at", *(() if self.is_open else ("resolved_at",))):
             if isinstance(self.opened_at, timedelta):
                 checks.instance(name, getattr(self, name), timedelta)
             else:
-                settle(self, name, checks.instant(name, getattr(self, name)))
-        settle(self, "occurrences", checks.count("occurrences", self.occurrences, 1))
+                set_field(self, name, checks.instant(name, getattr(self, name)))
+        set_field(self, "occurrences", checks.count("occurrences", self.occurrences, 1))
         feelings = checks.several("feelings", self.feelings, Feeling, EPISODE_FEELINGS)
         checks.distinct("feelings", [feeling.name for feeling in feelings])
         if any(each.episode_id or each.audience or each.toward for each in feelings):
             raise InvalidInput("only an active feeling has an episode_id, audience or toward")
-        settle(self, "feelings", feelings)
+        set_field(self, "feelings", feelings)
         if self.appraisal is not None:
             checks.instance("appraisal", self.appraisal, Appraisal)
         for name in ("interpretation", "resolution", "strategy"):
             if (value := getattr(self, name)) is not None:
-                settle(self, name, checks.text(name, value))
+                set_field(self, name, checks.text(name, value))
         if self.strategy is not None and self.source != "regulation":
             raise InvalidInput("only a regulation has a strategy")
         if self.source == "goal":
-            settle_numbers(self, (("likelihood", 0, 1), ("importance", 0, 1)))
+            check_number_fields(self, (("likelihood", 0, 1), ("importance", 0, 1)))
         elif self.likelihood is not None or self.importance is not None:
             raise InvalidInput("only a goal has a likelihood and an importance")
-        _settle_people(self)
-        settle(self, "detailed", checks.flag("detailed", self.detailed))
-        settle_numbers(self, (("trend", -1, 1), ("tint", -1, 1), SIGNIFICANCE_RANGE))
+        _check_people(self)
+        set_field(self, "detailed", checks.flag("detailed", self.detailed))
+        check_number_fields(self, (("trend", -1, 1), ("tint", -1, 1), SIGNIFICANCE_RANGE))
         if self.act is not None:
             checks.text("act", self.act, checks.LABEL_LIMIT)
         marks = checks.tokens("written_in", self.written_in, _WRITTEN_IN, CAUSE_SESSIONS + 2)
-        settle(self, "written_in", marks)
+        set_field(self, "written_in", marks)
 
     @property
     def is_open(self) -> bool:

@@ -9,7 +9,7 @@ import attrs
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.migrations import reads_old_pickles
-from affect.core.records import settle, settle_numbers
+from affect.core.records import check_number_fields, set_field
 
 CEILING = 0.6  # of a session's level, and of the feeling that failures give
 WINDOW = 24  # calls
@@ -63,7 +63,7 @@ class Repeat:
     def __attrs_post_init__(self) -> None:
         checks.optional_name("name", self.name)
         checks.count("count", self.count, 1)
-        settle(self, "since", checks.moment("since", self.since))
+        set_field(self, "since", checks.moment("since", self.since))
 
     def __repr__(self) -> str:
         return f"<Repeat x{self.count}>"
@@ -95,26 +95,28 @@ class Session:
     model_repeat: Repeat | None = None
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "context", checks.name("context", self.context))
-        settle(self, "name", checks.optional_name("name", self.name))
-        settle(self, "audience", checks.optional_person("audience", self.audience))
+        set_field(self, "context", checks.name("context", self.context))
+        set_field(self, "name", checks.optional_name("name", self.name))
+        set_field(self, "audience", checks.optional_person("audience", self.audience))
         for field in ("updated_at", "called_at"):
-            settle(self, field, checks.moment(field, getattr(self, field)))
+            set_field(self, field, checks.moment(field, getattr(self, field)))
         times = [self.called_at]
         for repeat in (self.repeat, self.model_repeat):
             times += [] if repeat is None else [checks.instance("repeat", repeat, Repeat).since]
         if any(type(time) is not type(self.updated_at) for time in times):
             raise InvalidInput("a session's times must be all dated or all undated")
-        settle_numbers(self, _LEVEL_RANGES)
-        settle(self, "handovers", checks.count("handovers", self.handovers, 0))
+        check_number_fields(self, _LEVEL_RANGES)
+        set_field(self, "handovers", checks.count("handovers", self.handovers, 0))
         for field in ("stopped", "stopped_before"):
-            settle(self, field, checks.flag(field, getattr(self, field)))
+            set_field(self, field, checks.flag(field, getattr(self, field)))
         if self.episode_id is not None:
             checks.episode_id("episode_id", self.episode_id)
         calls = checks.several("calls", self.calls, object, 2 * WINDOW)
-        settle(self, "calls", tuple(map(_call, calls)))
+        set_field(self, "calls", tuple(map(_call, calls)))
         optional_digest("batch", self.batch)
-        settle(self, "batched", checks.count("batched", self.batched, 0, min(len(calls), WINDOW)))
+        set_field(
+            self, "batched", checks.count("batched", self.batched, 0, min(len(calls), WINDOW))
+        )
 
     def __repr__(self) -> str:
         return f"<Session at {self.level:.2f} after {len(self.calls)} calls>"

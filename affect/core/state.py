@@ -9,7 +9,7 @@ from affect.core import checks
 from affect.core.bonds import StoredBond
 from affect.core.errors import InvalidInput
 from affect.core.migrations import reads_old_pickles
-from affect.core.records import KINDS, Affect, Episode, Feeling, Mood, settle
+from affect.core.records import KINDS, Affect, Episode, Feeling, Mood, set_field
 from affect.core.sessions import Session
 from affect.core.temperament import EPISODE_LIMIT, Temperament, check_temperament
 
@@ -86,26 +86,28 @@ class State:
     def __attrs_post_init__(self) -> None:
         check_temperament(self.temperament)
         checks.instance("mood", self.mood, Mood)
-        settle(self, "context", checks.name("context", self.context))
-        settle(self, "session", checks.optional_name("session", self.session))
-        settle(self, "audience", checks.optional_person("audience", self.audience))
-        settle(self, "affects", checks.several("affects", self.affects, Affect, CONTEXT_LIMIT))
+        set_field(self, "context", checks.name("context", self.context))
+        set_field(self, "session", checks.optional_name("session", self.session))
+        set_field(self, "audience", checks.optional_person("audience", self.audience))
+        set_field(self, "affects", checks.several("affects", self.affects, Affect, CONTEXT_LIMIT))
         checks.distinct("contexts", [affect.context for affect in self.affects])
         episodes = checks.several("episodes", self.episodes, Episode, EPISODE_TOTAL)
-        settle(self, "episodes", episodes)
-        settle(self, "episodes_opened", checks.count("episodes_opened", self.episodes_opened, 0))
-        settle(self, "sessions", checks.several("sessions", self.sessions, Session, SESSION_LIMIT))
+        set_field(self, "episodes", episodes)
+        set_field(self, "episodes_opened", checks.count("episodes_opened", self.episodes_opened, 0))
+        set_field(
+            self, "sessions", checks.several("sessions", self.sessions, Session, SESSION_LIMIT)
+        )
         checks.distinct("sessions", [each.name or (each.context,) for each in self.sessions])
-        settle(self, "ties", checks.several("ties", self.ties, StoredBond, BOND_LIMIT))
+        set_field(self, "ties", checks.several("ties", self.ties, StoredBond, BOND_LIMIT))
         checks.distinct("the people of ties", [bond.person for bond in self.ties])
         patterns = {
             "erased_people": "[0-9a-f]{16}:[0-9]{1,16}",
             "erased_episodes": checks.EPISODE_ID,
         }
         for name, pattern in patterns.items():
-            settle(self, name, checks.tokens(name, getattr(self, name), pattern, ERASURE_LIMIT))
+            set_field(self, name, checks.tokens(name, getattr(self, name), pattern, ERASURE_LIMIT))
         archives = checks.several("archives", self.archives, str, ARCHIVE_LIMIT)
-        settle(self, "archives", tuple(checks.text("an archive", each) for each in archives))
+        set_field(self, "archives", tuple(checks.text("an archive", each) for each in archives))
         if self.lag is not None:
             checks.instance("lag", self.lag, Lag)
         self._check_history()
@@ -127,7 +129,7 @@ class State:
         if checks.instance("elapsed", self.elapsed, timedelta) < timedelta():
             raise InvalidInput(f"elapsed cannot be negative, got {self.elapsed}")
         if self.at is not None:
-            settle(self, "at", checks.instant("at", self.at))
+            set_field(self, "at", checks.instant("at", self.at))
             if self.elapsed:
                 raise InvalidInput("only an undated state has elapsed time; `decay` dates a state")
         parts: tuple[Episode | Session | StoredBond, ...] = (

@@ -15,8 +15,8 @@ from affect.core.records import (
     Dimensions,
     Vector,
     bounded,
-    settle,
-    settle_numbers,
+    check_number_fields,
+    set_field,
     vector,
 )
 from affect.core.words.acts import OwnAct, own_acts
@@ -98,7 +98,7 @@ class HalfLives:
     curiosity: float
 
     def __attrs_post_init__(self) -> None:
-        settle_numbers(self, _HALF_LIFE_RANGES)
+        check_number_fields(self, _HALF_LIFE_RANGES)
 
 
 @reads_old_pickles
@@ -152,12 +152,12 @@ class Temperament:
         checks.instance("baseline", self.baseline, Dimensions)
         checks.instance("mood_half_lives", self.mood_half_lives, HalfLives)
         checks.instance("affect_half_lives", self.affect_half_lives, HalfLives)
-        settle_numbers(self, _RANGES)
+        check_number_fields(self, _RANGES)
         limit = checks.count("episode_limit", self.episode_limit, 1, EPISODE_LIMIT)
-        settle(self, "episode_limit", limit)
+        set_field(self, "episode_limit", limit)
         prototypes = checks.several("prototypes", self.prototypes, Prototype, PROTOTYPE_LIMIT)
         checks.distinct("the names of prototypes", [prototype.name for prototype in prototypes])
-        settle(self, "prototypes", prototypes)
+        set_field(self, "prototypes", prototypes)
         for word, meaning in self.aliases:
             if word in self._known:
                 raise InvalidInput(f"the alias {checks.shown(word)} is itself a label")
@@ -274,15 +274,15 @@ def label_for(temperament: Temperament, word: object) -> str:
     return label if label in temperament._known else canonical(label) or label
 
 
-def aim(temperament: Temperament, label: str) -> Vector:
+def target_of(temperament: Temperament, label: str) -> Vector:
     """Return the point to which a known label pulls the dimensions."""
     place, usual = temperament._known[label].dimensions, PROTOTYPES.get(label)
     if temperament.baseline.valence == _USUAL_VALENCE or not usual or place != usual.dimensions:
         return vector(place)
-    return beside(temperament.baseline.valence, vector(place))
+    return keep_on_its_side(temperament.baseline.valence, vector(place))
 
 
-def beside(rest: float, place: Vector) -> Vector:
+def keep_on_its_side(rest: float, place: Vector) -> Vector:
     """Move a built-in feeling's place so that it stays on its own side of the baseline's valence.
 
     Otherwise concern would cheer a gloomy character, and calm would sadden a warm one.

@@ -6,7 +6,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.mechanics.bonds import find_bond
-from affect.core.readings.audiences import disclosed, redacted, seen
+from affect.core.readings.audiences import redacted, visible_to_audience, without_others_names
 from affect.core.readings.bonds import bond
 from affect.core.records import Episode, Feeling
 from affect.core.state import State
@@ -22,14 +22,14 @@ def export_person(state: State, person: str) -> dict[str, Any]:
     These are what `forget_person` would remove. An episode toward them from somebody else's
     conversation comes without its texts, which are that other person's.
     """
-    state, person = seen(state), checks.person("person", person)
+    state, person = visible_to_audience(state), checks.person("person", person)
 
     def is_theirs(record: Episode | Feeling) -> bool:
         return person in (record.audience, record.toward)
 
     def episode(each: Episode) -> dict[str, Any]:
         if each.audience == person:
-            each = disclosed(each, person)
+            each = without_others_names(each, person)
         elif each.audience is not None:
             each = attrs.evolve(redacted(state, each), audience=None, toward=person)
         return {key: value for key, value in unstructure(each).items() if key not in _BOOKKEEPING}

@@ -16,7 +16,7 @@ from affect.core import checks, events
 from affect.core.errors import InvalidInput
 from affect.core.events import BY_ACTION, Event, Observe, Step
 from affect.core.migrations import VERSION
-from affect.core.records import Appraisal, Episode, judged
+from affect.core.records import Appraisal, Episode, given_fields
 from affect.core.state import State
 from affect.formats import tool
 from affect.formats.codec import unstructure
@@ -57,7 +57,7 @@ def _line(event: Event) -> dict[str, Any]:
     if "feelings" in fields:
         fields["feelings"] = dict(fields["feelings"])
     if "appraisal" in fields:
-        fields["appraisal"] = judged(fields["appraisal"])
+        fields["appraisal"] = given_fields(fields["appraisal"])
     return line | fields
 
 
@@ -148,7 +148,7 @@ def _as_call(line: Mapping[str, Any], action: str) -> dict[str, Any]:
     if action == "resolve" and not (call.get("reason") or call.get("interpretation")):
         call["reason"] = line.get("resolution")
     if isinstance(call.get("appraisal"), Appraisal):
-        call["appraisal"] = judged(call["appraisal"])
+        call["appraisal"] = given_fields(call["appraisal"])
     return call
 
 

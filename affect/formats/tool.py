@@ -12,15 +12,15 @@ from affect.core import checks, events
 from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
 from affect.core.mechanics import history
-from affect.core.readings.audiences import confined, seen
+from affect.core.readings.audiences import visible_to_audience, visible_to_session
 from affect.core.readings.reading import inspect
-from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, judged
+from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, given_fields
 from affect.core.state import State
 from affect.core.temperament import label_for, prototype_of
 from affect.core.transitions.regulate import STRATEGIES
 from affect.formats.jsontext import read_json
 from affect.views.report import listed, report
-from affect.views.text import graded, trusted
+from affect.views.text import label_for_prompt, with_intensity
 
 NAME = "emotions"
 
@@ -202,26 +202,28 @@ def parse(arguments: object, *, audience: str | None, **fields: Any) -> tuple[Ev
 
 def answer(step: Step, left_out: list[str], *, share_causes: bool = True) -> ToolResult:
     """Tell the model what its call did."""
-    state = step.after if checks.flag("share_causes", share_causes) else confined(step.after)
+    state = (
+        step.after if checks.flag("share_causes", share_causes) else visible_to_session(step.after)
+    )
     notes = [f"Left out, since {step.event.action} does not take it: {', '.join(left_out)}."]
     notes = notes if left_out else []
     if step.episode_id is None:
         return ToolResult("\n".join([report(state), *notes]))
-    episode, reading = history.held(seen(state), step.episode_id), inspect(state)
+    episode, reading = history.held(visible_to_audience(state), step.episode_id), inspect(state)
     if episode is None:
         status = "no longer held, so only its feelings changed"
     else:
         status = "open" if episode.is_open else "resolved"
         status += f", {episode.occurrences} occurrences" if episode.occurrences > 1 else ""
-    feelings = [f"{trusted(state, name)} {x:.2f}" for name, x in reading.feelings.items()]
+    feelings = [f"{label_for_prompt(state, name)} {x:.2f}" for name, x in reading.feelings.items()]
     lines = [
         f"Recorded as {step.episode_id} ({status}).",
-        f"Affect: {', '.join(feelings) or graded(reading.primary.name, reading.primary)}",
-        f"Mood: {graded(reading.mood.name, reading.mood)}",
+        f"Affect: {', '.join(feelings) or with_intensity(reading.primary.name, reading.primary)}",
+        f"Mood: {with_intensity(reading.mood.name, reading.mood)}",
         f"Tendencies: {listed(reading.tendencies) or 'none'}",
     ]
     temperament, given = state.temperament, events.given(step.event)
-    placed = judged(given.get("appraisal")).keys() - {"certainty", "responsibility"}
+    placed = given_fields(given.get("appraisal")).keys() - {"certainty", "responsibility"}
     if not placed and any(
         intensity and prototype_of(temperament, label_for(temperament, word)) is None
         for word, intensity in given.get("feelings", {}).items()

@@ -9,7 +9,7 @@ import affect
 from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament
 from affect.core import checks
 from affect.core.extras import needs
-from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, judged
+from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, given_fields
 from affect.core.transitions.regulate import STRATEGIES
 from affect.core.words.acts import ACTS
 from affect.core.words.vocabulary import PROTOTYPES, TENDENCIES
@@ -243,5 +243,5 @@ def _event(draw: st.DrawFn, state: State) -> dict[str, Any]:
     if event["action"] == "feel" or draw(st.booleans()):
         event["feelings"] = [{"name": n, "intensity": x} for n, x in draw(_feelings).items()]
     if event["action"] != "resolve" and draw(st.booleans()):
-        event["appraisal"] = judged(draw(_appraisals))
+        event["appraisal"] = given_fields(draw(_appraisals))
     return event

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from affect.core.bonds import GUARDED, Bond
 from affect.core.mechanics.bonds import time_away
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.bonds import bond
 from affect.core.readings.expression import nearest
 from affect.core.readings.reading import combine, mood_of
@@ -129,7 +129,7 @@ _KIND = (
 
 def character_block(state: State) -> str:
     """Say what the character feels, how it regards its listener, and how that shows."""
-    state = seen(state)
+    state = visible_to_audience(state)
     distresses = (each.updated_at for each in state.episodes if each.act == "distress")
     needs_kindness = any(age(state, time) < _KIND_FOR for time in distresses)
     account, manner = _KIND if needs_kindness else _describe(state)

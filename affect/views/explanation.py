@@ -9,14 +9,14 @@ from typing import Protocol
 import attrs
 
 from affect.core.mechanics.levels import FLOOR
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.reading import STEADY, behind_mood, combine, mood_of
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, age, current
 from affect.core.temperament import half_life
 from affect.core.words.vocabulary import PROTOTYPES
-from affect.views.report import UNTRUSTED, subject, why_stuck
-from affect.views.text import graded, quote, span
+from affect.views.report import UNTRUSTED, describe_episode, why_stuck
+from affect.views.text import quote, span, with_intensity
 
 _LONGEST_HOURS = timedelta.max.days * 24
 
@@ -81,7 +81,7 @@ class _Printer(Protocol):
 
 def explain(state: State) -> Explanation:
     """Find the episodes behind each active feeling and the mood, and why a session is stuck."""
-    state = seen(state)
+    state = visible_to_audience(state)
     affect = current(state)
     active = sorted(affect.feelings, key=lambda feeling: -feeling.intensity)
     episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
@@ -115,13 +115,13 @@ def _feelings(reasons: tuple[Reason, ...]) -> Iterator[str]:
             if reason.episode is None or reason.age is None:
                 origin = f"{reason.episode_id or 'an episode'} (no longer held)"
             else:
-                origin = f"{reason.episode_id} {subject(reason.episode)}, {span(reason.age)} old"
+                origin = f"{reason.episode_id} {describe_episode(reason.episode)}, {span(reason.age)} old"
             yield f"  {reason.level:.2f} from {origin}; fades in {span(reason.fades_in)}"
 
 
 def _mood(mood: Feeling, episodes: tuple[Episode, ...]) -> Iterator[str]:
-    yield f"mood: {graded(mood.name, mood)}"
+    yield f"mood: {with_intensity(mood.name, mood)}"
     for episode in episodes:
-        yield f"  from {episode.id} {subject(episode)}"
+        yield f"  from {episode.id} {describe_episode(episode)}"
     if not episodes:
         yield "  from events that are not on record here"

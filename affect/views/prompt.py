@@ -9,7 +9,7 @@ from typing import Literal
 from affect.core import checks
 from affect.core.mechanics.impact import centre_of, mix
 from affect.core.readings import reading
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.bonds import bond
 from affect.core.records import DIMENSION_RANGES, Episode, Feeling, vector
 from affect.core.state import State, current
@@ -18,7 +18,7 @@ from affect.core.stuck.stages import alarms, in_view, selected
 from affect.core.transitions.outcomes import FAILURE_FEELINGS, ROUTINE
 from affect.core.unchecked import edit_affect, edit_state
 from affect.views.character import character_block
-from affect.views.text import trusted
+from affect.views.text import label_for_prompt
 
 _MODES = ("full", "tendencies", "character")
 _FAINT_BELOW = 0.2
@@ -47,7 +47,7 @@ def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character
     for a model that plays someone: what it feels, how it regards the listener, and how that shows.
     """
     checks.one_of("mode", mode, _MODES)
-    whole, state = state, _without_routine(seen(state))
+    whole, state = state, _without_routine(visible_to_audience(state))
     if mode == "character":
         return character_block(state)
     active, mood = current(state).feelings, reading.mood_of(state)
@@ -102,7 +102,7 @@ def _without_routine(state: State) -> State:
 
 def _banded(state: State, feeling: Feeling) -> str:
     strength = next(word for word, least in _STRENGTHS if feeling.intensity >= least)
-    return f"{trusted(state, feeling.name)} ({strength})"
+    return f"{label_for_prompt(state, feeling.name)} ({strength})"
 
 
 def _dimensions(state: State, leading: list[Feeling]) -> str:

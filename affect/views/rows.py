@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.reading import inspect
 from affect.core.records import DIMENSIONS
 from affect.core.state import State, now
@@ -10,7 +10,7 @@ from affect.core.state import State, now
 
 def row(state: State, action: str | None = None, episode_id: str | None = None) -> dict[str, Any]:
     """What the state's audience may know of it, and of the event that made it, if one did."""
-    state = seen(state)
+    state = visible_to_audience(state)
     reading = inspect(state)
     return {
         "at": now(state),

@@ -53,18 +53,18 @@ def escape(message: str) -> str:
     return re.sub(r"[^ -~]+", lambda run: quote(run[0])[1:-1], message)
 
 
-def trusted(state: State, label: str) -> str:
+def label_for_prompt(state: State, label: str) -> str:
     """Return a label for a prompt. A custom one is a caller's text, so it is replaced."""
     known = label == STEADY.name or prototype_of(state.temperament, label)
     return label if known else CUSTOM
 
 
-def inspected(state: State, label: str) -> str:
+def label_for_report(state: State, label: str) -> str:
     """Return a label for a report. A custom one is quoted."""
-    return quote(label) if trusted(state, label) == CUSTOM else label
+    return quote(label) if label_for_prompt(state, label) == CUSTOM else label
 
 
-def graded(name: str, feeling: Feeling) -> str:
+def with_intensity(name: str, feeling: Feeling) -> str:
     return name if feeling == STEADY else f"{name} {feeling.intensity:.2f}"
 
 

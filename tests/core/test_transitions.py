@@ -454,3 +454,9 @@ def feel(feelings=None, cause="c", **options):
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(InvalidInput, match=message):
         attempt()
+
+
+def test_a_failure_does_not_cheer_a_grieving_agent():
+    sad = affect.feel(REST, {"grief": 0.9}, cause="c")
+    failed = affect.observe(sad, tool="t", ok=False)
+    assert affect.inspect(failed).dimensions.valence <= affect.inspect(sad).dimensions.valence

@@ -16,7 +16,7 @@ _MOOD_REACH = 0.5  # how far from the baseline a mood's valence counts in full
 _DULLING = 2.0
 
 
-def coloured(
+def apply_bias(
     state: State, episode: Episode, given: Mapping[str, float]
 ) -> tuple[Episode, Mapping[str, float]]:
     """Return the intensities as this character feels them, under `bias` and `congruence`.

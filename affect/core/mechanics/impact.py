@@ -18,11 +18,11 @@ from affect.core.records import (
     Appraisal,
     Dimensions,
     Episode,
-    judged,
+    given_fields,
     vector,
 )
 from affect.core.state import State, current, now
-from affect.core.temperament import Temperament, aim
+from affect.core.temperament import Temperament, target_of
 from affect.core.unchecked import edit_episode, edit_mood, point
 
 _BASE_RATE, _RATE_PER_INTENSITY = 0.08, 0.5
@@ -72,8 +72,8 @@ def impact(
     aims = target or _NOWHERE
     rises: Sequence[float] = (rise,) * 5 if target else _NOWHERE
     merged = episode.appraisal
-    if appraisal is not None and (fields := judged(appraisal)):
-        before = judged(merged)
+    if appraisal is not None and (fields := given_fields(appraisal)):
+        before = given_fields(merged)
         merged = Appraisal(**before | fields)
         aims, rises = _appraised(aims, rises, fields, before, rise, strength)
 
@@ -90,11 +90,11 @@ def impact(
     return commit(state, episode, mood, dimensions, feelings)
 
 
-def push(temperament: Temperament, episode: Episode) -> list[float]:
+def estimate_mood_shift(temperament: Temperament, episode: Episode) -> list[float]:
     """Estimate where an episode moved a resting mood, from what the episode records."""
     given = {each.name: each.intensity for each in episode.feelings}
     rest = vector(temperament.baseline)
-    scales = judged(episode.appraisal)
+    scales = given_fields(episode.appraisal)
     centre = zip(APPRAISAL_RANGES, centre_of(temperament, given) or rest, strict=False)
     aims = [scales.get(name, x) for (name, _, _), x in centre]
     gain = GAINS["failure" if KINDS[episode.source] == "failure" else "feel"]
@@ -108,7 +108,7 @@ def centre_of(temperament: Temperament, given: Levels) -> Sequence[float] | None
     for name, intensity in given.items():
         if name in temperament._known:
             total += intensity
-            place = aim(temperament, name)
+            place = target_of(temperament, name)
             centre = place if centre is None else blend(centre, place, intensity / total)
     return centre
 

@@ -10,7 +10,7 @@ from math import log
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.records import Appraisal, judged
+from affect.core.records import Appraisal, given_fields
 from affect.core.words.vocabulary import canonical
 
 _FIELDS = ("pleasantness", "activation", "control", "novelty", "certainty", "responsibility")
@@ -41,7 +41,7 @@ def appraise(appraisal: Appraisal, among: Iterable[str] | None = None) -> tuple[
     There are thirteen candidates, which `among` can narrow. `connection` is not used, for want
     of data. This is a suggestion: about a third of the time, the first is what a person said.
     """
-    fields = judged(checks.instance("appraisal", appraisal, Appraisal))
+    fields = given_fields(checks.instance("appraisal", appraisal, Appraisal))
     given = [(index, fields[name]) for index, name in enumerate(_FIELDS) if name in fields]
     if not given:
         raise InvalidInput(f"appraisal must have at least one of {', '.join(_FIELDS)}")

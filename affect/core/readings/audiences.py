@@ -1,4 +1,4 @@
-"""The walls between people and between conversations. Every reading starts from `seen`."""
+"""What each listener and each session may read. Every reading starts from `visible_to_audience`."""
 
 from affect.core import checks
 from affect.core.mechanics.history import was_written_in, was_written_only_in
@@ -10,14 +10,18 @@ from affect.core.unchecked import edit_affect, edit_episode, edit_feeling, edit_
 PRIVATE = "(private)"  # in place of a cause that the listener may not read
 
 
-def seen(state: State) -> State:
+def visible_to_audience(state: State) -> State:
     """Return the state with only what its audience may know. It is for reading, not for keeping."""
     audience = checks.instance("state", state, State).audience
     if audience is None:
         return state
 
     def episode(each: Episode) -> Episode:
-        return disclosed(each, audience) if each.audience == audience else redacted(state, each)
+        return (
+            without_others_names(each, audience)
+            if each.audience == audience
+            else redacted(state, each)
+        )
 
     def active(feelings: tuple[Feeling, ...]) -> tuple[Feeling, ...]:
         return tuple(
@@ -38,16 +42,16 @@ def seen(state: State) -> State:
     )
 
 
-def disclosed(episode: Episode, audience: str) -> Episode:
+def without_others_names(episode: Episode, audience: str) -> Episode:
     """Return an audience's own episode, without the name of anyone else."""
     return edit_episode(episode, toward=_toward(episode, audience))
 
 
-def confined(state: State) -> State:
+def visible_to_session(state: State) -> State:
     """Return the state with only the texts written in its session, if no listener is named."""
     if state.audience is not None:
         return state
-    episodes = tuple(confined_episode(state, each) for each in state.episodes)
+    episodes = tuple(episode_visible_to_session(state, each) for each in state.episodes)
     own = {each.id for each in state.episodes if was_written_only_in(each, state.session)}
     affects = tuple(
         edit_affect(
@@ -65,7 +69,7 @@ def confined(state: State) -> State:
     )
 
 
-def confined_episode(state: State, episode: Episode) -> Episode:
+def episode_visible_to_session(state: State, episode: Episode) -> Episode:
     """Return an episode with only the texts that were written in the state's session."""
     shown = episode
     if not was_written_in(episode, "cause", state.session):

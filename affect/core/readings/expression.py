@@ -3,7 +3,7 @@
 from math import dist
 
 from affect.core.mechanics.levels import FLOOR
-from affect.core.readings.audiences import seen
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.reading import combine
 from affect.core.records import vector
 from affect.core.state import State, current
@@ -45,7 +45,7 @@ def expression(state: State) -> dict[str, float]:
     They sum to at most 1, are all 0 with no active feeling, and change smoothly as time passes.
     A prototype of your own looks like the nearest built-in one; a custom label does not show.
     """
-    state = seen(state)
+    state = visible_to_audience(state)
     # Counted from the floor, or the face would twitch whenever a faint feeling is dropped.
     levels = [
         edit_feeling(each, intensity=max(each.intensity - FLOOR, 0.0) / (1 - FLOOR))

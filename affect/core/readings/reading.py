@@ -11,13 +11,13 @@ import attrs
 from affect.core import checks
 from affect.core.bonds import GUARDED
 from affect.core.mechanics.bonds import bond_with
-from affect.core.mechanics.impact import push
-from affect.core.readings.audiences import seen
+from affect.core.mechanics.impact import estimate_mood_shift
+from affect.core.readings.audiences import visible_to_audience
 from affect.core.records import Dimensions, Episode, Feeling, Vector, vector
 from affect.core.sessions import Loop, Stage
 from affect.core.state import State, age, current, serial
 from affect.core.stuck.stages import Alarm, alarms, evidence, in_view
-from affect.core.temperament import beside, prototype_of
+from affect.core.temperament import keep_on_its_side, prototype_of
 from affect.core.words.vocabulary import ALARMING, DERIVABLE, PROTOTYPES
 
 STEADY = Feeling("steady", 0.0)
@@ -63,7 +63,7 @@ def inspect(state: State) -> Reading:
     # Before the wall hides the failures' names, by which a model's episode is found.
     active_alarms = alarms(in_view(checks.instance("state", state, State)))
     streaks = streaks_of(state, active_alarms)
-    state = seen(state)
+    state = visible_to_audience(state)
     affect = current(state)
     labels, mood = combine(state, affect.feelings), mood_of(state)
     tendencies = dict.fromkeys(restraints(state, mood), mood.intensity)
@@ -201,7 +201,11 @@ def behind_mood(state: State) -> tuple[Episode, ...]:
         if episode.source == "reset":
             break
         if episode.source != "regulation":  # which leaves the mood alone
-            along = sum(map(mul, offset_from(baseline, push(temperament, episode)), direction))
+            along = sum(
+                map(
+                    mul, offset_from(baseline, estimate_mood_shift(temperament, episode)), direction
+                )
+            )
             half_lives = age(state, episode.updated_at) / half_life * temperament.pace
             weighed.append((along * 0.5**half_lives, episode))
     least = _NEGLIGIBLE * max([0.0, *(weight for weight, _ in weighed)])
@@ -216,7 +220,9 @@ def offset_from(baseline: Vector, point: Sequence[float]) -> list[float]:
 def _directions(baseline: Vector) -> list[tuple[str, list[float]]]:
     directions = []
     for name in DERIVABLE:
-        offset = offset_from(baseline, beside(baseline[0], vector(PROTOTYPES[name].dimensions)))
+        offset = offset_from(
+            baseline, keep_on_its_side(baseline[0], vector(PROTOTYPES[name].dimensions))
+        )
         if length := hypot(*offset):
             directions.append((name, [x / length for x in offset]))
     return directions

@@ -5,7 +5,7 @@ from datetime import timedelta
 from affect.core import checks
 from affect.core.bonds import GUARDED, StoredBond
 from affect.core.mechanics import bonds, history
-from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
 from affect.core.mechanics.levels import FLOOR
 from affect.core.state import State, age, level
@@ -46,7 +46,7 @@ def react(state: State, act: str, *, strength: float = 0.7, by: str | None = Non
     cause = f"({name.replace('_', ' ')})"
     known = history.with_cause(state, "felt", cause, person)
     episode = edit_episode(history.occur(state, known, "felt", cause, person), act=name)
-    episode, felt = coloured(state, episode, given)
+    episode, felt = apply_bias(state, episode, given)
     if bond is not None:
         # Doubting an enemy's affection must not make the bond worse.
         is_weighed = name not in _ONLY_FAMILIARITY and not (

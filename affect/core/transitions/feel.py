@@ -7,7 +7,7 @@ from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.hints import warn_once
 from affect.core.mechanics import bonds, history
-from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
 from affect.core.mechanics.levels import FLOOR, Levels, raised
 from affect.core.records import EPISODE_FEELINGS, Appraisal, Episode
@@ -49,7 +49,7 @@ def feel(
     episode = history.occur(state, known, "felt", cause, toward)
     if significance > episode.significance:
         episode = edit_episode(episode, significance=significance)
-    episode, felt = coloured(state, episode, given)
+    episode, felt = apply_bias(state, episode, given)
     if toward is not None and (counted := _feelings_for_bond(state, known, felt, significance)):
         state = bonds.move(state, toward, episode.id, counted, significance)
     return impact(state, episode, felt, GAINS["feel"], appraisal)

@@ -4,7 +4,7 @@ from math import copysign
 
 from affect.core import checks
 from affect.core.mechanics import history
-from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
 from affect.core.mechanics.levels import FLOOR, cap
 from affect.core.records import Episode
@@ -45,7 +45,7 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
         ending = {_ending(likelihood == 1, foreseen): importance * max(abs(change), _LEAST_ENDING)}
         state = cap(state, episode.id, {})
         episode = edit_episode(episode, resolved_at=now(state), trend=0.0)
-        episode, given = coloured(state, episode, ending if importance else {})
+        episode, given = apply_bias(state, episode, ending if importance else {})
         return impact(state, episode, given, GAINS["expect"])
     episode = edit_episode(episode, resolved_at=None)
     if not importance * change:
@@ -55,7 +55,7 @@ def expect(state: State, goal: str, *, likelihood: float, importance: float | No
 
 def _news(state: State, episode: Episode, news: float) -> State:
     alike, opposite = (_GLAD, _WORRIED) if news > 0 else (_WORRIED, _GLAD)
-    episode, given = coloured(state, episode, {alike[0]: abs(news)})
+    episode, given = apply_bias(state, episode, {alike[0]: abs(news)})
     size, levels = given[alike[0]], {name: level(state, name, episode.id) for name in alike}
 
     # It builds on what is still felt of the news before it, or on what was too slight to be felt.

@@ -10,10 +10,10 @@ from affect.core.mechanics.impact import GAINS, blend, impact, mix
 from affect.core.mechanics.levels import cap, relevel
 from affect.core.records import Episode, Source, vector
 from affect.core.sessions import CEILING
-from affect.core.state import State, level, now
+from affect.core.state import State, current, level, now
 from affect.core.stuck import digests, rule
 from affect.core.stuck.rule import Digests
-from affect.core.temperament import aim
+from affect.core.temperament import target_of
 from affect.core.unchecked import edit_episode
 
 FAILURE_FEELINGS: dict[Source, str] = {"tool": "frustration", "model": "concern"}
@@ -109,13 +109,10 @@ def _fail(state: State, episode: Episode, up_to: float) -> State:
     temperament, label = state.temperament, FAILURE_FEELINGS[episode.source]
     step = rule.scaled_step(_STEP, temperament.patience)
     reached = min(mix(level(state, label, episode.id), CEILING, step), up_to)
-    return impact(
-        state,
-        episode,
-        {label: reached},
-        GAINS["failure"],
-        target=blend(vector(temperament.baseline), aim(temperament, label), 0.5),
-    )
+    target = blend(vector(temperament.baseline), target_of(temperament, label), 0.5)
+    # A failure must not cheer an agent that is lower than the target already.
+    target[0] = min(target[0], current(state).dimensions.valence)
+    return impact(state, episode, {label: reached}, GAINS["failure"], target=target)
 
 
 def _recover(state: State, episode: Episode) -> State:
@@ -126,7 +123,7 @@ def _recover(state: State, episode: Episode) -> State:
         {"relief": _RELIEF_SHARE * max(burden, _LEAST_RELIEVED)},
         GAINS["recovery"],
         # Relief's own warmth and curiosity are low: a flaky tool would slowly dull the agent.
-        target=aim(state.temperament, "relief")[:3] + vector(state.temperament.baseline)[3:],
+        target=target_of(state.temperament, "relief")[:3] + vector(state.temperament.baseline)[3:],
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from affect.core import checks
 from affect.core.bonds import BOND_RANGES
 from affect.core.mechanics import bonds, history
-from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
 from affect.core.mechanics.levels import relevel
 from affect.core.records import Feeling
@@ -77,5 +77,5 @@ def witness(state: State, person: str, *, fortune: float, cause: str) -> State:
         return state
     known = history.with_cause(state, "felt", cause, person)
     episode = history.occur(state, known, "felt", cause, person)
-    episode, given = coloured(state, episode, {_FORTUNES[liking > 0, fortune > 0]: intensity})
+    episode, given = apply_bias(state, episode, {_FORTUNES[liking > 0, fortune > 0]: intensity})
     return impact(state, episode, given, GAINS["feel"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.mechanics import bonds, history
-from affect.core.mechanics.dynamics import coloured
+from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
 from affect.core.mechanics.levels import FLOOR, Levels, cap, raised
 from affect.core.records import KINDS, Appraisal, Episode
@@ -31,7 +31,7 @@ def resolve(
         raise InvalidInput(f"{episode.id} is already resolved")
     given = {} if feelings is None else given_levels(state, feelings)
     resolution = checks.optional_text("resolution", resolution)
-    episode, felt = coloured(state := cap(state, episode.id, {}), episode, given)
+    episode, felt = apply_bias(state := cap(state, episode.id, {}), episode, given)
     state = _revise_bond(state, episode, felt)
     episode = edit_episode(episode, resolution=resolution, resolved_at=now(state))
     episode = history.mark_written(episode, "resolution", state.session)
@@ -61,7 +61,7 @@ def reappraise(
     if appraisal is not None:
         checks.instance("appraisal", appraisal, Appraisal)
     closing = checks.flag("resolve", resolve) and episode.is_open
-    episode, felt = coloured(state, episode, given)
+    episode, felt = apply_bias(state, episode, given)
     if given or closing:
         state = _revise_bond(cap(state, episode.id, felt), episode, felt)
     episode = edit_episode(

@@ -7,7 +7,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
-from affect.core.records import EPISODE_FEELINGS, Feeling, settle, settle_numbers
+from affect.core.records import EPISODE_FEELINGS, Feeling, check_number_fields, set_field
 
 if TYPE_CHECKING:
     from affect.core.temperament import Temperament
@@ -28,8 +28,8 @@ class Act:
     strength: float = 0.7
 
     def __attrs_post_init__(self) -> None:
-        settle(self, "name", act_name("an act's name", self.name))
-        settle_numbers(self, (("strength", 0, 1),))
+        set_field(self, "name", act_name("an act's name", self.name))
+        check_number_fields(self, (("strength", 0, 1),))
 
 
 def act_name(field: str, value: object) -> str:
@@ -138,11 +138,11 @@ class OwnAct:
         )
         if name == NO_ACT:
             raise InvalidInput(f"an act cannot be named {NO_ACT!r}, which means that there is none")
-        settle(self, "name", name)
+        set_field(self, "name", name)
         feelings = checks.several(
             f"the feelings of {name}", self.feelings, Feeling, EPISODE_FEELINGS
         )
-        settle(self, "feelings", feelings)
+        set_field(self, "feelings", feelings)
         if self.description is not None:
             checks.phrase(f"the description of {name}", self.description, checks.NAME_LIMIT)
         elif name not in ACTS:

@@ -6,7 +6,7 @@ import attrs
 
 from affect.core import checks
 from affect.core.migrations import reads_old_pickles
-from affect.core.records import Dimensions, settle, settle_numbers
+from affect.core.records import Dimensions, check_number_fields, set_field
 from affect.core.words.aliases import ALIASES
 
 SHORT, USUAL, LONG = 2.5, 7.0, 24.0  # half-lives in hours: design choices, not human data
@@ -126,17 +126,17 @@ class Prototype:
 
     def __attrs_post_init__(self) -> None:
         name = checks.label("a prototype's name", self.name)
-        settle(self, "name", checks.phrase("a prototype's name", name, checks.LABEL_LIMIT))
+        set_field(self, "name", checks.phrase("a prototype's name", name, checks.LABEL_LIMIT))
         checks.instance("dimensions", self.dimensions, Dimensions)
-        settle_numbers(self, (("half_life", 0.001, 1e6),))
-        settle_numbers(self, (("liking", -1, 1), ("trust", -1, 1)), optional=True)
-        settle(self, "tendencies", checks.several("tendencies", self.tendencies, str, 4))
+        check_number_fields(self, (("half_life", 0.001, 1e6),))
+        check_number_fields(self, (("liking", -1, 1), ("trust", -1, 1)), optional=True)
+        set_field(self, "tendencies", checks.several("tendencies", self.tendencies, str, 4))
         checks.distinct("tendencies", list(self.tendencies))
         for tendency in self.tendencies:
             checks.one_of("a tendency", tendency, TENDENCIES)
         for field, limit in (("word", checks.LABEL_LIMIT), ("manner", checks.NAME_LIMIT)):
             if (value := getattr(self, field)) is not None:
-                settle(self, field, checks.phrase(field, value, limit))
+                set_field(self, field, checks.phrase(field, value, limit))
 
 
 PROTOTYPES = {

@@ -115,7 +115,8 @@ def _feelings(reasons: tuple[Reason, ...]) -> Iterator[str]:
             if reason.episode is None or reason.age is None:
                 origin = f"{reason.episode_id or 'an episode'} (no longer held)"
             else:
-                origin = f"{reason.episode_id} {describe_episode(reason.episode)}, {span(reason.age)} old"
+                about = describe_episode(reason.episode)
+                origin = f"{reason.episode_id} {about}, {span(reason.age)} old"
             yield f"  {reason.level:.2f} from {origin}; fades in {span(reason.fades_in)}"
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.integrations.claude.harness import stages
 from tests.integrations.claude.model_server import bash
-from tests.integrations.claude.test_circles import CHANGE, SIX_FAILURES, STOP, failures
+from tests.integrations.claude.test_stuck import CHANGE, SIX_FAILURES, STOP, failures
 
 pytestmark = pytest.mark.claude
 

@@ -8,7 +8,7 @@ import pytest
 import affect
 from tests.integrations.claude.harness import TOOL
 from tests.integrations.claude.model_server import bash, call
-from tests.integrations.claude.test_circles import CHANGE, STOP, failures
+from tests.integrations.claude.test_stuck import CHANGE, STOP, failures
 from tests.support import eventually, outcomes
 
 pytestmark = pytest.mark.claude

@@ -7,8 +7,8 @@ import pytest
 import affect
 from tests.integrations.claude.harness import TOOL, stages
 from tests.integrations.claude.model_server import bash, call
-from tests.integrations.claude.test_circles import CHANGE, STOP, failures
 from tests.integrations.claude.test_plugin import refusals
+from tests.integrations.claude.test_stuck import CHANGE, STOP, failures
 
 pytestmark = pytest.mark.claude
 

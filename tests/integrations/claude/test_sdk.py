@@ -13,7 +13,7 @@ from affect.integrations.claude_agent_sdk import with_emotions
 from affect.stores import FileStore
 from tests.integrations.claude.harness import stages
 from tests.integrations.claude.model_server import bash, call, say
-from tests.integrations.claude.test_circles import CHANGE, SIX_FAILURES, STOP, failures
+from tests.integrations.claude.test_stuck import CHANGE, SIX_FAILURES, STOP, failures
 from tests.support import blocks, outcomes
 
 pytestmark = pytest.mark.claude

@@ -7,7 +7,7 @@ import pytest
 
 from tests.integrations.claude.harness import TOOL
 from tests.integrations.claude.model_server import bash
-from tests.integrations.claude.test_circles import CHANGE, failures
+from tests.integrations.claude.test_stuck import CHANGE, failures
 from tests.support import blocks, eventually, outcomes
 
 pytestmark = pytest.mark.claude

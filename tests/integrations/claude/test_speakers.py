@@ -3,7 +3,7 @@
 import pytest
 
 from tests.integrations.claude.model_server import bash, call
-from tests.integrations.claude.test_circles import STOP, failures
+from tests.integrations.claude.test_stuck import STOP, failures
 from tests.support import PATIENCE, eventually
 
 pytestmark = pytest.mark.claude

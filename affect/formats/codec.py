@@ -76,7 +76,12 @@ def _writer() -> "Converter":
     from cattrs import Converter  # on first use, so that the pure core never loads it
     from cattrs.fns import identity
 
-    converter = Converter(unstruct_collection_overrides={tuple: list})
+    def records(annotation: Any) -> Callable[[Any], list[Any]]:
+        write = converter.get_unstructure_hook(get_args(annotation)[0])
+        return lambda items: [*map(write, items)]
+
+    converter = Converter()
+    converter.register_unstructure_hook_factory(_holds_records, records)
     converter.register_unstructure_hook_func(_is_plain, identity)
     converter.register_unstructure_hook_func(_is_time, _write_time)
     converter.register_unstructure_hook_func(lambda t: _is_plain(t) and _is_tuple(t), _write_lists)
@@ -106,7 +111,7 @@ def _reader(version: int) -> "Converter":
     converter.register_structure_hook_func(_is_plain, lambda value, _: value)
     converter.register_structure_hook_func(_is_time, _read_time)
     converter.register_structure_hook_factory(attrs.has, record)
-    converter.register_structure_hook_factory(lambda t: _is_tuple(t) and not _is_plain(t), records)
+    converter.register_structure_hook_factory(_holds_records, records)
     return converter
 
 
@@ -121,6 +126,10 @@ def _is_time(annotation: Any) -> bool:
 
 def _is_tuple(annotation: Any) -> bool:
     return get_origin(annotation) is tuple or hasattr(annotation, "_fields")
+
+
+def _holds_records(annotation: Any) -> bool:
+    return _is_tuple(annotation) and not _is_plain(annotation)
 
 
 def _fields(record: str, names: dict[str, None], data: object, version: int) -> dict[str, Any]:

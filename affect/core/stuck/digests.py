@@ -124,6 +124,8 @@ def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
 
 def as_text(output: object) -> str:
     """Turn any output into text of a bounded length."""
+    if type(output) is str and len(output) < _OUTPUT_LIMIT // 2:
+        return output
     return "\n".join(_lines(_Reducer(_OUTPUT_LIMIT).data(output)))
 
 

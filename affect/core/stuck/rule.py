@@ -55,7 +55,9 @@ def keep(state: State, verdict: Verdict, episode_id: str | None = None) -> State
     """Store a verdict's session, with the episode of the tool's failure if there is one."""
     if (session := verdict.session) is None:
         return state
-    return keep_session(state, edit_session(session, episode_id=episode_id or session.episode_id))
+    return keep_session(
+        state, edit_session(session, episode_id=episode_id) if episode_id else session
+    )
 
 
 def judge_call(

@@ -17,7 +17,7 @@ from typing import Any
 from affect.core import checks
 from affect.core.errors import InvalidInput
 from affect.core.mechanics.levels import FLOOR
-from affect.core.records import vector
+from affect.core.records import Affect, Mood, vector
 from affect.core.sessions import Repeat, Session
 from affect.core.state import State, age
 from affect.core.temperament import half_life
@@ -48,7 +48,7 @@ def decay(state: State, time: timedelta | datetime) -> State:
             at = checks.instant("time", time)
             if state.at is None:
                 return resume(state, at)
-            return _relax(state, at - state.at) if at > state.at else state
+            return _pass(state, at - state.at) if at > state.at else state
         if type(time) is not timedelta:
             if not isinstance(time, timedelta):
                 raise InvalidInput(
@@ -57,7 +57,7 @@ def decay(state: State, time: timedelta | datetime) -> State:
             time = timedelta(time.days, time.seconds, time.microseconds)  # as from pandas
         if time < _ZERO:
             raise InvalidInput(f"time cannot be negative, got -{-time}")
-        return _relax(state, time) if time else state
+        return _pass(state, time) if time else state
     except OverflowError:
         raise InvalidInput(f"time must stay within the years 1 to 9999, got {time}") from None
 
@@ -98,9 +98,27 @@ def _retime_session(session: Session, move: Callable[[Any], datetime]) -> Sessio
     )
 
 
-def _relax(state: State, time: timedelta) -> State:
+def _pass(state: State, time: timedelta) -> State:
+    mood, affects = state.mood, state.affects
+    if affects or mood.dimensions is not state.temperament.baseline:  # or nothing was ever felt
+        mood, affects = _relax(state, time.total_seconds() / 3600)
+    later = edit_state(
+        state,
+        mood=mood,
+        affects=affects,
+        at=None if state.at is None else state.at + time,
+        elapsed=state.elapsed + time if state.at is None else _ZERO,
+    )
+    # Sessions are in order of use, so if the first stays, all do.
+    if later.sessions and age(later, later.sessions[0].updated_at) >= _IDLE:
+        live = (each for each in later.sessions if age(later, each.updated_at) < _IDLE)
+        return edit_state(later, sessions=tuple(live))
+    return later
+
+
+def _relax(state: State, t: float) -> tuple[Mood, tuple[Affect, ...]]:
+    """Return the mood and the affects after `t` hours."""
     temperament = state.temperament
-    t = time.total_seconds() / 3600
 
     # A(t) = kept A0 + drawn, with the same two numbers for every context.
     mood, kept, drawn = [], [], []
@@ -125,16 +143,4 @@ def _relax(state: State, time: timedelta) -> State:
                 feelings.append(edit_feeling(feeling, intensity=level))
         moved = point(*map(add, map(mul, kept, vector(affect.dimensions)), drawn))
         affects.append(edit_affect(affect, dimensions=moved, feelings=tuple(feelings)))
-
-    later = edit_state(
-        state,
-        mood=edit_mood(state.mood, point(*mood)),
-        affects=tuple(affects),
-        at=None if state.at is None else state.at + time,
-        elapsed=state.elapsed + time if state.at is None else _ZERO,
-    )
-    # Sessions are in order of use, so if the first stays, all do.
-    if later.sessions and age(later, later.sessions[0].updated_at) >= _IDLE:
-        live = (each for each in later.sessions if age(later, each.updated_at) < _IDLE)
-        return edit_state(later, sessions=tuple(live))
-    return later
+    return edit_mood(state.mood, point(*mood)), tuple(affects)

@@ -1,7 +1,6 @@
 """A companion in the terminal. It hears you, sounds as it feels, and remembers you tomorrow.
 
-python examples/companion.py ann                                   # extras: hear, models
-python examples/companion.py ann --url http://127.0.0.1:8080/v1 --model NAME  # extra: hear
+Run `python examples/companion.py NAME`. It needs the extra `hear`, and `models` unless with --url.
 """
 
 import argparse
@@ -13,7 +12,7 @@ import urllib.request
 
 import affect
 
-PERSONA = "You are Kit, a companion in a chat app. Reply in one or two short sentences."
+PERSONA = "You are Kit, the user's flatmate. Reply in one or two short sentences."
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("user", help="your name")
@@ -41,13 +40,14 @@ def answer(messages):
 
 
 kit = affect.Emotions("kit", temperament=affect.Temperament.preset("warm")).user(options.user)
-history = []
+history, system = [], ""
 print("you> ", end="", flush=True)
 for line in sys.stdin:  # until Ctrl-D
     if text := line.strip():
         step = kit.hear(text)
-        history = [*history[-4:], {"role": "user", "content": text}]
-        system = f"{PERSONA}\n\n{kit.prompt_block(mode='character')}"
+        before, system = system, f"{PERSONA}\n\n{kit.prompt_block(mode='character')}"
+        # A small model copies the tone of its earlier replies, so drop them when the block changes.
+        history = [*(history[-8:] if system == before else []), {"role": "user", "content": text}]
         reply = answer([{"role": "system", "content": system}, *history])
         history.append({"role": "assistant", "content": reply})
         heard = step.event.act if step else "nothing"

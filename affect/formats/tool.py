@@ -16,13 +16,14 @@ from affect.core.readings.audiences import visible_to_audience, visible_to_sessi
 from affect.core.readings.reading import inspect
 from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, given_fields
 from affect.core.state import State
-from affect.core.temperament import label_for, prototype_of
+from affect.core.temperament import Temperament, label_for, prototype_of, tone
 from affect.core.transitions.regulate import STRATEGIES
 from affect.formats.jsontext import read_json
 from affect.views.report import listed, report
 from affect.views.text import label_for_prompt, with_intensity
 
 NAME = "emotions"
+_USUAL = Temperament()
 
 _JSON_LIMIT = 100_000  # characters; the longest good call has about a tenth of that
 
@@ -140,15 +141,33 @@ def call(state: State, arguments: Mapping[str, Any] | str) -> tuple[State, ToolR
     """
     checks.instance("state", state, State)
     try:
-        event, left_out = parse(arguments, audience=state.audience)
+        event, notes = read_call(arguments, state.audience)
         step = events.step(state, event)
     except InvalidInput as error:
         return state, refusal(error)
-    return step.after, answer(step, left_out)
+    return step.after, answer(step, notes)
 
 
 def refusal(error: InvalidInput) -> ToolResult:
     return ToolResult(f"Nothing changed: {error}.", is_error=True)
+
+
+def read_call(arguments: object, audience: str | None) -> tuple[Event, list[str]]:
+    """Return the event for a model's call, and a note for the model on anything left out."""
+    event, left_out = parse(arguments, audience=audience)
+    notes = [f"Left out, since {event.action} does not take it: {', '.join(left_out)}."]
+    notes = notes if left_out else []
+    if isinstance(event, events.Feel | events.Reappraise) and _is_contradictory(event):
+        event = attrs.evolve(event, appraisal=None)
+        notes.append("Left out, since its pleasantness contradicts the feelings: appraisal.")
+    return event, notes
+
+
+def _is_contradictory(event: events.Feel | events.Reappraise) -> bool:
+    """Small models fill in a pleasant appraisal for any feeling, which would make grief cheer."""
+    pleasantness = given_fields(event.appraisal).get("pleasantness", 0.0)
+    tones = [tone(_USUAL, label_for(_USUAL, word)) for word in event.feelings or ()]
+    return bool(tones) and all(each * pleasantness < 0 for each in tones)
 
 
 def parse(arguments: object, *, audience: str | None, **fields: Any) -> tuple[Event, list[str]]:
@@ -200,13 +219,11 @@ def parse(arguments: object, *, audience: str | None, **fields: Any) -> tuple[Ev
     return events.BY_ACTION[action](audience=audience, **given | fields), left_out
 
 
-def answer(step: Step, left_out: list[str], *, share_causes: bool = True) -> ToolResult:
+def answer(step: Step, notes: list[str], *, share_causes: bool = True) -> ToolResult:
     """Tell the model what its call did."""
     state = (
         step.after if checks.flag("share_causes", share_causes) else visible_to_session(step.after)
     )
-    notes = [f"Left out, since {step.event.action} does not take it: {', '.join(left_out)}."]
-    notes = notes if left_out else []
     if step.episode_id is None:
         return ToolResult("\n".join([report(state), *notes]))
     episode, reading = history.held(visible_to_audience(state), step.episode_id), inspect(state)

@@ -434,11 +434,11 @@ class Emotions:
         that were written in this session.
         """
         try:
-            event, left_out = tool.parse(arguments, audience=self._stored.audience)
+            event, notes = tool.read_call(arguments, self._stored.audience)
         except InvalidInput as error:
             return tool.refusal(error)
         try:
-            return tool.answer(self._apply(event), left_out, share_causes=share_causes)
+            return tool.answer(self._apply(event), notes, share_causes=share_causes)
         except Refused as error:
             return tool.refusal(error)
 

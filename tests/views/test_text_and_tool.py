@@ -256,6 +256,15 @@ def test_another_actions_arguments_are_left_out_and_named():
     assert result.text.endswith("feel does not take it: reason, resolve, strategy.")
 
 
+def test_an_appraisal_that_contradicts_the_feelings_is_left_out_and_named():
+    call = {"action": "feel", "feelings": {"disappointed": 0.8}, "cause": "c"}
+    state, result = affect.call(State(), call | {"appraisal": {"pleasantness": 0.5}})
+    assert state == affect.call(State(), call)[0]
+    assert result.text.endswith("contradicts the feelings: appraisal.")
+    agreeing, _ = affect.call(State(), call | {"appraisal": {"pleasantness": -0.5}})
+    assert agreeing.episodes[0].appraisal.pleasantness == -0.5
+
+
 def test_the_call_in_the_tools_description_works():
     description = affect.tool_schema()["description"]
     example = description[description.index("{") : description.rindex("}") + 1]

@@ -21,6 +21,9 @@ class StoreError(AffectError):
 class CorruptState(StoreError):
     """The stored state cannot be read. The next change backs it up and starts anew."""
 
+    # The archives that the damaged bytes list, or None if that part cannot be read.
+    _archives: tuple[str, ...] | None = None
+
 
 class ForeignState(StoreError):
     """What is stored is not ours to replace: another agent's, another version's, or too large."""

@@ -65,10 +65,10 @@ def delete_agent(stored: StoredState, *, users: bool) -> None:
             "state; pass users=True to delete those too"
         )
     try:
-        known = _known_archives(stored)
-    except CorruptState:  # deleting is the way out of a damaged state, so it cannot refuse
-        known = ()
-        if not stored.archives:
+        known = (stored.store.load(stored.key) or State()).archives
+    except CorruptState as damage:  # deleting is the way out of damage, so it cannot refuse
+        known = damage._archives or ()
+        if damage._archives is None and not stored.archives:
             _log.warning(
                 "the state is damaged, so its archives are unknown; if it had one, delete the "
                 "agent again with that archive attached, or with --hindsight"

@@ -1,4 +1,4 @@
-"""Searching the backup of a damaged state, which cannot be parsed."""
+"""Searching the bytes of a damaged state, which cannot be parsed."""
 
 import json
 import re
@@ -7,8 +7,11 @@ from collections.abc import Collection
 
 from affect.core import checks
 from affect.core.errors import InvalidInput
+from affect.core.state import State
+from affect.formats.jsontext import read_json
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_ARCHIVES = re.compile(r'[{,]\s*"archives"\s*:\s*(\[(?:[\s,]|"(?:[^"\\]|\\.)*+")*+\])')
 _SHORTEST_FRAGMENT = 4  # characters; fewer say nothing of the text that they were cut from
 
 
@@ -23,7 +26,7 @@ def check_texts(holding: Collection[str] | None) -> None:
 
 def holds_any(backup: bytes, texts: Collection[str]) -> bool:
     """Tell whether a backup holds one of `texts`, in any Unicode form or JSON spelling."""
-    spelled = backup.decode(json.detect_encoding(backup), errors="ignore")
+    spelled = _decode(backup)
     content, fragment = _unescape(spelled), _last_fragment(spelled)
     return any(
         _has_words(content, text)
@@ -31,6 +34,19 @@ def holds_any(backup: bytes, texts: Collection[str]) -> bool:
         for text in map(_normalize, texts)
         if text
     )
+
+
+def archives_in(data: bytes) -> tuple[str, ...] | None:
+    """Return the archives that a damaged state lists, or None if that list is damaged too."""
+    found = _ARCHIVES.search(_decode(data))
+    try:
+        return State(archives=read_json(found[1])).archives if found else None
+    except InvalidInput:
+        return None
+
+
+def _decode(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), errors="ignore")
 
 
 def _unescape(spelled: str) -> str:

@@ -4,12 +4,15 @@ import json
 import logging
 from typing import Any
 
+import attrs
+
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.migrations import OLDEST, VERSION
 from affect.core.state import State
 from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
 from affect.formats.jsontext import read_json
+from affect.stores.backups import archives_in
 from affect.stores.keys import user_key
 from affect.views.text import quote
 
@@ -42,27 +45,18 @@ class Documents:
         cached = self._cache.get(agent)
         if cached is not None and cached[0] == data:
             return cached[1]
-        document = parse(data, where)
-        version, owner = document.get("version"), document.get("agent")
-        if type(version) is int and not OLDEST <= version <= VERSION:
-            hint = "; `affect import` reads Letta's files" if version in (1, 2) else ""
-            raise ForeignState(
-                f"{where} has version {checks.shown(version)}, and this release reads "
-                f"{OLDEST} to {VERSION}{hint}"
-            )
-        if isinstance(owner, str) and owner != agent:
-            raise ForeignState(f"{where} belongs to another agent, {checks.shown(owner)}")
         try:
-            checks.instance("agent", owner, str)
-            state = from_dict(document)
-        except InvalidInput as error:
-            raise CorruptState(f"{where} is corrupt: {error}") from None
+            state = _state_in(data, agent, where)
+        except CorruptState as damage:
+            damage._archives = archives_in(data)
+            raise
         self._remember(agent, data, state)
         return state
 
     def write(self, agent: str, state: State) -> bytes:
-        # The key comes early, so that a listing finds it in the first bytes of a file.
-        data = f"{_encode({'version': VERSION, 'agent': agent} | unstructure(state))}\n".encode()
+        # These come first: a listing reads only the key, and a file cut short keeps its archives.
+        head = {"version": VERSION, "agent": agent, "archives": state.archives}
+        data = f"{_encode(head | unstructure(state))}\n".encode()
         if len(data) > SIZE_LIMIT:
             raise StoreError(f"the state takes {len(data):,} bytes; the limit is {SIZE_LIMIT:,}")
         self._remember(agent, data, state)
@@ -92,6 +86,12 @@ class Documents:
         self._cache[agent] = (data, state)
 
 
+def keep_archives(state: State, damage: CorruptState) -> State:
+    """List a damaged state's archives in the one that replaces it, so that erasures reach them."""
+    archives = tuple(dict.fromkeys((*(damage._archives or ()), *state.archives)))
+    return state if archives == state.archives else attrs.evolve(state, archives=archives)
+
+
 def printable(text: str) -> str:
     """Return a path or a server's message as it is, or quoted if it could act on a terminal."""
     return text if text.isprintable() else quote(text)
@@ -111,3 +111,21 @@ def parse(data: bytes, where: str) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise CorruptState(f"{where} is corrupt: not a JSON object")
     return document
+
+
+def _state_in(data: bytes, agent: str, where: str) -> State:
+    document = parse(data, where)
+    version, owner = document.get("version"), document.get("agent")
+    if type(version) is int and not OLDEST <= version <= VERSION:
+        hint = "; `affect import` reads Letta's files" if version in (1, 2) else ""
+        raise ForeignState(
+            f"{where} has version {checks.shown(version)}, and this release reads "
+            f"{OLDEST} to {VERSION}{hint}"
+        )
+    if isinstance(owner, str) and owner != agent:
+        raise ForeignState(f"{where} belongs to another agent, {checks.shown(owner)}")
+    try:
+        checks.instance("agent", owner, str)
+        return from_dict(document)
+    except InvalidInput as error:
+        raise CorruptState(f"{where} is corrupt: {error}") from None

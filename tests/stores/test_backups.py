@@ -7,9 +7,11 @@ import pytest
 
 from affect import CorruptState, Emotions, InvalidInput, State
 from affect.stores import KeepsBackups, MemoryStore, protocol
-from affect.stores.backups import holds_any
+from affect.stores.backups import archives_in, holds_any
+from affect.stores.document import Documents
 
 CAUSE = 'José\'s "biopsy" / 検査 🎉\ncame back'
+ARCHIVED = State(archives=("http://127.0.0.1:1", "http://[::1]:2/記憶"))
 
 
 def nfd(text):
@@ -53,6 +55,19 @@ class Backups:
         assert "is corrupt" in notice
         assert notice.endswith(f"Starting anew; the old bytes are in {place()}")
         assert store.take_notices("agent") == []
+
+    @pytest.mark.parametrize(
+        "spoil",
+        [
+            lambda data: data + b"x",
+            lambda data: data[:100],
+            lambda data: data.replace(b'"mood"', b'"mud"'),
+            lambda data: json.dumps(json.loads(data), indent=2)[:-9].encode("utf-16"),
+        ],
+    )
+    def test_a_new_start_keeps_the_list_of_archives(self, store, back_up, spoil):
+        back_up("agent", spoil(Documents().write("agent", ARCHIVED)))
+        assert store.load("agent").archives == ARCHIVED.archives
 
     def test_a_change_can_refuse_a_damaged_state(self, store, agent, damage, kept):
         damage("agent", b"{oops")
@@ -150,3 +165,26 @@ def test_erasing_a_cause_spares_other_backups(agent, store, path):
     path.write_bytes(whole)
     Emotions("agent", store=store).forget(episode.id)
     assert [each.read_bytes() for each in path.parent.glob("*.corrupt-*")] == [first]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b'{"archives":["http://127.0',
+        b'{"archives":[""],',
+        b'{"archives":["a" "b"],',
+        json.dumps({"cause": ',"archives":["http://127.0.0.1:1"]'}).encode(),
+    ],
+)
+def test_a_damaged_list_or_a_text_names_no_archive(data):
+    assert archives_in(data) is None
+
+
+def test_deleting_a_damaged_state_warns_only_if_its_archives_are_unknown(store, caplog):
+    emotions = Emotions("agent", store=store)
+    for length, warns in ((100, False), (20, True)):
+        emotions.feel({"joy": 0.5}, cause="a gift")
+        store.path("agent").write_bytes(store.path("agent").read_bytes()[:length])
+        emotions.delete()
+        assert ("its archives are unknown" in caplog.text) == warns

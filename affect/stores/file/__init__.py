@@ -12,7 +12,7 @@ from affect.core.state import State
 from affect.stores import backups
 from affect.stores import notes as note_format
 from affect.stores.addresses import is_connection_string
-from affect.stores.document import Documents, printable
+from affect.stores.document import Documents, keep_archives, printable
 from affect.stores.file import atomic, disk, layout
 from affect.stores.file.lockfile import locked
 from affect.stores.keys import split_user
@@ -70,7 +70,7 @@ class FileStore:
                 try:
                     stored = self._documents.read(agent, data, printable(path))
                 except CorruptState as damage:
-                    state = change(None)
+                    state = keep_archives(change(None), damage)
                     new = self._documents.write(agent, state)
                     backup = disk.write_with_backup(path, old=data, new=new)
                     self._documents.report_damage(agent, damage, printable(backup))

@@ -11,7 +11,7 @@ from affect.core.state import State
 from affect.formats.codec import SIZE_LIMIT
 from affect.stores import backups
 from affect.stores import notes as note_format
-from affect.stores.document import Documents, check_size, printable
+from affect.stores.document import Documents, check_size, keep_archives, printable
 from affect.stores.keys import split_user
 from affect.stores.postgres import tables
 from affect.stores.postgres.connections import Connections, Link, Parameters
@@ -113,7 +113,7 @@ class PostgresStore:
                 except CorruptState as error:
                     damage = error
                     link.run(_BACK_UP, key | {"document": row[1]})
-            state = change(stored)
+            state = keep_archives(change(None), damage) if damage else change(stored)
             if state is not stored:
                 link.run(_WRITE, key | {"document": self._documents.write(agent, state)})
             return state, damage

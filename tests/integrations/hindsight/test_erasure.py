@@ -89,6 +89,22 @@ def test_an_erasure_fails_while_the_server_is_down_and_a_retry_finishes(
     assert site.gone() == erased
 
 
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_damaged_state_still_leads_to_its_archive(site, other, is_replaced):
+    path = other.store.path(other.key)
+    path.write_bytes(path.read_bytes()[:500])
+    if is_replaced:
+        other.feel({"joy": 0.5}, cause="a new start")
+        with site.up():
+            other.forget_person("ann")
+        assert site.gone() == {"toward ann", "ann 1", "ann 2"}
+    with pytest.raises(ArchiveError, match="nothing was deleted"):
+        other.delete(users=True)
+    with site.up():
+        other.delete(users=True)
+    assert site.gone() == EVERYTHING
+
+
 def test_the_way_out_when_the_server_is_gone_for_good(site, other, tmp_path):
     with pytest.raises(ArchiveError, match=r"the person is erased from the store.*--archive URL"):
         other.forget_person("ann")

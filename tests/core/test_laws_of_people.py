@@ -242,7 +242,8 @@ def test_nothing_done_through_one_user_changes_what_another_reads(state, data):
     before = [each.state() for each in (ann, keeper.user("cy"), keeper)]
     saved = bob.state()
     for _ in range(4):
-        bob.apply(data.draw(anything(bob.state())))
+        line = data.draw(anything(bob.state()))
+        bob.within(audience=line.get("audience", "bob")).apply(line)
     bob.restore(saved)
     bob.delete()
     assert [each.state() for each in (ann, keeper.user("cy"))] == before[:2]

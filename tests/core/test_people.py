@@ -35,6 +35,13 @@ def everything_shown(state):
     return "\n".join([*shown, *(str(affect.to_dict(each)) for each in episodes)])
 
 
+def test_a_listener_is_told_why_an_episode_of_the_owner_cannot_be_changed():
+    with pytest.raises(InvalidInput, match=r"ep-3 is a failure.*regulate"):
+        affect.reappraise(told(), "ep-3", interpretation="the server is down")
+    with pytest.raises(InvalidInput, match="ep-4 is from outside this conversation"):
+        affect.resolve(told(), "ep-4")
+
+
 def test_bob_sees_no_text_name_or_feeling_of_anns():
     shown = everything_shown(told()).lower()
     assert [word for word in ("mark", "ann", "fear", "hope", "ep-1", "ep-2") if word in shown] == []

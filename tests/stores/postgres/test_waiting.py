@@ -106,6 +106,7 @@ def test_none_times_out_while_the_connections_change_hands(url):
 
 def test_a_locked_table_ends_each_call_at_the_time_out(agent, store, url):
     store.keep_notes("agent", {"1": "one"})
+    sql(url, "INSERT INTO affect_backups (id, document) SELECT id, '' FROM affect_states")
     with PostgresStore(url, timeout=0.2) as impatient:
         with table_locked(url, "ACCESS EXCLUSIVE"):
             raised = errors(reads(impatient) + writes(impatient))

@@ -243,7 +243,9 @@ def test_nothing_done_through_one_user_changes_what_another_reads(state, data):
     saved = bob.state()
     for _ in range(4):
         line = data.draw(anything(bob.state()))
-        bob.within(audience=line.get("audience", "bob")).apply(line)
+        # Erasing Bob himself also takes others' episodes toward him from the agent's state.
+        if (line.get("action"), line.get("person")) != ("forget_person", "bob"):
+            bob.within(audience=line.get("audience", "bob")).apply(line)
     bob.restore(saved)
     bob.delete()
     assert [each.state() for each in (ann, keeper.user("cy"))] == before[:2]

@@ -8,6 +8,7 @@ import pytest
 import affect
 from affect import Act, Emotions, InvalidInput, Temperament
 from affect.stores import MemoryStore
+from affect.testing import assert_close
 
 JOY = {"joy": 0.5}
 
@@ -124,6 +125,17 @@ def test_someone_who_comes_back_after_an_erasure_can_be_restored(keeper, is_user
     keeper.forget_person("ann")
     ann.restore(new)
     assert causes(ann) == []
+
+
+@pytest.mark.parametrize("hours_apart", [2, 24])
+def test_a_restore_is_exact_after_the_saved_session_would_have_ended(keeper, clock, hours_apart):
+    keeper.observe(tool="bash", ok=False)
+    ann = keeper.within(audience="ann")
+    saved = ann.state()
+    for _ in range(2):
+        clock.advance(hours=hours_apart)
+        ann.observe(tool="bash", ok=False)
+    assert_close(ann.restore(saved), affect.decay(saved, clock()))
 
 
 def test_a_restore_does_not_bring_back_a_forgotten_episode(keeper):

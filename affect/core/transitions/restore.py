@@ -19,11 +19,13 @@ from affect.core.unchecked import edit_affect, edit_state
 def restore(present: State, saved: State, *, person: str | None, is_resumed: bool) -> State:
     """Return `saved` at the time of `present`, in its context. With a person, only their part."""
     assert present.at is not None
-    saved = _without_erased(present, saved)
-    is_alone = person is not None and _is_alone(present, saved, person)
-    saved = _in_context(_at_time(saved, present.at, is_resumed), present.context)
+    original = _without_erased(present, saved)
+    saved = _in_context(_at_time(original, present.at, is_resumed), present.context)
     if person is not None:
-        saved = _merge(present, saved, person, is_alone)
+        shared = [each for each in present.sessions if not _used_alone(original, each, person)]
+        is_alone = _is_alone(present, original, person, shared)
+        sessions = _merge_sessions(present, saved, person, shared)
+        saved = edit_state(_merge(present, saved, person, is_alone), sessions=sessions)
     return attrs.evolve(
         saved,
         episodes_opened=max(present.episodes_opened, saved.episodes_opened),
@@ -67,7 +69,7 @@ def _in_context(saved: State, context: str) -> State:
     return edit_state(saved, context=context, affects=affects)
 
 
-def _is_alone(present: State, saved: State, person: str) -> bool:
+def _is_alone(present: State, saved: State, person: str, shared: list[Session]) -> bool:
     """Say whether nobody but this person has written since the save."""
     # Feelings toward someone else move that bond, at the time of their episode.
     toward = {(e.toward, e.updated_at) for e in present.episodes if e.audience == person}
@@ -78,15 +80,15 @@ def _is_alone(present: State, saved: State, person: str) -> bool:
         episodes = [e for e in state.episodes if e.audience != person and not _is_failure(e)]
         return [*episodes], [bond for bond in state.ties if bond.person not in moved]
 
-    sessions = (each for each in present.sessions if not _used_alone(saved, each, person))
-    return of_others(present) == of_others(saved) and all(s in saved.sessions for s in sessions)
+    return of_others(present) == of_others(saved) and all(s in saved.sessions for s in shared)
 
 
 def _used_alone(saved: State, session: Session, person: str) -> bool:
     """Say whether this person, and no other, has listened in a session since the save."""
     old = next((each for each in saved.sessions if _key(each) == _key(session)), None)
     handovers = old.handovers + is_handover(old, person) if old else 0
-    return session.audience == person and session.handovers == handovers
+    # With none at all, the saved session has ended, and this person has started it again.
+    return session.audience == person and session.handovers in (handovers, 0)
 
 
 def _merge(present: State, saved: State, person: str, is_alone: bool) -> State:
@@ -120,7 +122,6 @@ def _merge(present: State, saved: State, person: str, is_alone: bool) -> State:
         affects=_merge_affects(present, saved, person, is_alone),
         episodes=tuple(episodes),
         episodes_opened=saved.episodes_opened,
-        sessions=_merge_sessions(present, saved, person),
         ties=eviction.trim_bonds(bonds),
     )
 
@@ -144,9 +145,10 @@ def _merge_affects(present: State, saved: State, person: str, is_alone: bool) ->
     return tuple(affects[:CONTEXT_LIMIT])
 
 
-def _merge_sessions(present: State, saved: State, person: str) -> tuple[Session, ...]:
-    """Restore the sessions that only this person has used since, and theirs that have ended."""
-    kept = [each for each in present.sessions if not _used_alone(saved, each, person)]
+def _merge_sessions(
+    present: State, saved: State, person: str, kept: list[Session]
+) -> tuple[Session, ...]:
+    """Restore all but the `kept` sessions, and this person's that have ended."""
     restored = {_key(each) for each in present.sessions}
     restored |= {_key(each) for each in saved.sessions if each.audience == person}
     restored -= {_key(each) for each in kept}

@@ -35,11 +35,12 @@ def everything_shown(state):
     return "\n".join([*shown, *(str(affect.to_dict(each)) for each in episodes)])
 
 
-def test_a_listener_is_told_why_an_episode_of_the_owner_cannot_be_changed():
-    with pytest.raises(InvalidInput, match=r"ep-3 is a failure.*regulate"):
-        affect.reappraise(told(), "ep-3", interpretation="the server is down")
-    with pytest.raises(InvalidInput, match="ep-4 is from outside this conversation"):
-        affect.resolve(told(), "ep-4")
+@pytest.mark.parametrize(("episode_id", "label"), [("ep-3", "frustration"), ("ep-4", "pride")])
+def test_a_listener_who_cannot_resolve_an_episode_is_told_what_does_work(episode_id, label):
+    with pytest.raises(InvalidInput, match=r"is the agent's own.*regulate can ease"):
+        affect.resolve(told(), episode_id)
+    eased = affect.regulate(told(), "distance")
+    assert affect.inspect(eased).feelings[label] < affect.inspect(told()).feelings[label]
 
 
 def test_bob_sees_no_text_name_or_feeling_of_anns():

@@ -37,11 +37,10 @@ def find(state: State, episode_id: object) -> Episode:
     if episode is None or not is_visible(state, episode):
         raise _missing(state, episode_id)
     if state.audience not in (None, episode.audience):
-        if KINDS[episode.source] == "failure":
-            raise InvalidInput(
-                f"{episode_id} is a failure, which ends when the call succeeds; regulate to ease it"
-            )
-        raise InvalidInput(f"{episode_id} is from outside this conversation, and cannot be changed")
+        raise InvalidInput(
+            f"{episode_id} is the agent's own, and cannot be changed for one listener; "
+            "regulate can ease its feelings"
+        )
     return episode
 
 

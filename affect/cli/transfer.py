@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-import attrs
-
 from affect import (
     AffectError,
     CorruptState,
@@ -22,6 +20,7 @@ from affect import (
 )
 from affect.cli.locations import STORE_HELP, Durable, locate
 from affect.cli.options import Commands, add_store, command, counted, opened_store
+from affect.core.state import with_archives
 from affect.runtime.names import split_key
 from affect.stores import FileStore
 from affect.views.text import plain, quote
@@ -144,4 +143,4 @@ def _overwrite(key: str, state: State, replace: bool, stored: State | None) -> S
     if stored is not None and stored != state and not replace:
         raise InvalidInput(f"the target already has {_named(key)}; use --replace to overwrite it")
     archives = state.archives + (stored.archives if stored else ())  # an erasure must reach both
-    return attrs.evolve(state, archives=tuple(dict.fromkeys(archives)))
+    return with_archives(state, archives)

@@ -189,6 +189,11 @@ def level(state: State, label: str, episode_id: str) -> float:
     return 0.0
 
 
+def with_archives(state: State, archives: tuple[str, ...]) -> State:
+    """Return the state with these as its archives, each listed once."""
+    return attrs.evolve(state, archives=tuple(dict.fromkeys(archives)))
+
+
 def is_visible(state: State, record: Episode | Feeling) -> bool:
     """Say whether an episode or a feeling exists for the state's audience."""
     return state.audience is None or record.audience in (None, state.audience)

@@ -11,7 +11,7 @@ from affect.core import checks
 from affect.core.errors import CorruptState, InvalidInput, StoreError
 from affect.core.mechanics.history import session_mark
 from affect.core.records import Episode
-from affect.core.state import State
+from affect.core.state import State, with_archives
 from affect.core.transitions.forget import name_digest
 from affect.core.transitions.restore import erased_since
 from affect.runtime.stored import Listener, StoredState
@@ -38,8 +38,8 @@ class Attachment:
         """List the archive in the agent's state. Call this before sending an episode."""
 
         def add(state: State) -> State:
-            known = tuple(dict.fromkeys((*state.archives, self._address)))
-            return attrs.evolve(state if state.at else self._agent.present(state), archives=known)
+            dated = state if state.at else self._agent.present(state)
+            return with_archives(dated, (*state.archives, self._address))
 
         try:
             state = self._agent.store.load(self.agent_key)
@@ -78,6 +78,11 @@ class Attachment:
         return latest
 
 
+def listed_in(agent: StoredState) -> tuple[str, ...]:
+    """Return the archives that the agent's stored state lists. A damaged state raises."""
+    return (agent.store.load(agent.key) or State()).archives
+
+
 def erasers(stored: StoredState, known: tuple[str, ...]) -> list[tuple[Listener, str]]:
     """Return a function that erases, with its address, for each attached or listed archive."""
     found = dict(stored.archives)
@@ -92,7 +97,7 @@ def erasers(stored: StoredState, known: tuple[str, ...]) -> list[tuple[Listener,
 def forget_archive(stored: StoredState, url: str) -> None:
     """Take an archive off the agent's list."""
     address, agent = checks.text("url", url).rstrip("/"), stored.for_user(None)
-    known = (agent.store.load(agent.key) or State()).archives
+    known = listed_in(agent)
     if address not in known:  # not quoted, since it may hold a password
         listed = ", ".join(map(quote, known)) or "none"
         raise InvalidInput(f"the agent has no archive at that URL; it has {listed}")

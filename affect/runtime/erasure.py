@@ -65,7 +65,7 @@ def delete_agent(stored: StoredState, *, users: bool) -> None:
             "state; pass users=True to delete those too"
         )
     try:
-        known = (stored.store.load(stored.key) or State()).archives
+        known = archives.listed_in(stored)
     except CorruptState as damage:  # deleting is the way out of damage, so it cannot refuse
         known = damage._archives or ()
         if damage._archives is None and not stored.archives:

@@ -4,12 +4,10 @@ import json
 import logging
 from typing import Any
 
-import attrs
-
 from affect.core import checks
 from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.core.migrations import OLDEST, VERSION
-from affect.core.state import State
+from affect.core.state import State, with_archives
 from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
 from affect.formats.jsontext import read_json
 from affect.stores.backups import archives_in
@@ -88,8 +86,7 @@ class Documents:
 
 def keep_archives(state: State, damage: CorruptState) -> State:
     """List a damaged state's archives in the one that replaces it, so that erasures reach them."""
-    archives = tuple(dict.fromkeys((*(damage._archives or ()), *state.archives)))
-    return state if archives == state.archives else attrs.evolve(state, archives=archives)
+    return with_archives(state, (damage._archives or ()) + state.archives)
 
 
 def printable(text: str) -> str:

@@ -10,9 +10,9 @@ from affect.analysis import drawing
 from affect.analysis.drawing import FEW, GREY, curve_of
 from affect.analysis.moments import Moments
 from affect.core.bonds import BOND_RANGES, Bond
-from affect.core.errors import InvalidInput
 from affect.core.readings.bonds import bond
 from affect.core.state import State
+from affect.errors import InvalidInput
 from affect.views.text import plain
 
 _LONGEST_NAME = 24  # characters, which leaves a legend room for the stage

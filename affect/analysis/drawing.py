@@ -13,12 +13,12 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from affect.analysis.moments import Moments, duration, offset, state_at
-from affect.core.errors import InvalidInput
 from affect.core.readings.audiences import visible_to_audience
 from affect.core.state import State
 from affect.core.stuck.stages import alarms, in_view
 from affect.core.transitions.decay import decay
 from affect.core.words.vocabulary import PROTOTYPES
+from affect.errors import InvalidInput
 
 # Middle tones, which stand out from both white and black.
 _WARM = ("#e4572e", "#c99700", "#e8689f", "#a5754a")  # unpleasant feelings get these first

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from affect.core.extras import needs
+from affect._util import needs
 
 if TYPE_CHECKING:
     from pandas import DataFrame

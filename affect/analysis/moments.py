@@ -14,10 +14,10 @@ from weakref import WeakValueDictionary
 
 import attrs
 
-from affect.core.errors import InvalidInput
 from affect.core.events import Event, Inspect, Step, step
 from affect.core.state import State, now
 from affect.core.transitions.decay import decay
+from affect.errors import InvalidInput
 
 _WHOLE, _STRIDE = 1000, 100  # a run keeps so many of its first states, and then one in so many
 

@@ -7,16 +7,16 @@ import numpy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from affect._util import checks
 from affect.analysis import bands, drawing
 from affect.analysis.bands import Band
 from affect.analysis.drawing import TimeAxis
 from affect.analysis.moments import Moments
-from affect.core import checks
-from affect.core.errors import InvalidInput
 from affect.core.readings.reading import combine
 from affect.core.records import DIMENSIONS, vector
 from affect.core.state import current
 from affect.core.temperament import label_for, prototype_of
+from affect.errors import InvalidInput
 from affect.views.text import plain
 
 Group = tuple[str, Sequence[Moments]]  # a title, and one trajectory or many

@@ -11,17 +11,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from affect._util import checks
 from affect.analysis import drawing
 from affect.analysis.band_plot import plot_bands
 from affect.analysis.drawing import EVENT_LIMIT, FEW, GREY, GRID, Curve, curve_of
 from affect.analysis.moments import Moments
 from affect.analysis.overlay_plot import plot_overlay
 from affect.analysis.stuck_plot import draw_sessions, shade_stuck
-from affect.core import checks
-from affect.core.errors import InvalidInput
 from affect.core.readings.reading import combine
 from affect.core.records import DIMENSIONS, KINDS
 from affect.core.state import current, now
+from affect.errors import InvalidInput
 from affect.views.text import plain
 
 _CROWD = 300  # events; with more, affect is drawn faintly, or it would hide the mood

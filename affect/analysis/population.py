@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from affect._util import checks, needs
 from affect.analysis.frames import frame
 from affect.analysis.trajectory import Trajectory
-from affect.core import checks
-from affect.core.errors import InvalidInput
-from affect.core.extras import needs
+from affect.errors import InvalidInput
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

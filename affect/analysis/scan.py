@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import attrs
 
+from affect import logs
+from affect._util import checks
 from affect.analysis.search import File, find, is_named_like_a_log, reason
 from affect.analysis.stretches import Finder, Stretch
-from affect.core import checks
-from affect.core.errors import InvalidInput
 from affect.core.migrations import reads_old_pickles
 from affect.core.state import State
 from affect.core.temperament import Temperament
-from affect.formats import logs
+from affect.errors import InvalidInput
 from affect.views.text import plain
 
 _WORTH_A_PROCESS = 2_000_000  # bytes

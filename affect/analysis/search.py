@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from affect.core.errors import InvalidInput
-from affect.formats import logs
-from affect.formats.logs.source import event_files
+from affect import logs
+from affect.errors import InvalidInput
+from affect.logs.source import event_files
 
 _FILE_COST = 4000  # bytes that take as long as opening a file does
 _LOG_NAME = re.compile(r"\.(?:jsonl?|ndjson|traj)(?:\.(?:gz|zst|bz2|xz|lz4|br|zip|7z))?$", re.I)

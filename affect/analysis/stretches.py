@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
-from affect.core.errors import InvalidInput
+from affect import logs
 from affect.core.events import MarkStuck, Observe
 from affect.core.migrations import reads_old_pickles
 from affect.core.sessions import WINDOW, Call, Session, Stage
@@ -16,9 +16,9 @@ from affect.core.stuck import digests, rule
 from affect.core.stuck.stages import selected, stage_at
 from affect.core.transitions.decay import decay
 from affect.core.transitions.switches import select, switch_context
-from affect.formats import logs
-from affect.formats.logs.entries import Recent
-from affect.formats.logs.own import Logged
+from affect.errors import InvalidInput
+from affect.logs.entries import Recent
+from affect.logs.own import Logged
 
 _TURN, _TURN_SIZE = 64, 500_000  # events, characters
 _SHOWN = 200  # characters of a call, and of an error

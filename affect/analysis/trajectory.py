@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import attrs
 
+from affect import logs
+from affect._util import checks, needs
 from affect.analysis import moments
 from affect.analysis.frames import frame, is_frame, records
 from affect.analysis.moments import Moment, Moments
-from affect.core import checks
-from affect.core.errors import InvalidInput
 from affect.core.events import Event
-from affect.core.extras import needs
 from affect.core.readings.bonds import bond, bonds
 from affect.core.state import BOND_LIMIT, State
-from affect.formats import logs
-from affect.formats.logs.own import Logged
+from affect.errors import InvalidInput
+from affect.logs.own import Logged
 from affect.views.rows import row
 from affect.views.text import span
 

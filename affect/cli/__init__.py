@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from affect import __version__
 from affect.cli import passwords
-from affect.core.errors import AffectError
+from affect.errors import AffectError
 from affect.views.text import escape
 
 # The commands of each module. Only the chosen command's module is imported, for a quick start.

@@ -4,7 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Sequence
 
-from affect.core.errors import InvalidInput
+from affect.errors import InvalidInput
 from affect.stores.addresses import has_password
 
 _STORES_AND_PROSE = ("store", "source", "target", "cause", "reason", "text")

@@ -13,15 +13,14 @@ from datetime import datetime
 from importlib.resources import files
 from typing import IO, Any
 
-from affect import InvalidInput, State, Temperament, Trajectory, prompt_block, report
+from affect import InvalidInput, State, Temperament, Trajectory, logs, prompt_block, report
+from affect._util import needs
 from affect.cli.options import Commands, as_json, command
 from affect.cli.output import replacing
 from affect.cli.progress import Progress
 from affect.cli.timeline import Line, Timeline
-from affect.core.extras import needs
-from affect.formats import logs
-from affect.formats.logs.source import event_files
 from affect.integrations._shared.settings import character
+from affect.logs.source import event_files
 from affect.views.rows import row
 from affect.views.text import plain, quote
 

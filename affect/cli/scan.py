@@ -16,7 +16,7 @@ from affect.analysis.search import is_named_like_a_log
 from affect.cli.options import Commands, as_json, command
 from affect.cli.progress import Progress
 from affect.cli.replay import add_reading_options, temperament
-from affect.formats.logs.entries import instant
+from affect.logs.entries import instant
 from affect.views.text import escape, plain, span
 
 _BAR = 30  # characters

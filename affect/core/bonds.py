@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.migrations import reads_old_pickles
 from affect.core.records import Ranges, check_number_fields, set_field
 

@@ -10,9 +10,8 @@ from typing import Any, ClassVar, NoReturn
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import BOND_RANGES
-from affect.core.errors import InvalidInput
 from affect.core.mechanics.history import normalize_episode_id
 from affect.core.migrations import reads_old_pickles
 from affect.core.records import SIGNIFICANCE_RANGE, Appraisal, given_fields, set_field
@@ -25,6 +24,7 @@ from affect.core.transitions.feel import feel
 from affect.core.transitions.switches import select, switch_context
 from affect.core.unchecked import editor
 from affect.core.words.acts import NO_ACT, act_name
+from affect.errors import InvalidInput
 
 
 class FrozenFeelings(dict[str, float]):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 
 OLDEST, VERSION = 3, 5  # 1 and 2 are the formats of Letta's emotions mod
 

@@ -6,9 +6,9 @@ from typing import Literal
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.migrations import reads_old_pickles
+from affect.errors import InvalidInput
 
 Ranges = tuple[tuple[str, float, float], ...]
 Vector = tuple[float, float, float, float, float]

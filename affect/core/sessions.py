@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.migrations import reads_old_pickles
 from affect.core.records import check_number_fields, set_field
+from affect.errors import InvalidInput
 
 CEILING = 0.6  # of a session's level, and of the feeling that failures give
 WINDOW = 24  # calls

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import StoredBond
-from affect.core.errors import InvalidInput
 from affect.core.migrations import reads_old_pickles
 from affect.core.records import KINDS, Affect, Episode, Feeling, Mood, set_field
 from affect.core.sessions import Session
 from affect.core.temperament import EPISODE_LIMIT, Temperament, check_temperament
+from affect.errors import InvalidInput
 
 CONTEXT_LIMIT = 16
 SESSION_LIMIT = 256

@@ -7,8 +7,7 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.migrations import reads_old_pickles
 from affect.core.records import (
     DIMENSIONS,
@@ -21,6 +20,7 @@ from affect.core.records import (
 )
 from affect.core.words.acts import OwnAct, own_acts
 from affect.core.words.vocabulary import PROTOTYPES, USUAL, Prototype, canonical
+from affect.errors import InvalidInput
 
 EPISODE_LIMIT = 100
 PROTOTYPE_LIMIT = 100

@@ -9,11 +9,11 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.records import DIMENSIONS, Dimensions
 from affect.core.temperament import PROTOTYPE_LIMIT, TRAITS, Temperament
 from affect.core.words.vocabulary import PROTOTYPES, Prototype, canonical
+from affect.errors import InvalidInput
 from affect.views.text import plain
 
 # tomllib's memory grows with the square of the dots in one key.

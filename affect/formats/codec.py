@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, overload
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import StoredBond
-from affect.core.errors import InvalidInput
 from affect.core.migrations import OLDEST, VERSION, migrate
 from affect.core.records import Episode
 from affect.core.state import BOND_LIMIT, EPISODE_TOTAL, State
 from affect.core.upgrades import merge_namesakes, upgrade_state
+from affect.errors import InvalidInput
 
 if TYPE_CHECKING:
     from cattrs import Converter

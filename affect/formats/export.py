@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.mechanics.bonds import find_bond
 from affect.core.readings.audiences import redacted, visible_to_audience, without_others_names
 from affect.core.readings.bonds import bond

@@ -6,14 +6,13 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks, read_json
 from affect.core.records import Affect, Appraisal, Dimensions, Episode, Feeling, Mood, Source
 from affect.core.state import State
 from affect.core.temperament import EPISODE_LIMIT, Temperament, label_for
 from affect.core.transitions.decay import decay
+from affect.errors import InvalidInput
 from affect.formats.codec import SIZE_LIMIT
-from affect.formats.jsontext import read_json
 from affect.formats.times import parse_time
 
 _SOURCES: dict[str, Source] = {"tool": "tool", "llm": "model", "regulation": "regulation"}

@@ -12,12 +12,13 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks, events
-from affect.core.errors import InvalidInput
+from affect._util import checks
+from affect.core import events
 from affect.core.events import BY_ACTION, Event, Observe, Step
 from affect.core.migrations import VERSION
 from affect.core.records import Appraisal, Episode, given_fields
 from affect.core.state import State
+from affect.errors import InvalidInput
 from affect.formats import tool
 from affect.formats.codec import unstructure
 from affect.formats.times import parse_time

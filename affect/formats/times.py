@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime
 from numbers import Real
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
+from affect.errors import InvalidInput
 
 _UNIX_SECONDS = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import attrs
 
-from affect.core import checks, events
-from affect.core.errors import InvalidInput
+from affect._util import checks, read_json
+from affect.core import events
 from affect.core.events import Event, Step
 from affect.core.mechanics import history
 from affect.core.readings.audiences import visible_to_audience, visible_to_session
@@ -18,7 +18,7 @@ from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, g
 from affect.core.state import State
 from affect.core.temperament import Temperament, label_for, prototype_of, tone
 from affect.core.transitions.regulate import STRATEGIES
-from affect.formats.jsontext import read_json
+from affect.errors import InvalidInput
 from affect.views.report import listed, report
 from affect.views.text import label_for_prompt, with_intensity
 

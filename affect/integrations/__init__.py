@@ -4,7 +4,7 @@ The names here are what those modules use beside `affect` itself, and so all tha
 your own needs.
 """
 
-from affect.formats.jsontext import read_json
+from affect._util import read_json
 from affect.runtime.advice import advice, goal_event, stop_notice
 from affect.runtime.host import Host
 from affect.runtime.options import Options, OptionsDict

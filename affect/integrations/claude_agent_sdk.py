@@ -7,9 +7,9 @@ from typing import Any, Unpack
 from uuid import uuid4
 
 from affect import Emotions, InvalidInput
-from affect.core.extras import needs
+from affect._util import needs
+from affect._util.recent import Recent
 from affect.integrations import Host, OptionsDict
-from affect.integrations._shared.recent import Recent
 from affect.integrations.claude_code._hooks import EVENTS, SUCCEEDED, TIMEOUT, Hooks, session_of
 from affect.stores import KeepsNotes, MemoryStore
 

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from affect import Emotions, InvalidInput
-from affect.core.extras import needs
+from affect._util import needs
 from affect.integrations import Host
 
 with needs("mcp"):

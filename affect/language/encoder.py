@@ -7,8 +7,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from affect.core.errors import AffectError
-from affect.core.extras import needs
+from affect._util import needs
+from affect.errors import AffectError
 
 # Unless this is set before it loads, ONNX Runtime reports its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

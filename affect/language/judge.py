@@ -11,9 +11,9 @@ from itertools import pairwise
 
 import attrs
 
-from affect.core.errors import InvalidInput
 from affect.core.events import Observe
 from affect.core.stuck import digests, rule
+from affect.errors import InvalidInput
 
 KEPT = 16  # calls that the latest one is compared with
 ASK_EVERY = 5  # calls, at most

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.words.acts import NO_ACT, Act
 from affect.language.text import own_words, phrases
 

@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import Any, overload
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.temperament import Temperament
 from affect.core.words.acts import NO_ACT, Act, descriptions
+from affect.errors import InvalidInput
 from affect.language.text import shorten
 
 _log = logging.getLogger("affect")

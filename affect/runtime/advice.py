@@ -1,9 +1,9 @@
 """What hosts share so that none needs a rule of its own: goal numbers, and texts about loops."""
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.events import Expect
 from affect.core.sessions import Loop, Stage
+from affect.errors import InvalidInput
 from affect.views.text import plain
 
 # Our choice: near even odds and of middling importance, so that no change is more than mild.

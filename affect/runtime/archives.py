@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import CorruptState, InvalidInput, StoreError
+from affect._util import checks
 from affect.core.mechanics.history import session_mark
 from affect.core.records import Episode
 from affect.core.state import State, with_archives
 from affect.core.transitions.forget import name_digest
 from affect.core.transitions.restore import erased_since
+from affect.errors import CorruptState, InvalidInput, StoreError
 from affect.runtime.stored import Listener, StoredState
 from affect.views.text import quote
 

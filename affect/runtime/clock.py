@@ -14,11 +14,11 @@ from functools import partial
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import StoredBond
-from affect.core.errors import InvalidInput
 from affect.core.state import Lag, State
 from affect.core.transitions.decay import decay, resume
+from affect.errors import InvalidInput
 from affect.runtime.names import this_machine
 
 _log = logging.getLogger("affect")

@@ -9,9 +9,10 @@ from typing import Any, Literal, Self
 
 import attrs
 
-from affect.core import checks, events
+from affect._util import checks
+from affect._util.threads import off_loop
+from affect.core import events
 from affect.core.bonds import Bond
-from affect.core.errors import InvalidInput
 from affect.core.events import Event, Step
 from affect.core.readings.bonds import bond, bonds
 from affect.core.readings.expression import expression
@@ -26,6 +27,7 @@ from affect.core.transitions import outcomes
 from affect.core.transitions.restore import restore
 from affect.core.transitions.switches import select
 from affect.core.words.acts import NO_ACT
+from affect.errors import InvalidInput
 from affect.formats import lines, tool
 from affect.formats.export import export_person
 from affect.runtime import archives, erasure, hearing, users
@@ -34,7 +36,6 @@ from affect.runtime.clock import Clock
 from affect.runtime.names import key_of, split_key, this_machine
 from affect.runtime.observation import Observation
 from affect.runtime.stored import Listener, Refused, StoredState
-from affect.runtime.threads import off_loop
 from affect.stores import FileStore, Store, protocol
 from affect.views.explanation import Explanation, explain
 from affect.views.prompt import prompt_block

@@ -8,10 +8,10 @@ import logging
 
 import attrs
 
-from affect.core.errors import ArchiveError, CorruptState, InvalidInput
 from affect.core.events import Forget, ForgetPerson, Step
 from affect.core.mechanics.history import held, normalize_episode_id
 from affect.core.state import State
+from affect.errors import ArchiveError, CorruptState, InvalidInput
 from affect.runtime import archives
 from affect.runtime.change import Change
 from affect.runtime.stored import StoredState

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Awaitable, Callable
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
+from affect._util.threads import call_within
 from affect.core.words.acts import NO_ACT, Act
-from affect.runtime.threads import call_within
+from affect.errors import InvalidInput
 
 _log = logging.getLogger("affect")
 

@@ -7,19 +7,19 @@ from functools import partial
 from types import EllipsisType
 from typing import Any, Self, TypeVar, Unpack
 
-from affect.core import checks
-from affect.core.errors import AffectError, InvalidInput
+from affect._util import checks
+from affect._util.threads import NoAnswer, call_within, off_loop
 from affect.core.events import MarkStuck, Observe, Step
 from affect.core.sessions import Loop, Stage
 from affect.core.state import State
 from affect.core.stuck import rule, stages
+from affect.errors import AffectError, InvalidInput
 from affect.formats import tool as emotions_tool
 from affect.formats.tool import ToolResult
 from affect.language import judge
 from affect.runtime.emotions import Emotions
 from affect.runtime.names import split_key
 from affect.runtime.options import Archive, Options, OptionsDict
-from affect.runtime.threads import NoAnswer, call_within, off_loop
 from affect.runtime.watch import Watch
 from affect.stores import KeepsBackups, KeepsNotes
 

@@ -4,9 +4,9 @@ import os
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.state import State
+from affect.errors import InvalidInput
 from affect.formats.codec import SIZE_LIMIT
 from affect.formats.letta import convert
 from affect.runtime.change import Change

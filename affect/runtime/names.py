@@ -4,8 +4,8 @@ import os
 import platform
 from hashlib import sha256
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
+from affect.errors import InvalidInput
 from affect.stores.keys import split_user
 
 _PROFILE_LIMIT = 1000

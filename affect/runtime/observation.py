@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Self
 
-from affect.runtime.threads import off_loop
+from affect._util.threads import off_loop
 
 _log = logging.getLogger("affect")
 

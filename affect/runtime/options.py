@@ -6,8 +6,8 @@ from typing import Any, Literal, Protocol, TypedDict, get_args
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
+from affect.errors import InvalidInput
 from affect.formats import tool as emotions_tool
 from affect.runtime.hearing import Reader
 from affect.runtime.watch import Watches

@@ -7,12 +7,12 @@ from datetime import datetime
 import attrs
 
 from affect.core import events
-from affect.core.errors import CorruptState, InvalidInput
 from affect.core.events import Event, Step
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.core.transitions.decay import decay
 from affect.core.transitions.switches import select, switch_context, switch_temperament
+from affect.errors import CorruptState, InvalidInput
 from affect.runtime import users
 from affect.runtime.change import Change
 from affect.runtime.clock import Clock

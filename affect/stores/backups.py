@@ -5,10 +5,9 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks, read_json
 from affect.core.state import State
-from affect.formats.jsontext import read_json
+from affect.errors import InvalidInput
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _ARCHIVES = re.compile(r'[{,]\s*"archives"\s*:\s*(\[(?:[\s,]|"(?:[^"\\]|\\.)*+")*+\])')

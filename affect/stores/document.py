@@ -4,12 +4,11 @@ import json
 import logging
 from typing import Any
 
-from affect.core import checks
-from affect.core.errors import CorruptState, ForeignState, InvalidInput, StoreError
+from affect._util import checks, read_json
 from affect.core.migrations import OLDEST, VERSION
 from affect.core.state import State, with_archives
+from affect.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
-from affect.formats.jsontext import read_json
 from affect.stores.backups import archives_in
 from affect.stores.keys import user_key
 from affect.views.text import quote

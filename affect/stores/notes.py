@@ -4,9 +4,8 @@ import json
 import logging
 from collections.abc import Mapping
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
-from affect.formats.jsontext import read_json
+from affect._util import checks, read_json
+from affect.errors import InvalidInput
 
 _log = logging.getLogger("affect")
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from affect.core.errors import StoreBusy
+from affect.errors import StoreBusy
 
 
 class LockTimeout:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from affect.core import checks
+from affect._util import checks
 
 
 class ManualClock:

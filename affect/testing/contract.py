@@ -21,7 +21,7 @@ from affect import (
     observe,
     regulate,
 )
-from affect.core.extras import needs
+from affect._util import needs
 from affect.stores import KeepsBackups, KeepsNotes, Store, protocol
 from affect.stores.keys import user_key
 from affect.testing import ManualClock, assert_close

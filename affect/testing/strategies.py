@@ -7,8 +7,7 @@ import attrs
 
 import affect
 from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament
-from affect.core import checks
-from affect.core.extras import needs
+from affect._util import checks, needs
 from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, given_fields
 from affect.core.transitions.regulate import STRATEGIES
 from affect.core.words.acts import ACTS

@@ -6,7 +6,7 @@ urgency in a prompt does harm. It holds nothing that a caller wrote.
 
 from typing import Literal
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.mechanics.impact import centre_of, mix
 from affect.core.readings import reading
 from affect.core.readings.audiences import visible_to_audience

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from types import EllipsisType
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import BOND_RANGES, Bond
 from affect.core.readings.audiences import (
     PRIVATE,

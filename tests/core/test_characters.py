@@ -12,7 +12,7 @@ from pytest import approx
 
 import affect
 from affect import Dimensions, InvalidInput, Prototype, State, Temperament
-from affect.core.hints import warn_once
+from affect._util import warn_once
 from affect.core.readings.expression import _SHARES
 from affect.core.records import vector
 from affect.core.words.vocabulary import PROTOTYPES

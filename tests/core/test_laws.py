@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 import affect
 from affect import Appraisal, Dimensions, Prototype, State, Temperament
-from affect.core import checks
+from affect._util import checks
 from affect.core.records import DIMENSION_RANGES, KINDS, vector
 from affect.core.temperament import half_life, label_for, prototype_of
 from affect.core.transitions.regulate import STRATEGIES

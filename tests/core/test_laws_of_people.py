@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import affect
 from affect import Emotions, State
-from affect.core import checks
+from affect._util import checks
 from affect.core.records import KINDS
 from affect.core.temperament import label_for, prototype_of
 from affect.stores import MemoryStore

@@ -11,10 +11,12 @@ from tests.support import ROOT, python
 
 PACKAGE = ROOT / "affect"
 PURE = sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("views/*.py")])
+PURE += [PACKAGE / "_util/__init__.py", PACKAGE / "_util/checks.py"]
 
 MODULES = {"attrs", "collections", "contextlib", "datetime", "functools", "hashlib", "html"}
 MODULES |= {"itertools", "json", "math", "numbers", "operator", "re", "reprlib", "typing"}
 MODULES |= {"types", "unicodedata"}
+INNER = ("affect.core", "affect.views", "affect.errors", "affect._util")
 BUILT_INS = {"open", "input", "print", "eval", "exec", "__import__", "__builtins__", "id"}
 ATTRIBUTES = {"now", "today", "utcnow", "fromtimestamp", "timestamp", "environ", "sys", "os"}
 
@@ -25,7 +27,7 @@ def impurities(source):
             case ast.Import(names=names):
                 yield from (n.name for n in names if n.name.split(".")[0] not in MODULES)
             case ast.ImportFrom(module=module) if module.split(".")[0] not in MODULES:
-                if not module.startswith(("affect.core", "affect.views")):
+                if not module.startswith(INNER):
                     yield module
             case ast.Name(id=name, ctx=ast.Load()) if name in BUILT_INS:
                 yield name
@@ -38,7 +40,7 @@ def impurities(source):
 def test_the_source_names_nothing_that_reaches_the_world():
     found = [(path.name, name) for path in PURE for name in impurities(path.read_text())]
     # A warning changes no result, and the code that is executed is the module's own template.
-    assert found == [("hints.py", "logging"), ("unchecked.py", "exec")]
+    assert found == [("unchecked.py", "exec"), ("__init__.py", "logging")]
 
 
 WATCHED = """if True:

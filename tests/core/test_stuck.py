@@ -9,7 +9,7 @@ from pytest import approx
 
 import affect
 from affect import InvalidInput, State, Temperament
-from affect.core.hints import warn_once
+from affect._util import warn_once
 from benchmarks import loops
 from tests.support import outside_data
 

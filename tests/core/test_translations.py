@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from affect.core.checks import fold_label, label
+from affect._util.checks import fold_label, label
 from affect.core.words.aliases import ALIASES
 from affect.core.words.translations import CHINESE, JAPANESE, SPANISH
 from affect.core.words.vocabulary import PROTOTYPES

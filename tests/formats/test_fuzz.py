@@ -17,7 +17,8 @@ import attrs
 import pytest
 
 import affect
-from affect.formats import letta, logs
+from affect import logs
+from affect.formats import letta
 from affect.stores.document import Documents
 from tests.formats import writers
 from tests.formats.test_letta import SAMPLE

@@ -267,7 +267,7 @@ def test_events_out_of_order_are_counted(log, caplog):
 @pytest.mark.parametrize("separator", [None, 2])
 def test_a_log_that_must_be_read_whole_has_a_limit(log, monkeypatch, separator):
     log.write_text(json.dumps(list(writers.pi(LOOP * 50)), indent=separator))
-    monkeypatch.setattr("affect.formats.logs.source.SIZE_LIMIT", 100_000)
+    monkeypatch.setattr("affect.logs.source.SIZE_LIMIT", 100_000)
     with pytest.raises(InvalidInput, match=r"at most 100,000 characters$"):
         affect.replay(log)
 

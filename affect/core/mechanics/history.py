@@ -3,12 +3,12 @@
 from datetime import timedelta
 from hashlib import sha256
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.mechanics import eviction
 from affect.core.records import CAUSE_SESSIONS, KINDS, Dimensions, Episode, Feeling, Mood, Source
 from affect.core.state import CONTEXT_LIMIT, EPISODE_TOTAL, State, is_visible, now, serial
 from affect.core.unchecked import edit_affect, edit_episode, edit_state
+from affect.errors import InvalidInput
 
 _BLANK = Episode(id="ep-1", source="felt", cause="-", opened_at=timedelta(), updated_at=timedelta())
 

@@ -8,10 +8,10 @@ crowd-enVent (Troiano, Oberländer and Klinger 2023), who rated events of their 
 from collections.abc import Iterable
 from math import log
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.records import Appraisal, given_fields
 from affect.core.words.vocabulary import canonical
+from affect.errors import InvalidInput
 
 _FIELDS = ("pleasantness", "activation", "control", "novelty", "certainty", "responsibility")
 

@@ -1,6 +1,6 @@
 """What each listener and each session may read. Every reading starts from `visible_to_audience`."""
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.mechanics.history import was_written_in, was_written_only_in
 from affect.core.records import Episode, Feeling
 from affect.core.state import State, is_visible

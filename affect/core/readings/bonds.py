@@ -1,6 +1,6 @@
 """Reading bonds."""
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import Bond, StoredBond
 from affect.core.mechanics.bonds import bond_with, faded
 from affect.core.state import State

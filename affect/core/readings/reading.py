@@ -8,7 +8,7 @@ from operator import mul
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import GUARDED
 from affect.core.mechanics.bonds import bond_with
 from affect.core.mechanics.impact import estimate_mood_shift

@@ -8,7 +8,7 @@ from datetime import timedelta
 from operator import attrgetter
 from typing import NamedTuple
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.sessions import CEILING, WINDOW, Call, Repeat, Session
 from affect.core.state import State, age, now
 from affect.core.stuck import digests

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from affect.core.hints import warn_once
+from affect._util import warn_once
 from affect.core.sessions import Session
 from affect.core.state import SESSION_LIMIT, State, now
 from affect.core.stuck.stages import selected, stage_of

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import GUARDED, StoredBond
 from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import apply_bias

@@ -14,8 +14,7 @@ from math import exp, expm1
 from operator import add, mul
 from typing import Any
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.mechanics.levels import FLOOR
 from affect.core.records import Affect, Mood, vector
 from affect.core.sessions import Repeat, Session
@@ -31,6 +30,7 @@ from affect.core.unchecked import (
     edit_state,
     point,
 )
+from affect.errors import InvalidInput
 
 _ZERO = timedelta()
 _IDLE = timedelta(hours=3)  # then a session is dropped, whatever the pace

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from datetime import timedelta
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
-from affect.core.hints import warn_once
+from affect._util import checks, warn_once
 from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
@@ -15,6 +13,7 @@ from affect.core.state import State, age
 from affect.core.temperament import label_for, prototype_of
 from affect.core.unchecked import edit_episode
 from affect.core.words.vocabulary import misspelt
+from affect.errors import InvalidInput
 
 _RETRY = timedelta(seconds=2)
 

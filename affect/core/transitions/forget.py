@@ -4,7 +4,7 @@ from collections.abc import Collection
 from hashlib import sha256
 from unicodedata import normalize
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.levels import relevel
 from affect.core.records import Episode, Feeling

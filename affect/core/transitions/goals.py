@@ -2,7 +2,7 @@
 
 from math import copysign
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact

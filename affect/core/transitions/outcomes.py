@@ -3,8 +3,7 @@
 Every outcome also goes to its session, where `stuck/rule.py` alone says who is stuck.
 """
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.impact import GAINS, blend, impact, mix
 from affect.core.mechanics.levels import cap, relevel
@@ -15,6 +14,7 @@ from affect.core.stuck import digests, rule
 from affect.core.stuck.rule import Digests
 from affect.core.temperament import target_of
 from affect.core.unchecked import edit_episode
+from affect.errors import InvalidInput
 
 FAILURE_FEELINGS: dict[Source, str] = {"tool": "frustration", "model": "concern"}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.bonds import BOND_RANGES
 from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import apply_bias

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.impact import mix
 from affect.core.mechanics.levels import raised, strongest, surviving
@@ -13,6 +12,7 @@ from affect.core.state import State, current, is_visible, now
 from affect.core.stuck.sessions import may_clear
 from affect.core.stuck.stages import in_view
 from affect.core.unchecked import edit_episode, edit_state
+from affect.errors import InvalidInput
 
 _HEADROOM = 0.25  # how far above the mood repeated regulation can push a dimension
 

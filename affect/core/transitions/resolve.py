@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
@@ -12,6 +11,7 @@ from affect.core.records import KINDS, Appraisal, Episode
 from affect.core.state import State, current, now
 from affect.core.transitions.feel import given_levels
 from affect.core.unchecked import edit_episode
+from affect.errors import InvalidInput
 
 
 def resolve(

@@ -4,7 +4,6 @@ from datetime import datetime
 
 import attrs
 
-from affect.core.errors import InvalidInput
 from affect.core.mechanics import eviction
 from affect.core.records import KINDS, Affect, Episode, Feeling
 from affect.core.sessions import Session
@@ -14,6 +13,7 @@ from affect.core.transitions import forget
 from affect.core.transitions.decay import decay, resume
 from affect.core.transitions.switches import switch_temperament
 from affect.core.unchecked import edit_affect, edit_state
+from affect.errors import InvalidInput
 
 
 def restore(present: State, saved: State, *, person: str | None, is_resumed: bool) -> State:

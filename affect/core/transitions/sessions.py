@@ -1,6 +1,6 @@
 """What a host can do about a stuck session: ease it, mark it, or end it."""
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.sessions import CEILING, Stage
 from affect.core.state import State
 from affect.core.stuck.sessions import keep_session, selected_or_new

@@ -1,6 +1,6 @@
 """Selecting the context, session and audience that a state acts on, and its temperament."""
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.mechanics.bonds import faded
 from affect.core.mechanics.eviction import trim_kind
 from affect.core.records import Dimensions, Mood, bounded, vector

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.records import EPISODE_FEELINGS, Feeling, check_number_fields, set_field
+from affect.errors import InvalidInput
 
 if TYPE_CHECKING:
     from affect.core.temperament import Temperament

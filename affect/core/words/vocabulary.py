@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 import attrs
 
-from affect.core import checks
+from affect._util import checks
 from affect.core.migrations import reads_old_pickles
 from affect.core.records import Dimensions, check_number_fields, set_field
 from affect.core.words.aliases import ALIASES

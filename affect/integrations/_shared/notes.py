@@ -9,9 +9,9 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from affect._util.recent import Recent
 from affect.integrations import Host
 from affect.integrations._shared.adapter import digest
-from affect.integrations._shared.recent import Recent
 from affect.stores import KeepsNotes
 
 _CLAUDE = re.compile(r"claude-[a-z]+-(\d\d?)(?:[-.](\d\d?))?(?!\d)")

@@ -12,12 +12,12 @@ from typing import Annotated, Any, NotRequired, Unpack, cast
 import attrs
 
 from affect import Change, Emotions, InvalidInput, State, Stuck, Temperament, to_dict
-from affect.core.extras import needs
+from affect._util import needs
+from affect._util.recent import Recent
 from affect.integrations import Host
 from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions, digest
 from affect.integrations._shared.calls import end_with_the_tool, error_output, running_a_tool
 from affect.integrations._shared.notes import Notebook
-from affect.integrations._shared.recent import Recent
 from affect.stores import MemoryStore
 
 with needs("langchain"):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, Unpack
 
 from affect import Emotions, InvalidInput
-from affect.core.extras import needs
+from affect._util import needs
 from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions
 
 with needs("openai-agents"):

@@ -27,6 +27,7 @@ from agents.tool_context import ToolContext
 from agents.usage import _span_usage_scopes
 
 from affect import Stuck
+from affect._util.recent import Recent
 from affect.integrations import Host
 from affect.integrations._shared.adapter import TOOL_NAME, Adapter, listen, note
 from affect.integrations._shared.calls import (
@@ -39,7 +40,6 @@ from affect.integrations._shared.calls import (
     unknown_tool,
 )
 from affect.integrations._shared.notes import Notebook, checks_prefix
-from affect.integrations._shared.recent import Recent
 from affect.integrations.openai_agents import _mcp
 from affect.integrations.openai_agents._messages import (
     before_handoff,

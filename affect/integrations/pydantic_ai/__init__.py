@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from uuid import uuid4
 
 from affect import Emotions, Stuck
-from affect.core.extras import needs
+from affect._util import needs
 from affect.integrations import Host
 from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions, alisten
 from affect.integrations._shared.calls import error_output, is_in_a_tool, parse_arguments

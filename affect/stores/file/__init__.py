@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from affect.core import checks
-from affect.core.errors import CorruptState, ForeignState, InvalidInput
+from affect._util import checks
 from affect.core.state import State
+from affect.errors import CorruptState, ForeignState, InvalidInput
 from affect.stores import backups
 from affect.stores import notes as note_format
 from affect.stores.addresses import is_connection_string

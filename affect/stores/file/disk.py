@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from affect.core.errors import ForeignState, StoreError
+from affect.errors import ForeignState, StoreError
 from affect.stores.document import check_size, printable
 from affect.stores.file import atomic, system
 

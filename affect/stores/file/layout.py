@@ -13,8 +13,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from affect.core import checks
-from affect.core.errors import StoreError
+from affect._util import checks
+from affect.errors import StoreError
 from affect.stores.document import parse, printable
 from affect.stores.file import disk
 from affect.stores.keys import digest, split_user

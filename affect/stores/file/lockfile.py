@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 
-from affect.core.errors import StoreBusy
+from affect.errors import StoreBusy
 from affect.stores.document import printable
 from affect.stores.file import disk, system
 from affect.stores.waiting import LockTimeout

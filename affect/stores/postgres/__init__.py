@@ -4,10 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
-from affect.core import checks
-from affect.core.errors import CorruptState, StoreError
-from affect.core.extras import needs
+from affect._util import checks, needs
 from affect.core.state import State
+from affect.errors import CorruptState, StoreError
 from affect.formats.codec import SIZE_LIMIT
 from affect.stores import backups
 from affect.stores import notes as note_format

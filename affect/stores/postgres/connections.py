@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from affect.core.errors import InvalidInput
-from affect.core.extras import needs
+from affect._util import needs
+from affect.errors import InvalidInput
 from affect.stores.postgres.queues import Queues
 from affect.stores.postgres.watchdog import watched
 from affect.stores.waiting import LockTimeout

@@ -2,7 +2,7 @@
 
 import re
 
-from affect.core.errors import StoreError
+from affect.errors import StoreError
 from affect.stores.document import printable
 from affect.stores.keys import digest, split_user
 from affect.stores.postgres.connections import Connections

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.formats.logs.entries import Call, Entry, Result, dig, objects, text
-from affect.formats.logs.source import Record
+from affect.logs.entries import Call, Entry, Result, dig, objects, text
+from affect.logs.source import Record
 
 
 def fits(record: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from affect.formats.logs.entries import (
+from affect.logs.entries import (
     Call,
     Entry,
     Prompt,
@@ -16,7 +16,7 @@ from affect.formats.logs.entries import (
     objects,
     text,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _VERDICTS: dict[str, Verdict] = {"success": "succeeded", "error": "failed", "cancelled": "excused"}
 _NOT_A_PERSON = ("<session_context>", "<hook_context>")

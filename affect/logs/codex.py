@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from affect.formats.logs import openai
-from affect.formats.logs.entries import (
+from affect.logs import openai
+from affect.logs.entries import (
     Call,
     Entry,
     Found,
@@ -23,7 +23,7 @@ from affect.formats.logs.entries import (
     parsed,
     total,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _MODEL = "codex"  # an error does not say which
 _EXCUSED = ("exec command rejected by user", "patch rejected by user", "aborted by user")

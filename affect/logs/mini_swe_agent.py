@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.formats.logs import conversations
-from affect.formats.logs.entries import (
+from affect.logs import conversations
+from affect.logs.entries import (
     Call,
     Entry,
     Found,
@@ -17,7 +17,7 @@ from affect.formats.logs.entries import (
     objects,
     text,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _FENCE = re.compile(r"```bash[ \t\r]*\n(.*?)(?:\n```|\Z)", re.DOTALL)
 _RETURN_CODE = re.compile(r"\s*<returncode>(-?\d+)</returncode>")

@@ -6,8 +6,8 @@ from typing import Any
 
 from affect.core.stuck import digests
 from affect.formats import claude_calls
-from affect.formats.logs import anthropic
-from affect.formats.logs.entries import (
+from affect.logs import anthropic
+from affect.logs.entries import (
     Call,
     Entry,
     Found,
@@ -24,7 +24,7 @@ from affect.formats.logs.entries import (
     text,
     total,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _MODEL = "claude"  # a failed request's line does not say which
 _NOTICE = "<task-notification>"

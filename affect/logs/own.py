@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from affect.core.errors import InvalidInput
 from affect.core.events import BY_ACTION, Event
+from affect.errors import InvalidInput
 from affect.formats.lines import event_of
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 LINE_LIMIT = 8 * 1024 * 1024  # characters: room for a log that also carries the tools' output
 

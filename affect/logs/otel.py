@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from affect.formats.logs.entries import (
+from affect.logs.entries import (
     Call,
     Entry,
     Prompt,
@@ -17,7 +17,7 @@ from affect.formats.logs.entries import (
     parsed,
     text,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 # Spans come unsorted, and a parent after its children, perhaps in a later export.
 _WINDOW = 10_000  # spans that are sorted and linked together

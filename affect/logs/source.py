@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from affect.core.errors import InvalidInput
-from affect.formats.logs.unpacking import Unreadable, text_of
+from affect.errors import InvalidInput
+from affect.logs.unpacking import Unreadable, text_of
 
 # Of one value, which is read whole. A character can take 4 bytes, and an object or array 200.
 SIZE_LIMIT, BRACKET_LIMIT = 64 * 1024 * 1024, 4_000_000

@@ -13,11 +13,11 @@ from typing import IO, Any
 
 import attrs
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.events import Event, Observe, Step, step
 from affect.core.state import State, now
-from affect.formats.logs import (
+from affect.errors import InvalidInput
+from affect.logs import (
     anthropic,
     atif,
     claude_code,
@@ -34,9 +34,9 @@ from affect.formats.logs import (
     pydantic_ai,
     swe_agent,
 )
-from affect.formats.logs.own import Logged
-from affect.formats.logs.source import Record, Source, event_files
-from affect.formats.logs.translation import Translation
+from affect.logs.own import Logged
+from affect.logs.source import Record, Source, event_files
+from affect.logs.translation import Translation
 from affect.views.text import span
 
 Path = str | os.PathLike[str]

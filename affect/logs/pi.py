@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
-from affect.formats.logs.entries import (
+from affect.logs.entries import (
     Call,
     Entry,
     Found,
@@ -24,7 +24,7 @@ from affect.formats.logs.entries import (
     text,
     total,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _EXCUSED = ("Operation aborted", "Skipped due to", "Tool execution was", "Tool call denied by user")
 _ENDINGS: dict[str, Verdict] = {

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from affect.core.stuck import digests
-from affect.formats.logs import conversations
-from affect.formats.logs.entries import (
+from affect.logs import conversations
+from affect.logs.entries import (
     Call,
     Entry,
     Prompt,
@@ -15,7 +15,7 @@ from affect.formats.logs.entries import (
     objects,
     parsed,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _VERDICTS: dict[str, Verdict] = {
     "success": "succeeded",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.formats.logs.entries import (
+from affect.logs.entries import (
     Call,
     Entry,
     Found,
@@ -20,7 +20,7 @@ from affect.formats.logs.entries import (
     parsed,
     text,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _MODEL = "openhands"  # an error does not say which
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from affect.core.errors import InvalidInput
+from affect.errors import InvalidInput
 
 T = TypeVar("T")
 

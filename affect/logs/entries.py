@@ -9,9 +9,9 @@ from collections import OrderedDict
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from affect.core.errors import InvalidInput
+from affect._util import read_json
 from affect.core.stuck import digests
-from affect.formats.jsontext import read_json
+from affect.errors import InvalidInput
 from affect.formats.times import parse_time
 
 T = TypeVar("T")

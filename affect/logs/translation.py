@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from hashlib import blake2b
 
-from affect.core import checks
-from affect.core.errors import InvalidInput
+from affect._util import checks
 from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
+from affect.errors import InvalidInput
 from affect.formats import tool
-from affect.formats.logs.entries import (
+from affect.logs.entries import (
     Entry,
     Notice,
     Prompt,
@@ -23,7 +23,7 @@ from affect.formats.logs.entries import (
     Usage,
     instant,
 )
-from affect.formats.logs.own import Logged
+from affect.logs.own import Logged
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

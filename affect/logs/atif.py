@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from heapq import merge
 from typing import Any
 
-from affect.formats.logs.entries import (
+from affect.logs.entries import (
     Call,
     Entry,
     Prompt,
@@ -15,7 +15,7 @@ from affect.formats.logs.entries import (
     objects,
     text,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 
 def fits(record: dict[str, Any]) -> bool:

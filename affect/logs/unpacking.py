@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Callable
 from typing import IO, Any
 
-from affect.core.errors import InvalidInput
-from affect.core.extras import needs
+from affect._util import needs
+from affect.errors import InvalidInput
 
 # A compressed file may unpack to this many bytes, or to this many times its size if that is more.
 UNPACKED_LIMIT, RATIO_LIMIT = 16 * 1024 * 1024, 200

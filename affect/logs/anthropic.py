@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.formats.logs import conversations
-from affect.formats.logs.entries import Call, Entry, Prompt, Recent, Result, is_true, objects, text
-from affect.formats.logs.source import Record
+from affect.logs import conversations
+from affect.logs.entries import Call, Entry, Prompt, Recent, Result, is_true, objects, text
+from affect.logs.source import Record
 
 
 def fits(record: dict[str, Any]) -> bool:

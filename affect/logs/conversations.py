@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.formats.logs.entries import objects
-from affect.formats.logs.source import Record
+from affect.logs.entries import objects
+from affect.logs.source import Record
 
 
 def messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -6,8 +6,8 @@ Neither says whether a call worked.
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.formats.logs import conversations
-from affect.formats.logs.entries import (
+from affect.logs import conversations
+from affect.logs.entries import (
     Call,
     Entry,
     Prompt,
@@ -18,7 +18,7 @@ from affect.formats.logs.entries import (
     parsed,
     text,
 )
-from affect.formats.logs.source import Record
+from affect.logs.source import Record
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = tuple(f"{kind}_output" for kind in _CALLS)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from affect.core.state import State
+from affect.errors import CorruptState
 from affect.stores.keys import split_user, user_key
 
 
@@ -83,6 +84,17 @@ class KeepsUsers(Protocol):
 
     def listing(self, *, users: bool = False) -> Listing:
         """List the agents and count their users. With `users`, list the users' keys too."""
+
+
+def load_agent(store: Store, key: str) -> State:
+    """Return an agent's own state, an empty one if it has none, or what is left of a damaged one.
+
+    An agent's users depend on its state, and must not all fail with it.
+    """
+    try:
+        return store.load(key) or State()
+    except CorruptState as damage:
+        return State(archives=damage._archives or ())
 
 
 # The optional methods, for a store that may lack them.

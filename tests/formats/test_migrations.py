@@ -50,7 +50,7 @@ def test_the_largest_state_of_format_3(store):
     assert (upgraded["version"], len(upgraded["episodes"])) == (5, 301)
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [3, 4, 5])
 def test_an_archived_episode(version):
     data = document(f"format-{version}-episode.json")
     episode = affect.from_dict(data, kind=Episode)

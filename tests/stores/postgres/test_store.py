@@ -93,29 +93,33 @@ def test_the_released_format_opens(agent, store, url):
     assert store.load("agent") == affect.from_dict(data)
 
 
-@pytest.mark.parametrize("version", [3, 4])
-def test_a_released_row_opens_whole_and_only_a_change_rewrites_it(store, url, version):
-    row = json.loads((ROOT / f"tests/fixtures/format-{version}-row.json").read_bytes())
+@pytest.mark.parametrize("name", ["3-row", "4-row", "5-row", "5-user-row"])
+def test_a_released_row_opens_whole_and_only_a_change_rewrites_it(store, url, name):
+    row = json.loads((ROOT / f"tests/fixtures/format-{name}.json").read_bytes())
     old = json.loads(data := row["document"].encode())
     sql(url, tables.STATES_AND_BACKUPS)
     sql(url, "INSERT INTO affect_states VALUES (%s, %s, %s)", row["id"], row["agent"], data)
     before = sql(url, "SELECT xmin, * FROM affect_states")
 
     state = store.load(row["agent"])
-    for bond in old.get("ties", ()):  # these two counts have become the bond's rooms
-        del bond["gains"], bond["losses"]
-    for call in (call for session in old.get("sessions", ()) for call in session["calls"]):
-        call[-1] *= 20  # and whether a call followed a pause has become its seconds
-    assert_whole(affect.to_dict(state) | {"agent": row["agent"]}, old)
-    if version == 4:
+    old.pop("lag", None)  # no longer stored
+    if name == "4-row":
+        for bond in old["ties"]:  # these two counts have become the bond's rooms
+            del bond["gains"], bond["losses"]
+        for call in (call for session in old["sessions"] for call in session["calls"]):
+            call[-1] *= 20  # and whether a call followed a pause has become its seconds
         assert [(b.person, round(b.liking, 3), b.stage) for b in affect.bonds(state)] == [
             ("ann", 0.653, "friend"),
             ("José", -0.315, "wary"),
         ]
+    assert_whole(affect.to_dict(state) | {"agent": row["agent"]}, old)
+    if name != "3-row":
         assert affect.inspect(affect.switch_session(state, "build")).stuck == "stop_and_report"
 
-    agent, profile = row["agent"].split("\t")
+    agent, profile, *user = row["agent"].split()
     emotions = Emotions(agent, profile=profile, store=store)
+    assert emotions.users() == user
+    emotions = emotions.user(*user) if user else emotions
     emotions.report()
     assert store.agents() == [emotions.key]
     assert sql(url, "SELECT xmin, * FROM affect_states") == before

@@ -34,12 +34,14 @@ def __dir__() -> list[str]:
 
 
 def _moved(former: str, name: str, home: str, new_name: str) -> None:
-    module = sys.modules[former] = ModuleType(former)
+    module = sys.modules.setdefault(former, ModuleType(former))
+    moves = vars(module).setdefault("_moves", {})
+    moves[name] = home, new_name
 
     def find(wanted: str) -> object:
-        if wanted != name:
+        if wanted not in moves:
             raise AttributeError(wanted)
-        return getattr(import_module(home), new_name)
+        return getattr(import_module(moves[wanted][0]), moves[wanted][1])
 
     module.__getattr__ = find
 
@@ -48,3 +50,7 @@ def _moved(former: str, name: str, home: str, new_name: str) -> None:
 _moved("affect.trajectory", "Trajectory", "affect", "Trajectory")
 _moved("affect.core.vocabulary", "Prototype", "affect", "Prototype")
 _moved("affect.core.ties", "Tie", "affect.core.bonds", "StoredBond")
+_moved("affect.analysis.scan", "Scan", "affect", "Scan")
+_moved("affect.analysis.scan", "ScannedLog", "affect", "ScannedLog")
+_moved("affect.analysis.scan", "Stretch", "affect", "Stretch")
+_moved("affect.analysis.stretches", "Stretch", "affect", "Stretch")

@@ -3,10 +3,6 @@
 from affect import events as events
 from affect import stores as stores
 from affect.analysis.population import Population as Population
-from affect.analysis.scan import Scan as Scan
-from affect.analysis.scan import ScannedLog as ScannedLog
-from affect.analysis.scan import scan as scan
-from affect.analysis.stretches import Stretch as Stretch
 from affect.analysis.trajectory import Trajectory as Trajectory
 from affect.analysis.trajectory import replay as replay
 from affect.core.bonds import Bond as Bond
@@ -70,6 +66,10 @@ from affect.formats.tool import tool_schema as tool_schema
 from affect.language.local import local_reader as local_reader
 from affect.language.model import model_reader as model_reader
 from affect.logs import read_log as read_log
+from affect.logs.scan import Scan as Scan
+from affect.logs.scan import ScannedLog as ScannedLog
+from affect.logs.scan import scan as scan
+from affect.logs.stretches import Stretch as Stretch
 from affect.runtime.change import Change as Change
 from affect.runtime.emotions import Emotions as Emotions
 from affect.runtime.letta import import_letta as import_letta

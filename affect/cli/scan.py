@@ -11,12 +11,12 @@ from typing import Any
 import attrs
 
 from affect import AffectError, Scan, ScannedLog, Stretch, scan
-from affect.analysis.scan import severity
-from affect.analysis.search import is_named_like_a_log
 from affect.cli.options import Commands, as_json, command
 from affect.cli.progress import Progress
 from affect.cli.replay import add_reading_options, temperament
 from affect.logs.entries import instant
+from affect.logs.scan import severity
+from affect.logs.search import is_named_like_a_log
 from affect.views.text import escape, plain, span
 
 _BAR = 30  # characters

@@ -88,9 +88,10 @@ def test_a_full_disk_is_one_line(shell):
 @pytest.mark.parametrize("command", ["show a", "list"])
 def test_a_look_loads_no_plotting_scanning_or_integration(command):
     Emotions("a").feel({"joy": 0.5}, cause="c")
-    code = f"import sys, affect.cli; affect.cli.main({command.split()}); print(*sys.modules)"
+    code = f"import sys, affect.cli; affect.cli.main({command.split()})"
+    code += "; print(*(name for name, m in sys.modules.items() if hasattr(m, '__file__')))"
     loaded = python("-c", code).stdout.splitlines()[-1].split()
-    heavy = ("affect.analysis", "affect.integrations", "affect.formats.log", "psycopg", "asyncio")
+    heavy = ("affect.analysis", "affect.integrations", "affect.logs", "psycopg", "asyncio")
     assert "affect.stores.file" in loaded
     assert [name for name in loaded if name.startswith(heavy)] == []
 

@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 import pytest
 
 import affect
-from tests.formats import writers
-from tests.formats.writers import PROMPT, SECRET, call, save, stamp
+from tests.logs import writers
+from tests.logs.writers import PROMPT, SECRET, call, save, stamp
 from tests.support import ROOT, python
 
 DEMO = ROOT / "affect" / "cli" / "demo.jsonl"

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from affect.cli import main
-from tests.formats import writers
-from tests.formats.writers import LOOP, PROMPT, SECRET, call, save, stamp
+from tests.logs import writers
+from tests.logs.writers import LOOP, PROMPT, SECRET, call, save, stamp
 from tests.support import blocks, python
 
 

@@ -20,9 +20,9 @@ import affect
 from affect import logs
 from affect.formats import letta
 from affect.stores.document import Documents
-from tests.formats import writers
 from tests.formats.test_letta import SAMPLE
-from tests.formats.writers import LOOP, call
+from tests.logs import writers
+from tests.logs.writers import LOOP, call
 from tests.support import NOON, ROOT, places, with_value
 
 FIXTURES = ROOT / "tests" / "fixtures"

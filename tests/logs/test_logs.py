@@ -12,8 +12,8 @@ import pytest
 
 import affect
 from affect import InvalidInput
-from tests.formats import writers
-from tests.formats.writers import FORMATS, LOOP, PROMPT, SECRET, as_lines, call, save, stamp
+from tests.logs import writers
+from tests.logs.writers import FORMATS, LOOP, PROMPT, SECRET, as_lines, call, save, stamp
 from tests.support import NOON, outside_data, python
 
 if sys.version_info >= (3, 14):

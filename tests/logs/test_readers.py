@@ -8,8 +8,8 @@ import pytest
 import affect
 from affect.events import EndSession, Intervene, Observe
 from affect.integrations.claude_code._calls import Call, job_file, read_call
-from tests.formats import writers
-from tests.formats.writers import LOOP, PROMPT, call, save, stamp
+from tests.logs import writers
+from tests.logs.writers import LOOP, PROMPT, call, save, stamp
 from tests.support import NOON, outside_data, with_value
 
 

@@ -13,7 +13,7 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
 import affect
-from tests.formats.writers import save
+from tests.logs.writers import save
 
 
 class Traced:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import random
 from collections import Counter
 from datetime import timedelta
@@ -11,9 +12,9 @@ import pytest
 import affect
 from affect import InvalidInput, Stretch, Temperament
 from affect.events import MarkStuck, Observe
-from tests.formats import writers
-from tests.formats.writers import LOOP, PROMPT, call, save, stamp
-from tests.support import NOON, outside_data
+from tests.logs import writers
+from tests.logs.writers import LOOP, PROMPT, call, save, stamp
+from tests.support import NOON, ROOT, outside_data
 
 
 @pytest.fixture
@@ -91,7 +92,7 @@ def test_a_patient_character_is_stuck_later(fleet):
 
 def test_several_processes_find_the_same(fleet, monkeypatch):
     alone, shares = affect.scan(fleet), []
-    monkeypatch.setattr("affect.analysis.scan._WORTH_A_PROCESS", 1)
+    monkeypatch.setattr("affect.logs.scan._WORTH_A_PROCESS", 1)
     assert affect.scan(fleet, workers=2, progress=shares.append) == alone
     assert (len(shares), shares[-1], shares) == (6, 1, sorted(shares))
     with pytest.raises(InvalidInput, match=r"notes\.md: "):
@@ -221,3 +222,10 @@ def test_copies_of_a_log_beside_it_are_passed_over(tmp_path):
         save(tmp_path / name, writers.pi(LOOP))
     found = affect.scan(tmp_path)
     assert (len(found.logs), [*map(os.path.basename, found.passed_over_paths)]) == (3, copies)
+
+
+def test_a_pickled_scan_opens_and_then_names_only_the_package():
+    found = pickle.loads((ROOT / "tests/fixtures/format-5-scan.pickle").read_bytes())
+    (log,), data = found.logs, pickle.dumps(found)
+    assert (log.broken_lines, log.stretches[0].call, found.tokens) == (1, "command: make", 90)
+    assert (pickle.loads(data), b"affect." in data) == (found, False)

@@ -12,12 +12,12 @@ import attrs
 
 from affect import logs
 from affect._util import checks
-from affect.analysis.search import File, find, is_named_like_a_log, reason
-from affect.analysis.stretches import Finder, Stretch
 from affect.core.migrations import reads_old_pickles
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.errors import InvalidInput
+from affect.logs.search import File, find, is_named_like_a_log, reason
+from affect.logs.stretches import Finder, Stretch
 from affect.views.text import plain
 
 _WORTH_A_PROCESS = 2_000_000  # bytes
@@ -41,6 +41,8 @@ class ScannedLog:
         tokens: Input, cached input and output. None except for Claude Code, pi and Codex.
         broken_lines: Records that were skipped because they are not valid JSON.
     """
+
+    __module__ = "affect"  # as a pickle names it
 
     path: str
     format: str
@@ -68,6 +70,8 @@ class Scan:
         tokens: The tokens of all logs. A reply that several logs hold counts once.
         stuck_tokens: Those of them that were spent in stretches.
     """
+
+    __module__ = "affect"  # as a pickle names it
 
     logs: tuple[ScannedLog, ...]
     errors: Mapping[str, str] = attrs.field(hash=False)

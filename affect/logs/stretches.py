@@ -48,6 +48,8 @@ class Stretch:
         last_error: With `show=True`, that call's last error line, shortened. Untrusted.
     """
 
+    __module__ = "affect"  # as a pickle names it
+
     session: str | None
     tool: str
     stage: Stage

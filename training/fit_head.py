@@ -50,7 +50,7 @@ CREDITS = [
 def own_examples() -> list[tuple[str, str]]:
     """Return the text and act of each line of examples.txt."""
     rows, act = [], NO_ACT
-    for line in (HERE / "examples.txt").read_text(encoding="utf-8").splitlines():
+    for line in (HERE / "examples/general.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             act = line.strip("[]")
         elif line and not line.startswith("#"):

@@ -22,6 +22,7 @@ _MODULES = {
     "fleet": ("list",),
     "show": ("show",),
     "agents": ("feel", "hear", "reset", "mcp"),
+    "fetch": ("fetch",),
     "erase": ("export", "forget", "delete"),
     "transfer": ("import", "copy"),
     "omp": ("omp",),

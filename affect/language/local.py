@@ -12,6 +12,7 @@ from typing import Any
 
 from affect._util import checks
 from affect.core.words.acts import NO_ACT, Act
+from affect.language import download
 from affect.language.text import own_words, phrases
 
 # The least probability at which an act is heard. Distress costs most to miss. Threats and
@@ -84,7 +85,7 @@ class _LocalReader:
             advice = "Or let a model of your own read, with affect.model_reader."
             raise ImportError(f"{error}. {advice}", name=error.name) from error
         self._folder = folder
-        self._encode = Encoder(folder)
+        self._encode = Encoder(folder or download.fetch_on_first_use())
         self._head = Head()
 
     def __call__(self, text: str) -> Act | None:

@@ -156,7 +156,7 @@ def test_other_weights_are_refused(folder):
 
 @pytest.mark.parametrize(
     ("before", "advice"),
-    [("sys.modules['onnxruntime'] = None", "agent-affect[hear]"), ("", "hf download")],
+    [("sys.modules['onnxruntime'] = None", "agent-affect[hear]"), ("", "affect fetch")],
 )
 def test_without_the_extra_or_the_model_the_error_says_what_to_do(before, advice, tmp_path):
     last = offline(f"{before}\naffect.local_reader()", tmp_path).stderr.splitlines()[-1]

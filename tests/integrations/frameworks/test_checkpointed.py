@@ -73,33 +73,38 @@ def test_a_thread_resumes_with_its_feelings_and_another_starts_blank(saver, cloc
     assert not (tmp_path / "default-store").exists()
 
 
-def test_a_thread_that_was_saved_in_format_4_resumes(tmp_path):
+@pytest.mark.parametrize(
+    ("version", "likings", "acts"),
+    [(4, [0.045, -0.08], []), (5, [0.071, -0.181], ["thanks", "insult"])],
+)
+def test_a_thread_that_an_earlier_release_saved_resumes(tmp_path, version, likings, acts):
     """Ann was thanked; then Bob's run failed three builds, noted a worry and lost its model."""
-    shutil.copy(ROOT / "tests" / "fixtures" / "format-4-checkpoint.sqlite", tmp_path / "db")
+    fixture = ROOT / "tests" / "fixtures" / f"format-{version}-checkpoint.sqlite"
+    shutil.copy(fixture, tmp_path / "db")
     with closing(sqlite3.connect(tmp_path / "db", check_same_thread=False)) as connection:
         options = {"audience": LangChain.user, "people": True, "clock": lambda: NOON}
         agent = Checkpointed(SqliteSaver(connection), [flaky(9)], **options)
         agent.config = {"configurable": {"thread_id": "room"}}
-        assert agent.agent.get_state(agent.config).values["affect"]["state"]["version"] == 4
+        assert agent.agent.get_state(agent.config).values["affect"]["state"]["version"] == version
         state = agent.state()
         assert state.temperament != affect.Temperament()
-        assert {b.person: round(b.liking, 3) for b in affect.bonds(state)} == {
-            "ann": 0.045,
-            "bob": -0.08,
-        }
+        bonds = {bond.person: round(bond.liking, 3) for bond in affect.bonds(state)}
+        assert [bonds["ann"], bonds["bob"]] == likings
+        assert [episode.act for episode in state.episodes if episode.act] == acts
         assert affect.inspect(state).stuck == "change_approach"
 
         inspect = Call("emotions", {"action": "inspect"}, "new")
-        agent.scripts["Task for bob."] = [inspect, *(Call("build", id=id) for id in "abc"), "stuck"]
+        script = [inspect, *(Call("build", id=id) for id in "abc"), "stuck"]
+        agent.scripts["Task for bob."] = agent.scripts["Idiot."] = script
         agent.agent.invoke(None, agent.config, context="bob")
         last = agent.requests[-1]
         assert "gratitude" in last.blocks[1] and "stop_and_report" in last.blocks[-1]
         assert "he mocked" in last.results[-4] and "she found" not in last.results[-4]
-        assert agent.episodes() == [
-            ("she found the bug", 1, True),
-            ("he mocked the patch", 1, True),
-            ("the disk may be lost", 1, True),
+        assert sorted(each for each in agent.episodes() if each[0].strip("()") not in acts) == [
             ("build", 6, True),
+            ("he mocked the patch", 1, True),
+            ("she found the bug", 1, True),
+            ("the disk may be lost", 1, True),
         ]
 
 

@@ -26,7 +26,7 @@ import psycopg
 
 import affect
 from affect.stores import PostgresStore
-from affect.stores.keys import digest
+from affect.stores.protocol import digest
 from benchmarks.speed import compare, lived
 from tests.stores.postgres.cluster import Cluster, sql
 from tests.support import PATIENCE, installed

@@ -23,8 +23,8 @@ from pathlib import Path
 import affect
 from affect.core.state import BOND_LIMIT, SESSION_LIMIT
 from affect.stores import FileStore, MemoryStore, PostgresStore
-from affect.stores.keys import user_key
 from affect.stores.postgres.tables import users_prefix
+from affect.stores.protocol import user_key
 from affect.testing import ManualClock
 from benchmarks.speed import LABELS, compare
 from tests.stores.postgres.cluster import Cluster, sql

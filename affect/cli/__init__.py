@@ -4,6 +4,7 @@ import argparse
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,8 +12,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from affect import __version__
-from affect.cli import passwords
-from affect.errors import AffectError
+from affect.errors import AffectError, InvalidInput
+from affect.stores.addresses import has_password
 from affect.views.text import escape
 
 # The commands of each module. Only the chosen command's module is imported, for a quick start.
@@ -28,6 +29,8 @@ _MODULES = {
     "omp": ("omp",),
     "claude": ("claude",),
 }
+_STORES_AND_PROSE = ("store", "source", "target", "cause", "reason", "text")
+_QUOTING_NOTHING = ("the following arguments", "one of the arguments")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -56,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     class Parser(argparse.ArgumentParser):
         def error(self, message: str) -> NoReturn:
-            super().error(escape(passwords.redact(message, arguments)))
+            super().error(escape(_hide_password(message, arguments)))
 
     parser = Parser(prog="affect", description="Persistent computational affect for AI agents.")
     parser.add_argument("--version", action="version", version=f"affect {__version__}")
@@ -65,8 +68,32 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     for module in wanted or _MODULES:
         import_module(f"affect.cli.{module}").add_commands(commands)
     args = parser.parse_args(arguments)
-    passwords.refuse_misplaced(args)
+    _refuse_misplaced_password(args)
     return args
+
+
+def _hide_password(message: str, arguments: Sequence[str]) -> str:
+    """Cut one of argparse's messages short if it may quote a password."""
+    # Unquoted, a password with spaces is several arguments, and any of them may be quoted.
+    if has_password(" ".join(arguments)) and not message.startswith(_QUOTING_NOTHING):
+        fault = re.match(
+            r"unrecognized arguments|ambiguous option|argument \S+: [a-z ]*[a-z]", message
+        )
+        return f"{fault[0] if fault else 'wrong usage'} (not shown, because there is a password)"
+    return message
+
+
+def _refuse_misplaced_password(args: argparse.Namespace) -> None:
+    """Refuse a password in any argument but a store, since names are printed and stored."""
+    for name, value in vars(args).items():
+        texts = value if isinstance(value, list) else [value]
+        if name not in _STORES_AND_PROSE and any(
+            isinstance(text, str) and has_password(text) for text in texts
+        ):
+            raise InvalidInput(
+                f"what was given as {name} looks like a connection string with a password; "
+                "give that as the store, in quotes"
+            )
 
 
 class _Formatter(logging.Formatter):

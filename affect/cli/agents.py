@@ -5,9 +5,10 @@ from argparse import Namespace
 from contextlib import suppress
 
 from affect import Emotions, InvalidInput, StoreError, events, status_line
-from affect.cli.options import Commands, add_agent, command, named_agent, opened_agent, opened_store
+from affect.cli.opening import locate, named_agent, opened_agent
+from affect.cli.options import Commands, add_agent, command
 from affect.integrations._shared import settings
-from affect.stores.keys import split_user
+from affect.stores.protocol import split_user
 from affect.views.text import quote
 
 
@@ -107,7 +108,7 @@ def _mcp(args: Namespace) -> None:
     from affect.integrations.mcp import serve
 
     # No profile is guessed: that reads the store, and a fault there must not stop the server.
-    with opened_store(args.store) as store:
+    with locate(args.store).opened() as store:
         emotions = _with_character(named_agent(args, store, args.profile), args)
         archive = settings.archive(emotions)
         try:

@@ -1,25 +1,21 @@
 """Commands that erase what is stored, or export it for a person."""
 
+import logging
 from argparse import Namespace
+from contextlib import suppress
 
-import attrs
-
-from affect import Emotions, InvalidInput, events
-from affect.cli.options import (
-    Commands,
-    add_agent,
-    as_json,
-    command,
-    counted,
-    is_stored,
-    not_found,
-    opened_agent,
-)
+from affect import Emotions, ForeignState, InvalidInput, events
+from affect.cli.opening import not_found, opened_agent, profiles_of
+from affect.cli.options import Commands, add_agent, as_json, command, counted
+from affect.core.transitions.forget import names_in
 from affect.integrations._shared import settings
-from affect.integrations.hindsight._erasing import attach_eraser
-from affect.stores import protocol
-from affect.stores.keys import split_user
+from affect.runtime import erasure
+from affect.stores.archive import Archive
+from affect.stores.archive.server import Server
+from affect.stores.protocol import has_state, load_agent, split_user
 from affect.views.text import plain, quote
+
+_log = logging.getLogger("affect")
 
 
 def add_commands(commands: Commands) -> None:
@@ -54,6 +50,8 @@ def _export(args: Namespace) -> None:
     """Print what an agent has stored about a person, as JSON."""
     with opened_agent(args) as emotions:
         print(as_json(emotions.export_person(args.person)))
+        if elsewhere := _elsewhere(emotions, args.person):
+            _log.warning("not exported: %s", elsewhere)
 
 
 def _forget(args: Namespace) -> None:
@@ -72,21 +70,37 @@ def _forget(args: Namespace) -> None:
 
 def _forget_person(args: Namespace) -> None:
     event = events.ForgetPerson(args.person)
-    if (
-        args.user == args.person
-    ):  # the same erasure, but it can be repeated once their state is gone
+    if args.user == args.person:  # the same erasure, which can be repeated with their state gone
         args.user = None
     with opened_agent(args) as emotions:
         if args.audience is not None and emotions.audience != event.person:
             raise InvalidInput("with --audience, --person must be that same person")
-        own_key = emotions.user(event.person).key
-        was_user = args.user is None and is_stored(emotions.store, own_key)
-        step = _add_archive(emotions, args).apply(event)
-    was_known = attrs.evolve(step.after, erased_people=step.before.erased_people) != step.before
-    if was_known or was_user or emotions.audience is not None:
+        _, was_known = erasure.forget_person(_add_archive(emotions, args)._stored, event)
+        elsewhere = _elsewhere(emotions, event.person)
+    if elsewhere and not was_known:
+        raise InvalidInput(f"nothing was erased: {elsewhere}")
+    if elsewhere:
+        _log.warning("not erased: %s", elsewhere)
+    if was_known or args.audience is not None:
         print(f"Forgot {quote(args.person)}.")
     else:
         print(f"The state held nothing of {quote(args.person)}. Letter case counts in a name.")
+
+
+def _elsewhere(emotions: Emotions, person: str) -> str | None:
+    """Say which other profiles of the agent know this person. Only the owner is told."""
+    if emotions.audience is not None:
+        return None
+    store, options = emotions.store, []
+    for profile in profiles_of(store, emotions.agent):
+        other = Emotions(emotions.agent, store=store, profile=profile)
+        user = other.user(person)
+        with suppress(ForeignState):
+            is_known = user.audience in names_in(load_agent(store, other.key))
+            if profile != emotions.profile and (is_known or has_state(store, user.key)):
+                options.append(f"with --profile {quote(profile)}" if profile else "with no profile")
+    advice = f"{quote(person)} is in another profile; repeat this {', and '.join(options)}"
+    return advice if options else None
 
 
 def _forget_archive(args: Namespace) -> None:
@@ -103,35 +117,25 @@ def _delete(args: Namespace) -> None:
         args.misused("give either --user or --users")
     # No profile is guessed, or a second try would delete a namesake.
     with opened_agent(args, may_be_new=True, guess=False) as emotions:
-        store, key = emotions.store, emotions.key
-        count = protocol.count_users(store, key) if args.user is None else 0
-        if count and not args.users:
-            raise InvalidInput(
-                f"nothing was deleted: the agent has {counted(count, 'user')}; "
-                "add --users to delete them too"
-            )
-        # An archive can outlast a state, as when its server was down at the first try.
-        was_stored = count or is_stored(store, key)
-        if not (was_stored or args.hindsight or _has_archives(emotions)):
-            raise not_found(args)
-        _add_archive(emotions, args).delete(users=args.users)
-    whom = plain(emotions.agent) + (f" and {counted(count, 'user')}" if count else "")
+        had_state, users, archives = erasure.delete(
+            _add_archive(emotions, args)._stored, users=args.users
+        )
+    # An archive can outlast a state, as when its server was down at the first try.
+    if not (had_state or users or archives):
+        raise not_found(args)
+    whom = plain(emotions.agent) + (f" and {counted(users, 'user')}" if users else "")
     if args.user is not None:
         whom = f"the user {quote(args.user)} of {whom}"
-    print(
-        f"Deleted {whom}." if was_stored else f"There was no state for {whom}. Cleared the archive."
-    )
-
-
-def _has_archives(emotions: Emotions) -> bool:
-    agent = emotions.store.load(split_user(emotions.key)[0])
-    return bool(agent and agent.archives)
+    if had_state or users:
+        print(f"Deleted {whom}.")
+    else:
+        print(f"There was no state for {whom}. Cleared the archive.")
 
 
 def _add_archive(emotions: Emotions, args: Namespace) -> Emotions:
     """Erase at the environment's archive too. A state from release 0.1 does not list its own."""
-    if settings.archive_url():
-        attach_eraser(emotions, "AFFECT_HINDSIGHT")
-    elif args.hindsight:
-        attach_eraser(emotions, "HINDSIGHT_API_URL")
+    if settings.archive_url() or args.hindsight:
+        variable = "AFFECT_HINDSIGHT" if settings.archive_url() else "HINDSIGHT_API_URL"
+        address = Server.configured(None, None, variable).address
+        emotions.subscribe(Archive(address, split_user(emotions.key)[0]))
     return emotions

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from affect import CorruptState, ForeignState, InvalidInput, StoreError, decay, status_line
-from affect.cli.locations import Durable
-from affect.cli.options import Commands, add_store, as_json, command, counted, opened_store
+from affect.cli.opening import Durable, locate
+from affect.cli.options import Commands, add_store, as_json, command, counted
 from affect.cli.stuck import stuck_sessions
 from affect.runtime.clock import Clock
 from affect.runtime.names import split_key
@@ -54,7 +54,7 @@ def _list(args: Namespace) -> None:
         raise InvalidInput(f"--watch must be from 0.1 to 86400 seconds, got {args.watch:g}")
     # Kept between looks, so that a state that is dated ahead ages from when it was first seen.
     clocks: defaultdict[str, Clock] = defaultdict(Clock)
-    with opened_store(args.store) as store:
+    with locate(args.store).opened() as store:
         if args.watch is not None:
             _watch(args, lambda: _look(store, args.stuck, clocks))
         rows, unreadable = _look(store, args.stuck, clocks)

@@ -18,8 +18,8 @@ from affect import (
     StoreError,
     import_letta,
 )
-from affect.cli.locations import STORE_HELP, Durable, locate
-from affect.cli.options import Commands, add_store, command, counted, opened_store
+from affect.cli.opening import Durable, locate
+from affect.cli.options import STORE_HELP, Commands, add_store, command, counted
 from affect.core.state import with_archives
 from affect.runtime.names import split_key
 from affect.stores import FileStore
@@ -48,7 +48,7 @@ def add_commands(commands: Commands) -> None:
 
 def _import(args: Namespace) -> None:
     """Bring in a state file of Letta's emotions mod."""
-    with opened_store(args.store) as store:
+    with locate(args.store).opened() as store:
         emotions = Emotions(args.agent, store=store, profile=args.profile)
         state = import_letta(args.file, emotions, replace=args.replace)
     print(

@@ -30,7 +30,7 @@ from affect.core.words.acts import NO_ACT
 from affect.errors import InvalidInput
 from affect.formats import lines, tool
 from affect.formats.export import export_person
-from affect.runtime import archives, erasure, hearing, users
+from affect.runtime import erasure, hearing, users
 from affect.runtime.change import Change
 from affect.runtime.clock import Clock
 from affect.runtime.names import key_of, split_key, this_machine
@@ -90,7 +90,7 @@ class Emotions:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_stored": attrs.evolve(self._stored, listeners={}, archives={})}
+        return vars(self) | {"_stored": attrs.evolve(self._stored, listeners={})}
 
     def __copy__(self) -> Self:
         return self._with(self._stored)
@@ -99,7 +99,6 @@ class Emotions:
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy(self.__getstate__(), memo))
         twin._stored.listeners.update(self._stored.listeners)
-        twin._stored.archives.update(self._stored.archives)
         return twin
 
     def __repr__(self) -> str:
@@ -479,15 +478,11 @@ class Emotions:
         An agent that has users refuses, unless `users` is set: their states then go too. If an
         archive does not answer, this raises `ArchiveError`.
         """
-        checks.flag("users", users)
-        if self._stored.user is None:
-            erasure.delete_agent(self._stored, users=users)
-        else:
-            erasure.delete_user(self._stored)
+        erasure.delete(self._stored, users=checks.flag("users", users))
 
     def forget_archive(self, url: str) -> None:
         """Stop sending erasures to an archive that is gone for good. Nothing is removed from it."""
-        archives.forget_archive(self._stored, url)
+        erasure.forget_archive(self._stored, url)
 
     # Listeners
 
@@ -533,7 +528,7 @@ class Emotions:
         if isinstance(event, events.Forget):
             step = erasure.forget(stored, event)
         elif isinstance(event, events.ForgetPerson):
-            step = erasure.forget_person(stored, event)
+            step, _ = erasure.forget_person(stored, event)
         elif state := stored.unchanged_by(event):
             step = stored.step(state, event)
         else:

@@ -5,87 +5,111 @@ an erasure that could not reach an archive can be repeated.
 """
 
 import logging
+from typing import NamedTuple
 
 import attrs
 
+from affect._util import checks
 from affect.core.events import Forget, ForgetPerson, Step
 from affect.core.mechanics.history import held, normalize_episode_id
 from affect.core.state import State
 from affect.errors import ArchiveError, CorruptState, InvalidInput
-from affect.runtime import archives
 from affect.runtime.change import Change
 from affect.runtime.stored import StoredState
 from affect.stores import protocol
-from affect.views.text import plain
+from affect.stores.archive import Archive, Erasure
+from affect.views.text import plain, quote
 
 _log = logging.getLogger("affect")
 
 
+class Deleted(NamedTuple):
+    had_state: bool
+    users: int
+    archives: int
+
+
 def forget(stored: StoredState, event: Forget) -> Step:
-    state, known = _load_undamaged(stored), _known_archives(stored)
-    if state and (known or stored.archives) and _is_only_archived(stored, state, event):
+    state, archives = _load_undamaged(stored), _archives(stored)
+    if state and archives and _is_only_archived(stored, state, event):
         stored, event = attrs.evolve(stored, audience=None), attrs.evolve(event, audience=None)
     step = stored.save(event, must_exist=state is not None)
     _delete_backups(stored, step)
-    _erase_archived(stored, known, [stored.change_of(step)], step.episode_id)
+    if step.episode_id is not None:
+        episode = held(step.before, step.episode_id) or step.episode_id
+        _erase_archived(archives, [Erasure(stored.user, episode=episode)], step.episode_id)
     return step
 
 
-def forget_person(stored: StoredState, event: ForgetPerson) -> Step:
+def forget_person(stored: StoredState, event: ForgetPerson) -> tuple[Step, bool]:
+    """Return the step, and whether the store held anything of the person."""
     if event.person == stored.user:
         before = stored.read()
-        forget_person(stored.for_user(None), event)
-        return Step(before=before, event=event, after=stored.read(), episode_id=None)
-    state, known = _load_undamaged(stored), _known_archives(stored)
+        _, was_known = forget_person(stored.for_user(None), event)
+        return Step(before=before, event=event, after=stored.read(), episode_id=None), was_known
+    state, archives = _load_undamaged(stored), _archives(stored)
     step = stored.save(event, must_exist=state is not None)
     _delete_backups(stored, step)
-    changes = [stored.change_of(step)]
+    was_known = attrs.evolve(step.after, erased_people=step.before.erased_people) != step.before
+    erasures = [Erasure(stored.user, person=event.person)]
     if stored.user is None:
+        # Only now that the mark is saved: a restore that gets the user's lock next will see it.
         user = stored.for_user(event.person)
-        had_state = _has_state(user)
-        stored.store.delete(user.key)
-        changes.append(Change(action="delete", user=event.person))
-        if had_state:
-            stored.announce(changes[-1], is_minor=True)
-    _erase_archived(stored, known, changes, "the person")
-    return step
+        was_user = protocol.has_state(user.store, user.key)
+        user.store.delete(user.key)
+        if was_user:
+            stored.announce(Change(action="delete", user=event.person), is_minor=True)
+        erasures.append(Erasure(event.person))
+        was_known |= was_user
+    _erase_archived(archives, erasures, "the person")
+    return step, was_known
 
 
-def delete_user(stored: StoredState) -> None:
-    known, change = _known_archives(stored), Change(action="delete", user=stored.user)
-    stored.store.delete(stored.key)
-    stored.announce(change)
-    _erase_archived(stored, known, [change], "the user")
-
-
-def delete_agent(stored: StoredState, *, users: bool) -> None:
-    if not users and (count := protocol.count_users(stored.store, stored.key)):
+def delete(stored: StoredState, *, users: bool) -> Deleted:
+    """Delete a user's state, or an agent's."""
+    store, key, is_agent = stored.store, stored.key, stored.user is None
+    if stored.audience not in (None, stored.user):
         raise InvalidInput(
-            f"nothing was deleted: the agent has {count:,} user{'s' * (count > 1)}, each with a "
-            "state; pass users=True to delete those too"
+            "nothing was deleted: under an audience, delete would erase everybody. Use "
+            "forget_person for one person, or within(audience=None) to delete the whole state"
         )
+    count = protocol.count_users(store, key) if is_agent else 0
+    if count and not users:
+        raise InvalidInput(
+            f"nothing was deleted: the agent has {count:,} user{'s' * (count > 1)}; "
+            "add --users, or in Python users=True, to delete them too"
+        )
+    archives = _archives(stored)
     try:
-        known = archives.listed_in(stored)
+        had_state = store.load(key) is not None
     except CorruptState as damage:  # deleting is the way out of damage, so it cannot refuse
-        known = damage._archives or ()
-        if damage._archives is None and not stored.archives:
+        had_state = True
+        if is_agent and not archives and damage._archives is None:
             _log.warning(
                 "the state is damaged, so its archives are unknown; if it had one, delete the "
                 "agent again with that archive attached, or with --hindsight"
             )
-    change = Change(action="delete")
-    _erase_archived(stored, known, [change], None)
-    if users:
-        protocol.delete_users(stored.store, stored.key)
-    stored.store.delete(stored.key)
-    stored.announce(change)
+    if is_agent:
+        _erase_archived(archives, [Erasure(None)], None)
+        protocol.delete_users(store, key)  # even with no state, a user may have notes or a lock
+    store.delete(key)
+    stored.announce(Change(action="delete", user=stored.user))
+    if not is_agent:
+        _erase_archived(archives, [Erasure(stored.user)], "the user")
+    return Deleted(had_state, count, len(archives))
 
 
-def _has_state(stored: StoredState) -> bool:
-    try:
-        return stored.store.load(stored.key) is not None
-    except CorruptState:
-        return True
+def forget_archive(stored: StoredState, url: str) -> None:
+    """Take an archive off the agent's list."""
+    address = checks.text("url", url).rstrip("/")
+
+    def remove(state: State) -> State:
+        if address not in state.archives:  # not quoted, since it may hold a password
+            listed = ", ".join(map(quote, state.archives)) or "none"
+            raise InvalidInput(f"the agent has no archive at that URL; it has {listed}")
+        return attrs.evolve(state, archives=tuple(a for a in state.archives if a != address))
+
+    stored.for_user(None).update(remove)
 
 
 def _load_undamaged(stored: StoredState) -> State | None:
@@ -98,13 +122,8 @@ def _load_undamaged(stored: StoredState) -> State | None:
         ) from None
 
 
-def _known_archives(stored: StoredState) -> tuple[str, ...]:
-    agent = _load_undamaged(stored.for_user(None))
-    return agent.archives if agent else ()
-
-
 def _is_only_archived(stored: StoredState, state: State, event: Forget) -> bool:
-    """Whether a listener may forget an episode that the state no longer holds.
+    """Say whether a listener may forget an episode that the state no longer holds.
 
     They may repeat an erasure, and a user may forget any episode that their own state once had.
     """
@@ -124,17 +143,23 @@ def _delete_backups(stored: StoredState, step: Step) -> None:
     protocol.delete_backups(stored.store, stored.key, texts)
 
 
-def _erase_archived(
-    stored: StoredState, known: tuple[str, ...], changes: list[Change], erased: str | None
-) -> None:
+def _archives(stored: StoredState) -> list[Archive]:
+    """Return the archives that are attached, and any others that the agent's state lists."""
+    found = [each for each, _ in list(stored.listeners.values()) if isinstance(each, Archive)]
+    attached = {archive._address for archive in found}
+    listed = protocol.load_agent(stored.store, stored.agent_key).archives
+    return found + [Archive(each, stored.agent_key) for each in listed if each not in attached]
+
+
+def _erase_archived(archives: list[Archive], erasures: list[Erasure], erased: str | None) -> None:
     """Try every archive, and raise if any failed. `erased` names what has left the store."""
     failures: dict[str, ArchiveError] = {}
-    for erase, address in archives.erasers(stored, known):
-        for change in changes:
+    for archive in archives:
+        for erasure in erasures:
             try:
-                erase(change)
+                archive._erase(erasure)
             except ArchiveError as error:
-                failures.setdefault(address, error)
+                failures.setdefault(archive._address, error)
     if failures:
         left = " and ".join(f"{plain(address)} ({error})" for address, error in failures.items())
         done = f"{erased} is erased from the store, but" if erased else "nothing was deleted, since"

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from affect._util import checks
 from affect.errors import InvalidInput
-from affect.stores.keys import split_user
+from affect.stores.protocol import split_user
 
 _PROFILE_LIMIT = 1000
 

@@ -18,7 +18,7 @@ from affect.runtime.change import Change
 from affect.runtime.clock import Clock
 from affect.runtime.names import this_machine
 from affect.stores import Store
-from affect.stores.keys import user_key
+from affect.stores.protocol import user_key
 
 _log = logging.getLogger("affect")
 
@@ -46,10 +46,8 @@ class StoredState:
     temperament: Temperament | None
     session: str | None
     audience: str | None
-    # Copies share these two. A listener has a flag for whether it wants minor changes too, and an
-    # attached archive has its address.
+    # Copies share these. Each has a flag for whether it wants minor changes too.
     listeners: dict[object, tuple[Listener, bool]] = attrs.field(factory=dict)
-    archives: dict[Listener, str] = attrs.field(factory=dict)
 
     @property
     def key(self) -> str:

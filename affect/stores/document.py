@@ -10,7 +10,7 @@ from affect.core.state import State, with_archives
 from affect.errors import CorruptState, ForeignState, InvalidInput, StoreError
 from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
 from affect.stores.backups import archives_in
-from affect.stores.keys import user_key
+from affect.stores.protocol import user_key
 from affect.views.text import quote
 
 _log = logging.getLogger("affect")

@@ -1,11 +1,11 @@
-"""What a store must do, and what it may do besides."""
+"""What a store must do, what it may do besides, and the keys by which it knows states."""
 
+import hashlib
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from affect.core.state import State
 from affect.errors import CorruptState
-from affect.stores.keys import split_user, user_key
 
 
 @runtime_checkable
@@ -86,6 +86,29 @@ class KeepsUsers(Protocol):
         """List the agents and count their users. With `users`, list the users' keys too."""
 
 
+def user_key(agent: str, name: str) -> str:
+    return f"{agent}\n{name}"
+
+
+def split_user(key: str) -> tuple[str, str | None]:
+    """Return the agent's key and the user's name. The name is None for the agent's own state."""
+    agent, newline, name = key.partition("\n")
+    return agent, name if newline else None
+
+
+def digest(key: str) -> str:
+    """Hash a key to a short name that is safe in a path or an index."""
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def has_state(store: Store, key: str) -> bool:
+    """Say whether there is a state under this key, even a damaged one."""
+    try:
+        return store.load(key) is not None
+    except CorruptState:
+        return True
+
+
 def load_agent(store: Store, key: str) -> State:
     """Return an agent's own state, an empty one if it has none, or what is left of a damaged one.
 
@@ -122,5 +145,3 @@ def delete_users(store: Store, agent: str) -> None:
 def delete_backups(store: Store, agent: str, holding: Collection[str]) -> None:
     if isinstance(store, KeepsBackups):
         store.delete_backups(agent, holding=holding)
-    elif hasattr(store, "delete_backups"):  # a store that cannot search them removes them all
-        store.delete_backups(agent)

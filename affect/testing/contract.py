@@ -23,7 +23,7 @@ from affect import (
 )
 from affect._util import needs
 from affect.stores import KeepsBackups, KeepsNotes, Store, protocol
-from affect.stores.keys import user_key
+from affect.stores.protocol import user_key
 from affect.testing import ManualClock, assert_close
 
 with needs("testing"):

@@ -13,7 +13,7 @@ import pytest
 
 from affect import Emotions
 from affect.cli import main
-from affect.cli.options import opened_store
+from affect.cli.opening import locate
 from affect.stores import FileStore
 from tests.stores.postgres.cluster import Cluster
 from tests.support import installed
@@ -51,7 +51,7 @@ def watching(*options, **streams):
 
 
 def test_who_is_stuck_in_any_context_or_session(run, where):
-    with opened_store(where) as store:
+    with locate(where).opened() as store:
         fail(Emotions("fine", store=store), 2)
         assert run("list", "--stuck", "--store", where) == "No agent is stuck.\n"
         fail(Emotions("plain", store=store, context="far"), 3)
@@ -85,7 +85,10 @@ def test_who_is_stuck_in_any_context_or_session(run, where):
 
 
 def test_watch_tells_of_each_change(where):
-    with opened_store(where) as store, watching("--stuck", "--json", "--store", where) as process:
+    with (
+        locate(where).opened() as store,
+        watching("--stuck", "--json", "--store", where) as process,
+    ):
         emotions = Emotions("a", store=store, session="chat")
         assert process.stdout.readline() == "[]\n"
         fail(emotions, 3, output="no")
@@ -103,7 +106,7 @@ def test_watch_outlasts_a_restart_of_the_server(cluster):
         assert process.stdout.readline() == "[]\n"
         with cluster.crashed():
             assert "cannot list" in next(x for x in process.stdout if x.startswith("affect: can"))
-        with opened_store(url) as store:
+        with locate(url).opened() as store:
             fail(Emotions("a", store=store), 1)
         assert '"agent": "a"' in next(line for line in process.stdout if line.startswith("["))
 
@@ -139,7 +142,7 @@ def test_an_unreadable_agent_is_not_passed_off_as_fine(capsys, caplog, damage, s
 
 
 def test_users_are_counted_and_named_only_when_stuck(run, where):
-    with opened_store(where) as store:
+    with locate(where).opened() as store:
         for name, failures in (("ann", 3), ("bob", 1)):
             fail(Emotions("shop", store=store, session="chat").user(name), failures)
     [row] = json.loads(run("list", "--json", "--store", where))

@@ -66,6 +66,21 @@ def test_a_profile_with_only_users_is_found(run):
     assert "awe" in run("show", "shop", "--user", "ann")
 
 
+@pytest.mark.parametrize("is_user", [False, True])
+def test_a_person_in_another_profile_is_not_passed_over(run, shop, is_user, caplog):
+    abroad = Emotions("shop", profile="eu")
+    for name in ("ann", "cy"):
+        (abroad.user(name) if is_user else abroad.within(audience=name)).react("thanks")
+    advice = 'is in another profile; repeat this with --profile "eu"'
+    assert advice in run("forget", "shop", "--person", "cy", fails=True)
+    run("export", "shop", "--person", "ann")
+    assert run("forget", "shop", "--person", "ann") == 'Forgot "ann".\n'
+    assert caplog.messages == [f'not {verb}: "ann" {advice}' for verb in ("exported", "erased")]
+    assert run("forget", "shop", "--person", "cy", "--audience", "cy") == 'Forgot "cy".\n'
+    assert run("forget", "shop", "--person", "cy", "--profile", "eu") == 'Forgot "cy".\n'
+    assert "held nothing" in run("forget", "shop", "--person", "cy")
+
+
 def test_a_new_user_starts_from_the_agent_and_not_the_variable(run, tmp_path, monkeypatch):
     (shop := Emotions("shop", temperament=Temperament(patience=2))).reset()
     (tmp_path / "other.toml").write_text("patience = 3")

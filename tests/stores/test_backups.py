@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from affect import CorruptState, Emotions, InvalidInput, State
-from affect.stores import KeepsBackups, MemoryStore, protocol
+from affect.stores import KeepsBackups
 from affect.stores.backups import archives_in, holds_any
 from affect.stores.document import Documents
 
@@ -142,17 +142,6 @@ def test_a_text_is_found_in_a_file_that_was_cut_in_the_middle_of_it(agent, path)
     for end in range(start + len("José".encode()), data.index(b"came back") + 12):
         assert holds_any(data[:end], [CAUSE]), data[start:end]
     assert not holds_any(data[:start], [CAUSE])
-
-
-def test_a_store_that_cannot_search_its_backups_deletes_them_all():
-    class Plain:
-        def delete_backups(self, agent):
-            deleted.append(agent)
-
-    deleted = []
-    for store in (Plain(), object(), MemoryStore()):
-        protocol.delete_backups(store, "agent", ["ann"])
-    assert deleted == ["agent"]
 
 
 def test_erasing_a_cause_spares_other_backups(agent, store, path):

@@ -19,8 +19,7 @@ import affect
 from affect import Emotions, StoreBusy
 from affect.stores import FileStore
 from affect.stores.file import lockfile
-from affect.stores.postgres.queues import Queues
-from affect.stores.waiting import LockTimeout
+from affect.stores.waiting import LockTimeout, Queues
 from tests.support import PATIENCE, eventually
 
 

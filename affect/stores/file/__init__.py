@@ -15,8 +15,7 @@ from affect.stores.addresses import is_connection_string
 from affect.stores.document import Documents, keep_archives, printable
 from affect.stores.file import atomic, disk, layout
 from affect.stores.file.lockfile import locked
-from affect.stores.keys import split_user
-from affect.stores.protocol import Listing
+from affect.stores.protocol import Listing, split_user
 
 _log = logging.getLogger("affect")
 

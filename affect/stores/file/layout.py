@@ -17,7 +17,7 @@ from affect._util import checks
 from affect.errors import StoreError
 from affect.stores.document import parse, printable
 from affect.stores.file import disk
-from affect.stores.keys import digest, split_user
+from affect.stores.protocol import digest, split_user
 
 STATE_FILE = re.compile(r"[0-9a-f]{32}\.json")
 _USERS_FOLDER = re.compile(r"[0-9a-f]{32}\.users")

@@ -11,11 +11,10 @@ from affect.formats.codec import SIZE_LIMIT
 from affect.stores import backups
 from affect.stores import notes as note_format
 from affect.stores.document import Documents, check_size, keep_archives, printable
-from affect.stores.keys import split_user
 from affect.stores.postgres import tables
 from affect.stores.postgres.connections import Connections, Link, Parameters
 from affect.stores.postgres.tables import row_id
-from affect.stores.protocol import Listing
+from affect.stores.protocol import Listing, split_user
 from affect.stores.waiting import LockTimeout, busy
 
 with needs("postgres"):

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from affect._util import needs
 from affect.errors import InvalidInput
-from affect.stores.postgres.queues import Queues
 from affect.stores.postgres.watchdog import watched
-from affect.stores.waiting import LockTimeout
+from affect.stores.waiting import LockTimeout, Queues
 
 with needs("postgres"):
     import psycopg

@@ -4,8 +4,8 @@ import re
 
 from affect.errors import StoreError
 from affect.stores.document import printable
-from affect.stores.keys import digest, split_user
 from affect.stores.postgres.connections import Connections
+from affect.stores.protocol import digest, split_user
 
 # `id` is a hash because an agent's key can be too long for an index. `document` is bytea because
 # jsonb rejects NUL and reorders keys, and text depends on the database's encoding.

@@ -92,19 +92,19 @@ def pretending(answer):
             server.shutdown()
 
 
-def send(url, path, body):
-    """POST with none of our code."""
+def send(url, path, body, method="POST"):
+    """Make a request with none of our code."""
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-    request = Request(url + path, json.dumps(body).encode(), headers)
+    request = Request(url + path, json.dumps(body).encode(), headers, method=method)
     build_opener(ProxyHandler({})).open(request).close()
 
 
-def operations(url, bank):
-    """The server's records of its background work."""
-    path = f"{url}/v1/default/banks/{bank}/operations?limit=100"
+def operations(url, bank, kind):
+    """The ids of the server's records of its background work."""
+    path = f"{url}/v1/default/banks/{bank}/operations?limit=100&type={kind}"
     request = Request(path, headers={"Authorization": f"Bearer {TOKEN}"})
     with build_opener(ProxyHandler({})).open(request) as answer:
-        return [each["task_type"] for each in json.load(answer)["operations"]]
+        return [each["id"] for each in json.load(answer)["operations"]]
 
 
 def memories(url, bank):

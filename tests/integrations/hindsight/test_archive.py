@@ -12,10 +12,17 @@ import pytest
 from hindsight_client import Hindsight
 
 import affect
-from affect import Emotions
+from affect import ArchiveError, Emotions
 from affect.integrations.hindsight import HindsightArchive
 from tests.formats.test_letta import SAMPLE
-from tests.integrations.hindsight.server import TOKEN, memories, operations, pretending, serving
+from tests.integrations.hindsight.server import (
+    TOKEN,
+    memories,
+    operations,
+    pretending,
+    send,
+    serving,
+)
 from tests.integrations.omp.harness import Omp
 from tests.integrations.omp.model_server import call
 from tests.support import ROOT, assert_whole, blocks, eventually, free_port, python, run_page
@@ -275,10 +282,33 @@ def test_a_server_that_retains_in_batches(emotions, tmp_path):
         ):
             emotions.feel({"fear": 0.6}, cause="the migration failed")
             assert '"the migration failed"' in archive.recall("migration")
-            assert [name for name in operations(url, archive.bank) if "retain" in name] == []
+            for kind in ("retain", "batch_retain"):
+                assert operations(url, archive.bank, kind) == []
             emotions.forget("ep-1")
             assert held(url, archive) == ""
     assert prompts == []
+
+
+def test_no_erasure_overtakes_the_servers_own_queue(emotions, tmp_path):
+    """The sender has exited, and this server has no worker to store the episode."""
+    with serving(tmp_path, "none", WORKER_ENABLED="false") as url:
+        archive = HindsightArchive(emotions, url=url, token=TOKEN, timeout=60)
+        emotions.feel({"fear": 0.6}, cause="SECRET")
+        assert archive.close()
+        path = f"/v1/default/banks/{archive.bank}"
+        send(url, f"{path}/memories", {"items": [{"content": "SECRET"}], "async": True})
+        with HindsightArchive(emotions, url=url, token=TOKEN, timeout=3) as archive:
+            with pytest.raises(ArchiveError, match="still storing"):
+                emotions.forget("ep-1")
+            batch, child = (
+                operations(url, archive.bank, kind) for kind in ("batch_retain", "retain")
+            )
+            send(url, f"{path}/operations/{batch[0]}", None, "DELETE")  # the child goes on
+            with pytest.raises(ArchiveError, match="still storing"):
+                emotions.forget("ep-1")
+            send(url, f"{path}/operations/{child[0]}", None, "DELETE")
+            emotions.forget("ep-1")
+            assert (held(url, archive), operations(url, archive.bank, "retain")) == ("", [])
 
 
 def test_omp_on_its_hindsight_backend_has_one_block_and_no_cause(url, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from affect import ArchiveError, Emotions, InvalidInput
 from affect.cli import main
 from affect.integrations.hindsight import HindsightArchive
-from affect.integrations.hindsight._bank import Bank
+from affect.stores.archive import Bank
 from tests.integrations.hindsight.server import TOKEN, memories, pretending
 from tests.integrations.hindsight.test_archive import evict_all, forwarding, held
 from tests.support import free_port

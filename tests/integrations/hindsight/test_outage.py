@@ -7,7 +7,7 @@ import pytest
 
 from affect import ArchiveError, Emotions, InvalidInput
 from affect.integrations._shared import settings
-from affect.integrations.hindsight import HindsightArchive, _outbox
+from affect.integrations.hindsight import HindsightArchive
 from affect.stores import MemoryStore
 from tests.integrations.hindsight.server import pretending
 from tests.support import eventually, free_port, python
@@ -54,7 +54,7 @@ def test_a_server_that_is_down_is_logged_once(emotions, caplog):
 def test_a_job_that_is_refused_does_not_block_the_next(
     emotions, caplog, monkeypatch, status, tries
 ):
-    monkeypatch.setattr(_outbox, "_PAUSES", (0, 0))
+    monkeypatch.setattr("affect.stores.archive.outbox._PAUSES", (0, 0))
     with (
         pretending(lambda request: request.reply(status, b"SECRET, echoed")) as (url, requests),
         HindsightArchive(emotions, url=url) as archive,
@@ -115,6 +115,6 @@ def test_a_bad_setting_is_called_by_its_name(emotions, monkeypatch):
 def test_a_bad_recall(emotions, arguments):
     with (
         HindsightArchive(emotions, url="http://127.0.0.1:1") as archive,
-        pytest.raises(InvalidInput, match=f"{next(iter(arguments))} must be"),
+        pytest.raises(InvalidInput, match=f"{next(iter(arguments))} (must|can)"),
     ):
         archive.recall(**{"query": "rain"} | arguments)

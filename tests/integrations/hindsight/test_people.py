@@ -5,7 +5,7 @@ import json
 import pytest
 
 from affect import ArchiveError, Emotions, InvalidInput
-from affect.integrations.hindsight import HindsightArchive, _bank
+from affect.integrations.hindsight import HindsightArchive
 from tests.integrations.hindsight.server import TOKEN, documents, send
 from tests.integrations.hindsight.test_archive import environment, evict_all, forwarding, held
 from tests.integrations.test_mcp import converse, feel
@@ -78,7 +78,7 @@ def test_an_archive_of_one_user_keeps_to_that_user(emotions, url):
 
 
 def test_forgetting_a_person_reaches_evicted_episodes(emotions, archive, url, monkeypatch):
-    monkeypatch.setattr(_bank, "_PAGE", 2)
+    monkeypatch.setattr("affect.stores.archive._PAGE", 2)
     tell(emotions, "ann", "SECRET from her")
     tell(emotions, None, "SECRET toward her", toward="ann")
     tell(emotions, "bob", "SECRET about her", toward="ann")

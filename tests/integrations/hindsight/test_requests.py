@@ -4,9 +4,15 @@ import time
 
 import pytest
 
-from affect.integrations.hindsight._bank import Bank
-from affect.integrations.hindsight._server import HindsightError, Server, Unreachable
+from affect.stores.archive import Bank, Erasure
+from affect.stores.archive.server import HindsightError, Server, Unreachable
 from tests.integrations.hindsight.server import TOKEN, pretending
+
+REMOVALS = (
+    lambda bank: bank.erase(Erasure(None)),
+    lambda bank: bank.erase(Erasure(None, person="ann")),
+    lambda bank: bank.remove("ep-1"),
+)
 
 
 def confirm(request):
@@ -27,6 +33,7 @@ def test_only_the_given_credentials_are_sent(tmp_path, monkeypatch, login, token
         Bank(server, "agent").remove("ep-1")
     assert [request.headers["Authorization"] for request in requests] == [sent]
     assert server.address == url
+    assert requests[0].headers["User-Agent"].startswith("agent-affect/")  # Cloudflare bans urllib's
 
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
@@ -64,15 +71,15 @@ def test_an_answer_that_trickles_meets_the_deadline():
 def test_only_hindsights_own_answer_confirms_a_removal(status, body, headers):
     with pretending(lambda request: request.reply(status, body, **headers)) as (url, _):
         bank = Bank(Server(url, ""), "agent")
-        for removal in (bank.clear, lambda: bank.remove("ep-1"), lambda: bank.remove_person("ann")):
+        for removal in REMOVALS:
             with pytest.raises(HindsightError):
-                removal()
+                removal(bank)
 
 
 @pytest.mark.hindsight
 def test_what_is_not_there_is_gone_but_a_wrong_path_is_an_error(url):
     right, wrong = (Bank(Server(url + path, TOKEN), "never archived") for path in ("", "/v1"))
-    for removal in (Bank.clear, lambda b: b.remove("ep-1"), lambda b: b.remove_person("ann")):
+    for removal in REMOVALS:
         removal(right)
         with pytest.raises(HindsightError, match="should not end in /v1"):
             removal(wrong)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from affect.integrations.hindsight import HindsightArchive, _undone
+from affect.integrations import hindsight
+from affect.integrations.hindsight import HindsightArchive
 from tests.integrations.hindsight.server import TOKEN, memories
 from tests.integrations.hindsight.test_archive import OTHERS, evict_all, forwarding, held
 from tests.support import free_port
@@ -19,7 +20,7 @@ def causes(url, archive):
 def test_what_came_since_goes_and_what_changed_goes_back(
     emotions, archive, url, monkeypatch, tags_a_request
 ):
-    monkeypatch.setattr(_undone, "_TAGS_PER_REQUEST", tags_a_request)
+    monkeypatch.setattr(hindsight, "_TAGS_PER_REQUEST", tags_a_request)
     emotions.feel({"joy": 0.5}, cause="evicted before")
     evict_all(emotions)
     saved, before = emotions.state(), held(url, archive)

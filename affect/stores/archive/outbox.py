@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from affect import Episode, StoreError
-from affect.integrations.hindsight._bank import Bank
-from affect.integrations.hindsight._server import Refused, describe, is_outage
+from affect.core.records import Episode
+from affect.errors import StoreError
+from affect.stores.archive import Bank
+from affect.stores.archive.server import Refused, describe, is_outage
 
 _log = logging.getLogger("affect")
 
@@ -17,9 +18,9 @@ _PAUSES = (1, 2, 5, 15, 30)  # seconds between tries; the last one repeats
 
 class Job(NamedTuple):
     bank: Bank
-    what: str  # tells it from the bank's other jobs. It is logged, so it holds no text or name.
+    what: str  # names the job within its bank. It is logged, so it holds no text or name.
     send: Callable[[], object]
-    episode: Episode | None = None  # the one that it retains
+    episode: Episode | None = None  # the episode that the job stores
 
     @property
     def is_removal(self) -> bool:

@@ -1,19 +1,24 @@
-"""From what a user typed to a store: a directory, or a PostgreSQL database."""
+"""From what a user typed to an open store, and to an agent in that store."""
 
+import logging
 import os
 import re
+from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote, urlsplit
 
-from affect import InvalidInput, stores
+from affect import Emotions, InvalidInput, StoreError, Temperament, stores
+from affect.cli.options import STORE_HELP, some_of
+from affect.runtime.names import split_key
 from affect.stores.addresses import has_password, is_connection_string, is_settings
+from affect.stores.protocol import has_state, split_user
 from affect.views.text import quote
 
 Durable: TypeAlias = "stores.FileStore | stores.PostgresStore"
 
-STORE_HELP = "a directory, or a postgresql:// URL"
+_log = logging.getLogger("affect")
 
 _VARIABLE = r"\$\w+|\$\{\w+\}"
 
@@ -94,3 +99,90 @@ def _check_settings(settings: dict[str, str]) -> None:
                 f"the connection string's {key} is not valid; "
                 "is a value missing, or a space between two settings?"
             )
+
+
+def named_agent(
+    args: Namespace,
+    store: stores.Store,
+    profile: str | None,
+    temperament: Temperament | None = None,
+) -> Emotions:
+    emotions = Emotions(
+        args.agent,
+        store=store,
+        context=args.context,
+        temperament=temperament,
+        profile=profile,
+        session=args.session,
+        audience=args.audience,
+    )
+    return emotions if args.user is None else emotions.user(args.user)
+
+
+@contextmanager
+def opened_agent(
+    args: Namespace, *, may_be_new: bool = False, guess: bool = True
+) -> Iterator[Emotions]:
+    """Open the store, and find the agent or the user that the arguments name."""
+    discretion = nullcontext() if args.audience is None else _discreet()
+    with locate(args.store).opened() as store, discretion:
+        emotions = named_agent(args, store, args.profile)
+        key = split_user(emotions.key)[0]
+        is_found = has_state(store, key) or store.count_users(key) > 0
+        if not is_found and not args.profile and (profile := _only_profile(args, store, guess)):
+            emotions, is_found = named_agent(args, store, profile), True
+        if not may_be_new and not (has_state(store, emotions.key) if args.user else is_found):
+            raise not_found(args)
+        yield emotions
+
+
+def not_found(args: Namespace) -> InvalidInput:
+    user = "" if args.user is None else f" with a user {quote(args.user)}"
+    return InvalidInput(f"there is no agent {quote(args.agent)}{user}; see `affect list`")
+
+
+def profiles_of(store: stores.Store, agent: str) -> list[str | None]:
+    """Return the profiles that have an agent of this name. None stands for no profile."""
+    assert isinstance(store, stores.KeepsUsers)
+    listing = store.listing()
+    named = map(split_key, sorted({*listing.keys, *listing.user_counts}))
+    return [profile for name, profile, _ in named if name == agent]
+
+
+def _only_profile(args: Namespace, store: Durable, guess: bool) -> str | None:
+    """Return the one profile that has an agent of this name, if it is safe to guess it."""
+    profiles = [profile for profile in profiles_of(store, args.agent) if profile]
+    if not profiles:
+        return None
+    if args.audience is not None:  # a profile is often a person's name
+        raise InvalidInput("with --audience no profile is guessed; name it with --profile")
+    if len(profiles) > 1:
+        raise InvalidInput(
+            f"several profiles have an agent {quote(args.agent)}; pick one with --profile: "
+            + some_of(profiles)
+        )
+    if not guess:
+        raise InvalidInput(
+            f"the only agent {quote(args.agent)} is in a profile; "
+            f"name it with --profile {quote(profiles[0])}"
+        )
+    return profiles[0]
+
+
+@contextmanager
+def _discreet() -> Iterator[None]:
+    """Hide a store's errors and warnings. They may quote a damaged file, and so anyone's words."""
+    advice = "`affect show` or `affect list`, without --audience, may say more"
+
+    def hide(record: logging.LogRecord) -> bool:
+        record.msg = f"there was a warning, such as of a damaged file that starts anew; {advice}"
+        record.args = record.exc_info = None
+        return True
+
+    _log.addFilter(hide)
+    try:
+        yield
+    except StoreError as error:
+        raise StoreError(f"the store failed ({type(error).__name__}); {advice}") from None
+    finally:
+        _log.removeFilter(hide)

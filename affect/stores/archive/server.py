@@ -8,16 +8,21 @@ import base64
 import json
 import os
 import time
+from contextlib import suppress
 from typing import Any, NoReturn, Self
 from urllib.parse import unquote, urlsplit
 
 import attrs
 
-from affect import InvalidInput
-from affect.integrations import read_json
+from affect import __version__
+from affect._util import read_json
+from affect._util.threads import NoAnswer
+from affect.errors import InvalidInput
 
 _OUTAGES = (408, 429, 502, 503, 504)
 _ANSWER_LIMIT = 64 * 2**20
+# Cloudflare, in front of a server, refuses urllib's own User-Agent.
+_HEADERS = {"Content-Type": "application/json", "User-Agent": f"agent-affect/{__version__}"}
 _NOT_HINDSIGHT = "the answer is not Hindsight's; check the URL"
 _HINTS = {
     **dict.fromkeys((301, 302, 303, 307, 308), "redirects are not followed, so give the final URL"),
@@ -68,6 +73,15 @@ class Server:
             )
         return cls(url, _setting("token", token, "HINDSIGHT_API_TOKEN"))
 
+    @classmethod
+    def at(cls, address: str) -> Self:
+        """Return a server that a state lists. It gets credentials only if the user has named it."""
+        for variable in ("AFFECT_HINDSIGHT", "HINDSIGHT_API_URL"):
+            with suppress(InvalidInput):
+                if (named := cls.configured(None, None, variable)).address == address:
+                    return named
+        return cls.configured(address, "")
+
     @property
     def address(self) -> str:
         """The URL without credentials, safe to store and to show."""
@@ -90,7 +104,7 @@ class Server:
         request = urllib.request.Request(
             self.address + path,
             data=None if data is None else json.dumps(data).encode(),
-            headers={"Content-Type": "application/json", **self._authorization()},
+            headers=_HEADERS | self._authorization(),
             method=method,
         )
         deadline, body = time.monotonic() + timeout, bytearray()
@@ -143,11 +157,11 @@ def describe(error: BaseException) -> str:
     """Say what went wrong. Errors other than ours may quote an episode, so only name them."""
     if isinstance(error, HindsightError):
         return str(error)
-    return "timed out" if isinstance(error, TimeoutError) else type(error).__name__
+    return "timed out" if isinstance(error, TimeoutError | NoAnswer) else type(error).__name__
 
 
 def is_outage(error: Exception) -> bool:
-    """Whether the same request should succeed once the server is back."""
+    """Say whether the same request should succeed once the server is back."""
     if isinstance(error, Refused):
         return error.status in _OUTAGES
     return isinstance(error, Unreachable)

@@ -1,37 +1,70 @@
-"""`HindsightArchive`: from an agent's changes to requests for the server."""
+"""Long memory: an archive of an agent's felt episodes on a Hindsight server."""
 
 import atexit
 import logging
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from datetime import datetime
 from functools import partial
-from numbers import Integral, Real
 from types import EllipsisType
-from typing import Any, Self
+from typing import Self
 
 import attrs
 
-from affect import ArchiveError, Change, Emotions, Episode, InvalidInput, State
-from affect.events import ForgetPerson
+from affect import ArchiveError, Change, Emotions, Episode, State, StoreError
+from affect._util import checks
+from affect._util.threads import call_within
 from affect.integrations import recollection
-from affect.integrations.hindsight._bank import Bank, document_id
-from affect.integrations.hindsight._erasing import removal
-from affect.integrations.hindsight._outbox import Job, Outbox
-from affect.integrations.hindsight._server import Server, describe
-from affect.integrations.hindsight._undone import Undone
-from affect.runtime.archives import Attachment
+from affect.stores.archive import STAMP, Archive, Bank, Erasure, document_id
+from affect.stores.archive.outbox import Job, Outbox
+from affect.stores.archive.server import Server, describe
+
+__all__ = ["HindsightArchive"]
 
 _log = logging.getLogger("affect")
 
-_QUERY_LIMIT = 1000
+_TAGS_PER_REQUEST = 100
 _ERASURES = ("forget", "forget_person", "delete")
 _UNAVAILABLE = "The archive of past episodes is unavailable. Carry on without it."
 
 
-class HindsightArchive:
+@attrs.frozen
+class _Undone:
+    """The episodes opened since a save, even if evicted: all, or those of one listener."""
+
+    bank: Bank
+    serials: range
+    earliest: str  # older documents with the same ids are from before a damaged state
+    person: str | None = attrs.field(repr=False)
+
+    @classmethod
+    def by(cls, bank: Bank, before: State, saved: State, person: str | None) -> Self:
+        serials = range(saved.episodes_opened + 1, before.episodes_opened + 1)
+        at = max((episode.opened_at for episode in saved.episodes), default=saved.at)
+        return cls(bank, serials, f"{at:{STAMP}}" if isinstance(at, datetime) else "", person)
+
+    def __str__(self) -> str:
+        whose = "" if self.person is None else f" {self.bank.tag('from', self.person)}"
+        return f"ep-{self.serials[0]} to ep-{self.serials[-1]}{whose}"
+
+    def covers(self, bank: Bank, episode: Episode) -> bool:
+        return bank == self.bank and self._covers(document_id(episode), episode.audience)
+
+    def remove(self) -> None:
+        is_few = len(self.serials) <= _TAGS_PER_REQUEST
+        tags = [f"ep-{serial}" for serial in self.serials] if is_few else []
+        for document, people in self.bank.documents(tags).items():
+            if self._covers(document, people.audience):
+                self.bank.remove(document)
+
+    def _covers(self, document: str, audience: str | None) -> bool:
+        serial, _, opened = document.removeprefix("ep-").partition("_")
+        is_since = serial.isdecimal() and int(serial) in self.serials and opened >= self.earliest
+        return is_since and self.person in (None, audience)
+
+
+class HindsightArchive(Archive):
     """Sends each felt episode and goal of `emotions` to Hindsight when it opens or changes.
 
     Sending happens on another thread, and its faults are logged. Only an erasure waits for the
@@ -52,16 +85,14 @@ class HindsightArchive:
         token: str | None = None,
         timeout: float = 10.0,
     ) -> None:
-        if not isinstance(emotions, Emotions):
-            raise InvalidInput(f"emotions must be of type Emotions, got {type(emotions).__name__}")
-        self._emotions = emotions
+        self._emotions = checks.instance("emotions", emotions, Emotions)
         self._timeout = _seconds(timeout)
-        server = Server.configured(url, token)
+        self._bank = Bank.of(Server.configured(url, token), emotions.key)
+        super().__init__(self._bank.server.address, self._bank.agent_key)
         self._outboxes: dict[int, Outbox] = {}  # by process, since a fork has none of our threads
-        self._undone: deque[Undone] = deque(maxlen=1000)
-        self._attachment = Attachment(emotions, server.address, self._erase)
-        self._bank = Bank(server, self._attachment.agent_key, self._attachment.user)
-        self._unsubscribe = emotions.subscribe(self._record)
+        self._undone: deque[_Undone] = deque(maxlen=1000)
+        self._was_listed = False
+        self._unsubscribe = emotions.subscribe(self)
         atexit.register(self.close)
 
     def __repr__(self) -> str:
@@ -100,12 +131,7 @@ class HindsightArchive:
                 nameless session. By default, all sessions count.
             user: Search this user's episodes, in place of the agent's.
         """
-        if not isinstance(query, str) or not query.strip() or len(query) > _QUERY_LIMIT:
-            raise InvalidInput(
-                f"query must be text that is not blank, of at most {_QUERY_LIMIT:,} characters"
-            )
-        if not _is_within(limit, Integral, 1, 100):
-            raise InvalidInput(f"limit must be a whole number from 1 to 100, got {limit!r}")
+        query, limit = checks.text("query", query), checks.count("limit", limit, 1, 100)
         viewer = self._emotions if user is None else self._emotions.user(user)
         bank = attrs.evolve(
             self._bank, user=viewer.audience if user else self._bank.user, timeout=self._timeout
@@ -115,9 +141,9 @@ class HindsightArchive:
         if any(job.is_removal and job.bank == bank for job in self._outbox.waiting()):
             _log.warning("nothing recalled: what was forgotten is still in the archive")
             return _UNAVAILABLE
-        search = partial(bank.search, query, limit=int(limit), audience=audience, session=session)
+        search = partial(bank.search, query, limit=limit, audience=audience, session=session)
         try:
-            found = _run_with_timeout(search, self._timeout)
+            found = call_within(self._timeout, search)
         except Exception as error:
             _log.warning("nothing recalled: %s", describe(error))
             return _UNAVAILABLE
@@ -135,7 +161,6 @@ class HindsightArchive:
         """
         seconds = self._timeout if timeout is None else _seconds(timeout)
         self._unsubscribe()
-        self._attachment.detach()
         atexit.unregister(self.close)
         try:
             self._outbox.flush(seconds)
@@ -148,34 +173,36 @@ class HindsightArchive:
         process = os.getpid()
         return self._outboxes.get(process) or self._outboxes.setdefault(process, Outbox())
 
-    def _erase(self, change: Change) -> None:
-        """Remove from the queue, and then from the server. This waits, and may raise."""
-        bank = attrs.evolve(self._bank, user=change.user)
-        retry = Job(bank, _title(bank, change), removal(bank, change))
-        is_whole_agent = change.action == "delete" and change.user is None
+    def _erase(self, erasure: Erasure) -> None:
+        """Remove from the queue, and then from the server."""
+        bank = attrs.evolve(self._bank, user=erasure.user)
+        whose = erasure.person and f"the episodes {bank.tag('of', erasure.person)}"
+        what = erasure.episode_id or whose or "all episodes"
+        retry = Job(bank, what, partial(bank.erase, erasure))
+        is_whole_agent = erasure == Erasure(None)
 
         def is_erased(job: Job) -> bool:
             if job.episode is None:
                 return is_whole_agent or job.key == retry.key
-            return is_whole_agent or (job.bank == bank and _is_erased(job.episode, change))
+            return is_whole_agent or (job.bank == bank and erasure.covers(job.episode))
 
         try:
             if not self._outbox.discard(is_erased, timeout=self._timeout):
                 raise TimeoutError
-            removal(attrs.evolve(bank, timeout=self._timeout), change)()
+            attrs.evolve(bank, timeout=self._timeout).erase(erasure)
         except Exception as error:
-            if not is_whole_agent:  # which stays in the store until its archive is gone
+            if not is_whole_agent:  # an agent stays in the store until its archive is gone
                 self._outbox.put(retry)
             raise ArchiveError(describe(error)) from None
 
-    def _record(self, change: Change) -> None:
+    def __call__(self, change: Change) -> None:
         """Queue what a change means for the archive. This runs on the caller's thread."""
         before, after = change.before, change.after
         if not after or change.action in _ERASURES or self._bank.user not in (None, change.user):
             return
         bank = attrs.evolve(self._bank, user=change.user)
         if before and change.restored:
-            undone = Undone.by(bank, before, change.restored, change.restored_for)
+            undone = _Undone.by(bank, before, change.restored, change.restored_for)
             self._restore(before, after, undone)
         else:  # an import has no id, and concerns every episode
             self._queue(
@@ -185,15 +212,14 @@ class HindsightArchive:
     def _queue(self, bank: Bank, state: State, episodes: Iterable[Episode]) -> None:
         for episode in episodes:
             if episode.source in ("felt", "goal"):
-                send = partial(
-                    self._retain, bank, self._attachment.follow(bank.user, state, episode)
-                )
+                latest = bank.follow(self._emotions.store, state, episode)
+                send = partial(self._retain, bank, latest)
                 self._outbox.put(Job(bank, document_id(episode), send, episode))
 
     def _queue_removal(self, bank: Bank, document: str) -> None:
         self._outbox.put(Job(bank, document, partial(bank.remove, document)))
 
-    def _restore(self, before: State, after: State, undone: Undone) -> None:
+    def _restore(self, before: State, after: State, undone: _Undone) -> None:
         bank = undone.bank
         old, new = ({document_id(e): e for e in state.episodes} for state in (before, after))
         # Going from the first version of a reply to the second drops episodes with lower ids than
@@ -211,48 +237,20 @@ class HindsightArchive:
 
     def _retain(self, bank: Bank, latest: Callable[[], Episode | None]) -> None:
         """Send an episode. This runs on the outbox's thread, while anyone may be erasing it."""
-        if latest() is None:
+        if (episode := latest()) is None:
             return
         bank.create()  # first, so that a state never lists a URL at which no Hindsight answered
-        self._attachment.register()
+        try:
+            self._list_in(self._emotions.store, episode.updated_at)
+            self._was_listed = True
+        except StoreError:
+            if not self._was_listed:
+                raise
         if episode := latest():
             bank.retain(episode)
             if latest() is None:
                 self._queue_removal(bank, document_id(episode))
 
 
-def _title(bank: Bank, erasure: Change) -> str:
-    if isinstance(erasure.event, ForgetPerson):
-        return f"the episodes {bank.tag('of', erasure.event.person)}"
-    return erasure.episode_id or "all episodes"
-
-
-def _is_erased(episode: Episode, erasure: Change) -> bool:
-    if isinstance(erasure.event, ForgetPerson):
-        return erasure.event.person in (episode.audience, episode.toward)
-    return erasure.episode_id in (None, episode.id)
-
-
-def _run_with_timeout(search: Callable[[], list[Episode]], timeout: float) -> list[Episode]:
-    """Run on a daemon thread, so that neither a slow name lookup nor an exit waits for it."""
-    result: Future[list[Episode]] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(search())
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, name="affect-recall", daemon=True).start()
-    return result.result(timeout)
-
-
-def _is_within(value: Any, kind: type, low: float, high: float) -> bool:
-    is_number = isinstance(value, kind) and not isinstance(value, bool)
-    return is_number and bool(low <= value <= high)
-
-
 def _seconds(timeout: float) -> float:
-    if not _is_within(timeout, Real, 0.001, 86400):
-        raise InvalidInput(f"timeout must be a number from 0.001 to 86400, got {timeout!r}")
-    return float(timeout)
+    return checks.number("timeout", timeout, 0.001, 86400)

@@ -1,22 +1,35 @@
 """A framework's tool calls: their outcomes as `Host.observe` takes them, and their subagents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from affect import InvalidInput
-from affect.integrations import Host, read_json
+from affect._util import read_json
+from affect.integrations import Host
 
-_subagents: ContextVar[list[Host] | None] = ContextVar("affect_subagents", default=None)
+Outcome = dict[str, Any]
+
+_subagents: ContextVar[dict[str | None, Host] | None] = ContextVar("affect_subagents", default=None)
 
 
 @contextmanager
-def running_a_tool(subagents: list[Host] | None = None) -> Iterator[None]:
-    """Mark the agents that start inside as subagents, and collect their hosts in `subagents`."""
-    token = _subagents.set([] if subagents is None else subagents)
+def running_a_tool(host: Host) -> Iterator[Callable[[Outcome], None]]:
+    """Mark the agents that start inside as subagents.
+
+    Yields a function that ends their sessions and records the tool's outcome, for use afterwards.
+    """
+
+    def record(outcome: Outcome) -> None:
+        for subagent in subagents.values():
+            subagent.end_session()
+        host.observe(**outcome)
+
+    subagents: dict[str | None, Host] = {}
+    token = _subagents.set(subagents)
     try:
-        yield
+        yield record
     finally:
         _subagents.reset(token)
 
@@ -29,7 +42,7 @@ def is_in_a_tool() -> bool:
 def end_with_the_tool(host: Host) -> None:
     """Have the running tool end this session too: no hook reports that a subagent has raised."""
     if (subagents := _subagents.get()) is not None:
-        subagents.append(host)
+        subagents[host.emotions.session] = host
 
 
 def parse_arguments(arguments: object) -> object:
@@ -53,7 +66,7 @@ def error_output(error: BaseException | None) -> object:
         return error
 
 
-def unknown_tool(name: str, arguments: object) -> dict[str, Any]:
+def unknown_tool(name: str, arguments: object) -> Outcome:
     """Return the outcome of a call to a tool that does not exist.
 
     A made-up name is the model's text, and a tool's name is stored, so all share one name.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from affect import InvalidInput
 from affect.events import Observe
 from affect.integrations import Host, read_json, stop_notice
-from affect.integrations._shared.adapter import note
+from affect.integrations._shared.reminders import reminder
 from affect.integrations.claude_code._calls import job_file, job_outcome, read_call
 from affect.integrations.claude_code._messages import Messages
 from affect.integrations.claude_code._prompts import is_from_a_person, note_if_scheduled
@@ -94,7 +94,7 @@ class Hooks:
 
         output = self._stop_if_due(host, event)
         if block and latest != seen:
-            output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": note(block)}
+            output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": reminder(block)}
         return output
 
     def _stop_if_due(self, host: Host, event: Event) -> Output:

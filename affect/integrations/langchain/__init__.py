@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -15,9 +15,9 @@ from affect import Change, Emotions, InvalidInput, State, Stuck, Temperament, to
 from affect._util import needs
 from affect._util.recent import Recent
 from affect.integrations import Host
-from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions, digest
-from affect.integrations._shared.calls import end_with_the_tool, error_output, running_a_tool
-from affect.integrations._shared.notes import Notebook
+from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions
+from affect.integrations._shared.calls import Outcome, running_a_tool
+from affect.integrations._shared.reminders import digest
 from affect.stores import MemoryStore
 
 with needs("langchain"):
@@ -32,16 +32,22 @@ with needs("langchain"):
     from langchain.agents.middleware.types import PrivateStateAttr
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import ToolMessage
+    from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.runtime import Runtime, get_runtime
     from langgraph.types import Command, StateSnapshot
     from langgraph.typing import ContextT
 
-    from affect.integrations.langchain._asking import make_ask, outside_the_graph
+    from affect.integrations.langchain import _outcomes
     from affect.integrations.langchain._checkpoint import KEY, Saved, ThreadStore, merge
-    from affect.integrations.langchain._outcomes import ToolAnswer, answer_outcome, tool_outcome
-    from affect.integrations.langchain._requests import EmotionsTool, with_mark
-    from affect.integrations.langchain._runs import Run, current_place, last_answer
-    from affect.integrations.langchain._steps import NOT_FAILURES, GraphStuck, ModelStep
+    from affect.integrations.langchain._outcomes import ToolAnswer, last_answer
+    from affect.integrations.langchain._requests import EmotionsTool
+    from affect.integrations.langchain._runs import (
+        NOT_FAILURES,
+        GraphRun,
+        GraphStuck,
+        ModelStep,
+        current_place,
+    )
 
 __all__ = ["EmotionsMiddleware"]
 
@@ -65,13 +71,12 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         emotions: Emotions | Callable[[Runtime[ContextT]], Emotions],
         **options: Unpack[AdapterOptions[Runtime[ContextT], BaseChatModel]],
     ) -> None:
-        self._adapter = adapter = Adapter(emotions, BaseChatModel, make_ask, **options)
+        self._adapter = adapter = Adapter(emotions, BaseChatModel, _make_ask, **options)
         for name in ("judge", "hear"):
             if callable(function := getattr(adapter.options, name)):
-                changes: dict[str, Any] = {name: outside_the_graph(function)}
+                changes: dict[str, Any] = {name: partial(_call_outside_the_graph, function)}
                 adapter.options = attrs.evolve(adapter.options, **changes)
-        self._runs: Recent[Run] = Recent()
-        self._notebook = Notebook()
+        self._runs: Recent[GraphRun] = Recent()
         description, schema = adapter.tool()
         tool = EmotionsTool(description=description, args_schema=schema, host=self._host)
         self.tools = [tool] if adapter.has_tool else []
@@ -113,98 +118,97 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         request: ModelRequest[ContextT],
         handler: Callable[[ModelRequest[ContextT]], ModelResponse[Any]],
     ) -> _ModelAnswer:
-        step = self._step(request)
+        step = ModelStep(self._run(), request)
         step.host.guard(step.prepare)
-        step.stop_if_stuck()
+        request = step.request()
         try:
-            response = handler(step.request)
+            response = handler(request)
         except Exception as error:
             step.host.guard(partial(step.failed, error))
             raise
         step.host.guard(partial(step.answered, response))
-        return with_mark(response, step.mark)
+        return step.marked(response)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[ContextT],
         handler: Callable[[ModelRequest[ContextT]], Awaitable[ModelResponse[Any]]],
     ) -> _ModelAnswer:
-        step = self._step(request)
+        step = ModelStep(self._run(), request)
         await step.host.aguard(step.prepare)
-        step.stop_if_stuck()
+        request = step.request()
         try:
-            response = await handler(step.request)
+            response = await handler(request)
         except Exception as error:
             await step.host.aguard(partial(step.failed, error))
             raise
         await step.host.aguard(partial(step.answered, response))
-        return with_mark(response, step.mark)
+        return step.marked(response)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolAnswer]
     ) -> ToolAnswer:
         host = self._host()
-        subagents: list[Host] = []
         try:
-            with self._running(subagents):
+            with self._running(host) as record:
                 answer = handler(request)
         except NOT_FAILURES:
             raise
         except Exception as error:
-            _record(host, subagents, tool_outcome(request, ok=False, output=error_output(error)))
+            record(_outcomes.failure(request, error))
             raise
-        _record(host, subagents, answer_outcome(request, answer))
+        record(_outcomes.of_answer(request, answer))
         return answer
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolAnswer]]
     ) -> ToolAnswer:
         host = self._host()
-        subagents: list[Host] = []
-        record = partial(_record, host, subagents)
         try:
-            with self._running(subagents):
+            with self._running(host) as record:
                 answer = await handler(request)
         except NOT_FAILURES:
             raise
         except Exception as error:
-            outcome = tool_outcome(request, ok=False, output=error_output(error))
-            await host.aguard(partial(record, outcome))
+            await host.aguard(partial(record, _outcomes.failure(request, error)))
             raise
-        await host.aguard(partial(record, answer_outcome(request, answer)))
+        await host.aguard(partial(record, _outcomes.of_answer(request, answer)))
         return answer
 
     @contextmanager
-    def _running(self, subagents: list[Host]) -> Iterator[None]:
+    def _running(self, host: Host) -> Iterator[Callable[[Outcome], None]]:
         self._run().has_begun = True  # A resumed run starts here, and a tool may add any message.
         try:
-            with running_a_tool(subagents):
-                yield
+            with running_a_tool(host) as record:
+                yield record
         except GraphStuck as stuck:
             # A subagent was stopped. For its caller that is a tool's error, which may be handled.
             raise Stuck(stuck.loop, stuck.history) from None
 
     def _host(self) -> Host:
-        return self._adapter.host(get_runtime(), self._run().session)
+        return self._run().host(get_runtime())
 
-    def _run(self) -> Run:
+    def _run(self) -> GraphRun:
         # A run has no id unless it is given one, but each has a `RunControl` of its own.
         key = get_runtime().control, current_place()
-        return self._runs.get(key) or self._runs.setdefault(key, Run())
-
-    def _step(self, request: ModelRequest[Any]) -> ModelStep:
-        host, run = self._host(), self._run()
-        if run.is_subagent and not run.has_begun and host.emotions.session == run.session:
-            end_with_the_tool(host)
-        rewinds = isinstance(host.emotions.store, ThreadStore)
-        owner = digest(KEY if rewinds else host.emotions.key)[:16]
-        return ModelStep(self._adapter, self._notebook, host, run, request, owner, rewinds)
+        return self._runs.get(key) or self._runs.setdefault(key, GraphRun(self._adapter, key[1]))
 
 
-def _record(host: Host, subagents: list[Host], outcome: dict[str, Any]) -> None:
-    for subagent in subagents:
-        subagent.end_session()
-    host.observe(**outcome)
+def _make_ask(model: BaseChatModel) -> Callable[[str], str]:
+    return lambda prompt: model.invoke(prompt).text
+
+
+def _call_outside_the_graph(function: Callable[[str], Any], text: str) -> Any:
+    """Call a judge or a reader without the run's callbacks, which would stream its reply."""
+
+    async def awaited() -> Any:
+        var_child_runnable_config.set(None)  # for this task alone
+        return await result
+
+    context = copy_context()
+    context.run(var_child_runnable_config.set, None)
+    result = context.run(function, text)
+    return awaited() if isinstance(result, Awaitable) else result
 
 
 # Without a store
@@ -277,11 +281,8 @@ class _Checkpointed(EmotionsMiddleware[Any]):
 
     @contextmanager
     def _tool_step(self, request: ToolCallRequest) -> Iterator[Saved]:
-        run, turn, own = (
-            self._run(),
-            last_answer(request.state["messages"]),
-            str(request.tool_call["id"]),
-        )
+        run, turn = self._run(), last_answer(request.state["messages"])
+        own = str(request.tool_call["id"])
         key = run.place, turn.id, own
         kept = self._calls.get(key)
         events = kept[1] if kept and kept[0] == run.id else []  # a retry adds, a replay starts anew

@@ -1,20 +1,23 @@
 """LangChain's tool results and model responses, as the arguments of `Host.observe`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse, ToolCallRequest
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.types import Command
 
-from affect.integrations._shared.adapter import digest
-from affect.integrations._shared.calls import unknown_tool
-from affect.integrations.langchain._runs import last_answer
+from affect.integrations._shared.calls import Outcome, error_output, unknown_tool
+from affect.integrations._shared.reminders import digest
 
 ToolAnswer = ToolMessage | Command[Any]
 
 
-def tool_outcome(request: ToolCallRequest, *, ok: bool, output: object) -> dict[str, Any]:
+def failure(request: ToolCallRequest, error: Exception) -> Outcome:
+    return _of_tool(request, ok=False, output=error_output(error))
+
+
+def _of_tool(request: ToolCallRequest, *, ok: bool, output: object) -> Outcome:
     name, arguments = request.tool_call["name"], request.tool_call["args"]
     batch = _batch(last_answer(request.state["messages"]))
     if request.tool is None and not ok:
@@ -23,18 +26,18 @@ def tool_outcome(request: ToolCallRequest, *, ok: bool, output: object) -> dict[
     return {"tool": name, "ok": ok, "arguments": arguments, "output": output} | batch
 
 
-def answer_outcome(request: ToolCallRequest, answer: ToolAnswer) -> dict[str, Any]:
+def of_answer(request: ToolCallRequest, answer: ToolAnswer) -> Outcome:
     for message in _tool_messages(answer):
         if message.tool_call_id == request.tool_call["id"]:
             # LangChain has turned the result into text, and so None into "null".
             output = "" if message.content == "null" else message.content
-            return tool_outcome(request, ok=message.status != "error", output=output)
-    return tool_outcome(request, ok=True, output="")
+            return _of_tool(request, ok=message.status != "error", output=output)
+    return _of_tool(request, ok=True, output="")
 
 
 def unexecuted_outcomes(
     request: ModelRequest[Any], response: ModelResponse[Any]
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Outcome]:
     """Yield the calls that reach no tool: those for structured output, and those with bad JSON."""
     answer = last_answer(response.result)
     results = {message.tool_call_id: message for message in _tool_messages(response.result)}
@@ -57,7 +60,11 @@ def is_final(response: ModelResponse[Any]) -> bool:
     return response.structured_response is not None or not has_calls
 
 
-def _batch(answer: AIMessage) -> dict[str, Any]:
+def last_answer(messages: Sequence[BaseMessage]) -> AIMessage:
+    return next((m for m in reversed(messages) if isinstance(m, AIMessage)), AIMessage(""))
+
+
+def _batch(answer: AIMessage) -> Outcome:
     return {"batch": answer.id and digest(answer.id)}
 
 

@@ -4,19 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain.agents.middleware import ModelRequest, ModelResponse
+from langchain.agents.middleware import ModelRequest, ModelResponse, model_fallback
 from langchain.agents.structured_output import ToolStrategy
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 from langchain_core.tools import BaseTool, ToolException
 
 from affect import ToolResult
 from affect.integrations import Host
-from affect.integrations._shared.adapter import TOOL_NAME, Adapter, note
-from affect.integrations._shared.notes import Mark, plan
+from affect.integrations._shared.adapter import TOOL_NAME, Adapter, Decision, without_extras
+from affect.integrations._shared.reminders import Mark, reminder
 
-# A note is kept in the metadata of the answer that followed it, and put back in each request.
-# As a message in the graph's state it would be streamed to the user, and routers and tool
-# selectors would take it for the user's latest words.
+# A reminder's mark is kept in the metadata of the answer that followed it. As a message in the
+# graph's state, a reminder would be streamed to the user, and routers and tool selectors would
+# take it for the user's latest words.
 _MARK = "affect"
 
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use", "server_tool_call")
@@ -40,44 +41,47 @@ def _text(result: ToolResult) -> str:
     return result.text
 
 
-def with_block(
-    request: ModelRequest[Any],
-    adapter: Adapter[Any, Any],
-    block: str | None,
-    *,
-    owner: str,
-    is_fixed: bool,
-) -> tuple[ModelRequest[Any], dict[str, str] | None]:
-    """Return the request with the block in it, and the mark for its answer if anything is new.
-
-    `is_fixed` says that the system message may not change within a conversation.
-    """
-    if not adapter.has_block or (adapter.in_system and not is_fixed):
-        return _with_system(request, block), None
-
-    messages: list[AnyMessage] = []
+def replay(messages: list[AnyMessage], owner: str) -> list[Mark]:
+    """Put the owner's earlier reminders back among `messages`, and return their marks."""
     marks = []
-    for message in request.messages:
+    for place, message in reversed(list(enumerate(messages))):
         # Other middleware may add messages as plain dicts.
         kept = getattr(message, "response_metadata", {}).get(_MARK)
         if isinstance(kept, dict) and kept.get("owner") == owner:
             marks.append(Mark(kept.get("block"), kept.get("system")))
-            messages += _notes(marks[-1])
-        messages.append(message)
-    system, new = plan(marks, block, pin=adapter.in_system, hold=_awaits_server(request.messages))
-    request = _with_system(request.override(messages=messages + _notes(new)), system)
-    shown = {name: text for name, text in new._asdict().items() if text}
-    return request, {"owner": owner, **shown} if shown else None
+            messages[place:place] = _reminders(marks[-1])
+    return marks[::-1]
 
 
-def with_mark(response: ModelResponse[Any], mark: dict[str, str] | None) -> ModelResponse[Any]:
-    if mark is None or not response.result:
+def with_block(request: ModelRequest[Any], decision: Decision) -> ModelRequest[Any]:
+    request = request.override(messages=request.messages + _reminders(decision.new))
+    if (block := decision.system) is None:
+        return request
+    if (system := request.system_message) is None:
+        return request.override(system_message=SystemMessage(block))
+    content = (
+        f"{system.content}\n\n{block}"
+        if isinstance(system.content, str)
+        else [*system.content, {"type": "text", "text": block}]
+    )
+    return request.override(system_message=system.model_copy(update={"content": content}))
+
+
+def with_mark(response: ModelResponse[Any], mark: Mark, owner: str) -> ModelResponse[Any]:
+    if not any(mark) or not response.result:
         return response
     answer, *rest = response.result
-    metadata = {**answer.response_metadata, _MARK: mark}
+    shown = {name: text for name, text in mark._asdict().items() if text}
+    metadata = {**answer.response_metadata, _MARK: {"owner": owner, **shown}}
     return replace(
         response, result=[answer.model_copy(update={"response_metadata": metadata}), *rest]
     )
+
+
+def with_model(request: ModelRequest[Any], model: BaseChatModel) -> ModelRequest[Any]:
+    """Return the request for another model, less what other middleware set for the first one."""
+    request = model_fallback._sanitize_request_for_fallback(request, model)  # its cache settings
+    return request.override(model=model, model_settings=without_extras(request.model_settings))
 
 
 def with_fitting_schema(
@@ -105,25 +109,12 @@ def with_fitting_schema(
     return request.override(tools=tools)
 
 
-def _notes(mark: Mark) -> list[AnyMessage]:
+def _reminders(mark: Mark) -> list[AnyMessage]:
     # Some providers refuse a system message that is not the first.
-    return [HumanMessage(note(mark.block), name=TOOL_NAME)] if mark.block else []
+    return [HumanMessage(reminder(mark.block), name=TOOL_NAME)] if mark.block else []
 
 
-def _with_system(request: ModelRequest[Any], block: str | None) -> ModelRequest[Any]:
-    if block is None:
-        return request
-    if (system := request.system_message) is None:
-        return request.override(system_message=SystemMessage(block))
-    content = (
-        f"{system.content}\n\n{block}"
-        if isinstance(system.content, str)
-        else [*system.content, {"type": "text", "text": block}]
-    )
-    return request.override(system_message=system.model_copy(update={"content": content}))
-
-
-def _awaits_server(messages: Sequence[AnyMessage]) -> bool:
+def awaits_server(messages: Sequence[AnyMessage]) -> bool:
     """Return whether a provider's own tool lacks its result. Only results may follow its call."""
     waiting: set[object] = set()
     for message in messages:

@@ -71,7 +71,7 @@ def with_emotions(
     if adapter.has_tool:
         changes["tools"].append(FunctionTool(TOOL_NAME, *adapter.tool(strict=True), call))
         changes["tool_use_behavior"] = _without_our_tool(agent.tool_use_behavior)
-    if hooks.in_system:
+    if adapter.in_system:
         changes["instructions"] = instructions
     # A name is resolved by the run's provider, which no hook is shown. If we resolved it to watch
     # the model, a run with a provider of its own would send its prompts to the wrong place.

@@ -16,8 +16,11 @@ from agents import (
 )
 from agents.items import TResponseStreamEvent
 
+from affect._util import warn_once
+from affect.integrations._shared.adapter import without_extras
 from affect.integrations.openai_agents._runs import OnFailure, Request, now, reporting_failure
 
+_OPENAI = (OpenAIResponsesModel, OpenAIChatCompletionsModel)
 _FAILED_EVENTS = ("error", "response.error", "response.failed", "response.incomplete")
 
 
@@ -77,7 +80,7 @@ class ObservedModel:
         """Return the model, instructions and settings that this request should really have."""
         if (request := self._requests.get(id(input))) is None:
             return self._wrapped, system, settings
-        if (wanted := request.block_wanted) and wanted != request.block_in_instructions:
+        if (wanted := request.decision.system) and wanted != request.block_in_instructions:
             if request.block_in_instructions:
                 system = (system or "").replace(request.block_in_instructions, wanted)
             else:
@@ -87,8 +90,23 @@ class ObservedModel:
             request.run.tool_choice = settings.tool_choice
         elif request.run.tool_choice is not None:
             settings = dataclasses.replace(settings, tool_choice=request.run.tool_choice)
-        escalated = self._escalate_to if request.escalates else None
-        return escalated or self._wrapped, system, settings
+        if self._escalate_to is None or not request.decision.escalate:
+            return self._wrapped, system, settings
+        first, second = _client_of(self._wrapped), _client_of(self._escalate_to)
+        is_same_server = first and second and first.base_url == second.base_url
+        has_same_history = is_same_server and first.api_key == second.api_key
+        if request.is_on_server and not (
+            has_same_history and isinstance(self._escalate_to, OpenAIResponsesModel)
+        ):
+            warn_once(
+                "not escalating: the server keeps this conversation, so escalate_to must be an "
+                "OpenAIResponsesModel with the same address and API key"
+            )
+            return self._wrapped, system, settings
+        if not is_same_server:
+            fields = {f.name: getattr(settings, f.name) for f in dataclasses.fields(settings)}
+            settings = type(settings)(**without_extras(fields))
+        return self._escalate_to, system, settings
 
     def _attempt(self, model: Model, input: object) -> tuple[OnFailure, float]:
         """Return a function that reports this attempt's failure, and when the attempt started."""
@@ -104,13 +122,17 @@ class ObservedModel:
         return report_failure, request.started
 
 
+def _client_of(model: Model) -> Any:
+    return model._client if isinstance(model, _OPENAI) else None
+
+
 def model_name(model: Model) -> str:
     name = getattr(model, "model", None)  # a convention of the SDK's, not part of `Model`
     if not isinstance(name, str):
         name = "unknown"
     if "/" in name:
         return name
-    if isinstance(model, OpenAIResponsesModel | OpenAIChatCompletionsModel):
+    if isinstance(model, _OPENAI):
         return f"openai/{name}"
     return f"{type(model).__name__}/{name}"
 

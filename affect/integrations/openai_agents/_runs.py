@@ -1,19 +1,92 @@
-"""The records that the adapter's hooks and its model wrapper share."""
+"""A run of the Agents SDK, and the records that the adapter's hooks and model wrapper share."""
 
 import asyncio
+import inspect
+import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any
-from uuid import uuid4
+from typing import Any, Literal, NamedTuple
 
 import attrs
-from agents import TResponseInputItem
+from agents import (
+    AgentsException,
+    ItemHelpers,
+    ModelResponse,
+    RunConfig,
+    RunContextWrapper,
+    get_current_trace,
+)
+from agents.usage import _span_usage_scopes
 from openai.types.responses import ResponseFunctionToolCall
 
+from affect import Loop, Stuck
 from affect.integrations import Host
-from affect.integrations.openai_agents._notes import Conversation
+from affect.integrations._shared.adapter import Adapter, Decision, Run
+from affect.integrations._shared.calls import is_in_a_tool
+from affect.integrations.openai_agents._messages import Reminders
 
 OnFailure = Callable[[BaseException | None], Awaitable[object]]
+
+
+class Conversation(NamedTuple):
+    """A run's conversation, and the argument of `Runner.run` by which another keeps its history."""
+
+    id: str | None = None
+    kept_by: Literal["session", "conversation_id", "previous_response_id"] | None = None
+
+
+def find_conversation() -> dict[RunContextWrapper[Any], Conversation]:
+    """Return the calling runner's context and conversation, or nothing if none is calling.
+
+    No hook is shown the run's arguments, so this reads them from the runner's frame. Call it before
+    the hook's coroutine starts: that runs in a task of its own.
+    """
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if "server_conversation_tracker" in frame.f_code.co_varnames:
+            turn = frame.f_locals
+            context, group = turn["context_wrapper"], group_of(turn["run_config"])
+            if (server := turn["server_conversation_tracker"]) and server.conversation_id:
+                return {context: Conversation(group or server.conversation_id, "conversation_id")}
+            if server:
+                return {context: Conversation(group, "previous_response_id")}
+            if (session := turn["session"]) is not None:
+                return {context: Conversation(group or session.session_id, "session")}
+            return {context: Conversation(group)}
+    return {}
+
+
+def group_of(config: RunConfig | None) -> str | None:
+    return (config and config.group_id) or getattr(get_current_trace(), "group_id", None)
+
+
+class RunStuck(Stuck, AgentsException):
+    """Its `history` is the input that resumes the run, with the run's other arguments unchanged."""
+
+    def __init__(self, loop: Loop, history: Any = None, kept_by: str | None = None) -> None:
+        self._kept_by = kept_by
+        super().__init__(loop, [] if kept_by == "session" else history)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        # The runner sets `run_data` as the run ends. The same `previous_response_id` leads back to
+        # where the run began, so the history is all of the run, not just what was left unsent.
+        if name == "run_data" and value and self._kept_by == "previous_response_id":
+            new = [item for item in value.new_items if item.type != "tool_approval_item"]
+            self.history = ItemHelpers.input_to_new_input_list(value.input)
+            self.history += [item.to_input_item() for item in new]
+
+
+class AgentRun(Run):
+    """It outlasts its context, which a pause for approval replaces."""
+
+    def __init__(self, adapter: Adapter[Any, Any], conversation: str | None) -> None:
+        # Each run adds one scope. Nothing public tells of a calling agent that has no affect.
+        is_subagent = is_in_a_tool() or len(_span_usage_scopes.get()) > 1
+        # An agent that is used as a tool has its caller's group, but a session of its own.
+        super().__init__(adapter, None if is_subagent else conversation, is_subagent=is_subagent)
+        self.tool_choice: Any = None  # the first request's, while only our tool has been called
+        self.batch = ""  # of the latest response
+        self.unstarted: dict[str, ResponseFunctionToolCall] = {}  # its calls, by their id
 
 
 def now() -> float:
@@ -21,37 +94,30 @@ def now() -> float:
 
 
 @attrs.define(eq=False)
-class Run:
-    """One run of one agent. It outlasts its context, which a pause for approval replaces."""
-
-    session: str = attrs.Factory(lambda: uuid4().hex)
-    is_subagent: bool = False
-    is_prompted: bool = False  # by a person
-    tool_choice: Any = None  # the first request's, for as long as only our tool has been called
-    batch: str = ""  # of the latest response
-    unstarted: dict[str, ResponseFunctionToolCall] = attrs.Factory(dict)  # its calls, by their id
-
-
-@attrs.define(eq=False)
 class Request:
     """A run's latest model request."""
 
-    run: Run
+    run: AgentRun
     host: Host
-    conversation: Conversation
-    sent: list[TResponseInputItem]  # held, so that no other list gets its `id`
+    reminders: Reminders
+    sent: list[Any]  # held, so that no other list gets its `id`
+    decision: Decision
+    is_on_server: bool  # whether the provider keeps the history
     block_in_instructions: str | None
-    block_wanted: str | None = None  # there instead, if it is pinned or has changed since
-    escalates: bool = False
     model: str | None = None
     started: float = attrs.Factory(now)
 
+    def answered(self, response: ModelResponse) -> None:
+        if self.model is not None:
+            self.host.observe(model=self.model, ok=True)
+        self.reminders.answered(response)
+
 
 @attrs.define(eq=False)
-class Call:
+class ToolCall:
     """A call of a function tool."""
 
-    run: Run
+    run: AgentRun
     batch: str
     started: float = attrs.Factory(now)
     on_end: Callable[[], Awaitable[object]] | None = None

@@ -4,15 +4,22 @@ import copy
 import traceback
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
-from uuid import uuid4
+from functools import partial
+from typing import Any, Unpack, cast
 
 from affect import Emotions, Stuck
 from affect._util import needs
 from affect.integrations import Host
-from affect.integrations._shared.adapter import TOOL_NAME, Adapter, AdapterOptions, alisten
+from affect.integrations._shared.adapter import (
+    TOOL_NAME,
+    Adapter,
+    AdapterOptions,
+    Decision,
+    Run,
+    without_extras,
+)
 from affect.integrations._shared.calls import error_output, is_in_a_tool, parse_arguments
-from affect.integrations._shared.notes import Notebook, checks_prefix
+from affect.integrations._shared.reminders import Marks, checks_prefix
 
 with needs("pydantic-ai"):
     from pydantic import ValidationError
@@ -29,14 +36,13 @@ with needs("pydantic-ai"):
         WrapToolValidateHandler,
     )
     from pydantic_ai.direct import model_request
-    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai.exceptions import RetryModelRequest, ToolFailed
     from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart
     from pydantic_ai.models import Model, ModelRequestContext, StreamedResponse
     from pydantic_ai.tools import AgentDepsT
     from pydantic_ai.toolsets import AbstractToolset, CombinedToolset, FunctionToolset
 
-    from affect.integrations.pydantic_ai._messages import Inbox
-    from affect.integrations.pydantic_ai._notes import Conversation, add_instruction
+    from affect.integrations.pydantic_ai._messages import Inbox, Reminders, awaits_server
     from affect.integrations.pydantic_ai._tools import NOT_FAILURES, ObservedToolset, Outcomes
 
 __all__ = ["EmotionsCapability"]
@@ -50,7 +56,7 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         emotions: An `Emotions`, or a function from the run's `RunContext` to one.
         user: A function from the `RunContext` to a name. Each user has a state of their own.
         audience: A function from the `RunContext` to the listener's name, in one shared state.
-        placement: "history" adds a note when the block changes, which keeps the prompt cached.
+        placement: "history" adds a message when the block changes, so the prompt stays cached.
             "system" ends the instructions with the block: the default for `mode="character"`.
         tool: False leaves the `emotions` tool out.
         escalate_to: A `Model` that answers while the session is stuck.
@@ -58,13 +64,13 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
     """
 
     _adapter: Adapter[RunContext[AgentDepsT], Model] = field(repr=False)
-    _notebook: Notebook = field(repr=False, compare=False)
     # These belong to the copy that serves one run.
+    _run: Run = field(repr=False, compare=False)
     _host: Host = field(repr=False, compare=False)
-    _conversation: Conversation = field(repr=False, compare=False)
+    _reminders: Reminders = field(repr=False, compare=False)
     _inbox: Inbox = field(repr=False, compare=False)
     _outcomes: Outcomes = field(repr=False, compare=False)
-    _subagent_session: str | None = field(default=None, repr=False, compare=False)
+    _escalation: Model | None = field(default=None, repr=False, compare=False)  # in this step
     _model_asked: str | None = field(default=None, repr=False, compare=False)
 
     def __init__(
@@ -74,7 +80,6 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
     ) -> None:
         self.id = TOOL_NAME
         self._adapter = Adapter(emotions, Model, _make_ask, **options)
-        self._notebook = Notebook()
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -89,33 +94,35 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
     # The run
 
     async def for_run(self, ctx: RunContext[AgentDepsT]) -> AbstractCapability[AgentDepsT]:
-        run, own_id = copy.copy(self), ctx.run_id or uuid4().hex
         caller = get_current_run_context()  # The only sign of a calling agent without affect.
-        if is_in_a_tool() or (caller is not None and caller.tool_call_id is not None):
-            run._subagent_session = own_id  # Its conversation may be its caller's.
-        run._host = self._adapter.host(ctx, run._subagent_session or ctx.conversation_id or own_id)
-        run._conversation = Conversation(run._host, self._notebook)
-        run._inbox, run._outcomes = Inbox(), Outcomes(run._host)
-        return run
+        is_subagent = is_in_a_tool() or (caller is not None and caller.tool_call_id is not None)
+        # A subagent's conversation may be its caller's.
+        conversation = ctx.run_id if is_subagent else ctx.conversation_id
+        own = copy.copy(self)
+        own._run = Run(self._adapter, conversation, is_subagent=is_subagent)
+        own._host = host = own._run.host(ctx)
+        own._reminders = Reminders(Marks(self._adapter.notebook, host, host.emotions.session))
+        own._inbox, own._outcomes = Inbox(), Outcomes(host)
+        return own
 
     async def wrap_run(
         self, ctx: RunContext[AgentDepsT], *, handler: WrapRunHandler
     ) -> AgentRunResult[Any]:
         self._outcomes.resume(ctx.messages)
-        if self._subagent_session is None:
+        if not self._run.is_subagent:
             with self._inbox.receiving(ctx):
                 return await handler()
         try:
             return await handler()
         finally:
-            if self._host.emotions.session == self._subagent_session:
-                await self._host.aend_session()
+            await self._host.aguard(partial(self._run.end, self._host))
 
     async def after_run(
         self, ctx: RunContext[AgentDepsT], *, result: AgentRunResult[Any]
     ) -> AgentRunResult[Any]:
         await self._outcomes.catch_up(result.all_messages())
-        await alisten(self._host, self._inbox.take(result.all_messages()))
+        if said := self._inbox.take(result.all_messages()):
+            await self._host.aguard(partial(self._run.listen, self._host, said))
         return result
 
     async def on_run_error(
@@ -126,7 +133,7 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         if isinstance(error, Exception) and not isinstance(error, NOT_FAILURES):
             frames = traceback.walk_tb(error.__traceback__)
             if any(isinstance(frame.f_locals.get("self"), StreamedResponse) for frame, _ in frames):
-                await self._observe_model(ok=False)
+                await self._host.aguard(partial(self._observe_model, ok=False))
         raise error
 
     # Tools
@@ -181,32 +188,42 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
     async def before_model_request(
         self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        adapter, host = self._adapter, self._host
         await self._outcomes.catch_up(ctx.messages)
-        await alisten(host, self._inbox.take(ctx.messages))
-        if adapter.options.stop and (loop := await host.amust_stop()):
-            raise Stuck(loop, list(ctx.messages))
-
-        models = [request_context.model, *filter(None, [adapter.escalate_to])]
-        if adapter.escalate_to is not None and await host.aloop():
-            request_context = replace(request_context, model=adapter.escalate_to)
-        if adapter.in_system and not checks_prefix(*(model.model_name for model in models)):
-            add_instruction(request_context, await host.ablock())
-        elif adapter.has_block:
-            block = await host.ablock()
-            await self._conversation.show(ctx, request_context, block, pin=adapter.in_system)
+        models = filter(None, [request_context.model, self._adapter.escalate_to])
+        decide = partial(
+            self._run.before_request,
+            self._host,
+            self._inbox.take(ctx.messages),
+            partial(self._reminders.replay, request_context),
+            is_fixed=checks_prefix(*(model.model_name for model in models)),
+            hold=awaits_server(request_context.messages),
+        )
+        decision = await self._host.aguard(decide) or Decision()
+        if decision.stop:
+            raise Stuck(decision.stop, list(ctx.messages))
+        self._reminders.show(ctx, request_context, decision)
+        self._escalation = self._adapter.escalate_to if decision.escalate else None
         return request_context
 
     async def prepare_model_request(
         self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        self._model_asked = f"{request_context.model.system}/{request_context.model.model_name}"
+        model = request_context.model
+        escalation, self._escalation = self._escalation, None
+        if escalation is not None and escalation is not model:
+            # A model that is swapped in would get the settings that were built for the first one.
+            raise RetryModelRequest(escalation)
+        if model is self._adapter.escalate_to and not _share_a_server(model, ctx.model):
+            settings = without_extras(dict(request_context.model_settings or {}))
+            request_context = replace(request_context, model_settings=cast(Any, settings))
+        self._model_asked = f"{model.system}/{model.model_name}"
         return request_context
 
     async def on_model_request_error(
         self, ctx: RunContext[AgentDepsT], *, request_context: ModelRequestContext, error: Exception
     ) -> ModelResponse:
-        await self._observe_model(ok=None if isinstance(error, NOT_FAILURES) else False)
+        ok = None if isinstance(error, NOT_FAILURES) else False
+        await self._host.aguard(partial(self._observe_model, ok=ok))
         raise error
 
     async def after_model_request(
@@ -216,16 +233,23 @@ class EmotionsCapability(AbstractCapability[AgentDepsT]):
         request_context: ModelRequestContext,
         response: ModelResponse,
     ) -> ModelResponse:
+        def record() -> None:
+            self._observe_model(ok=True if response.state == "complete" else None)
+            self._reminders.answered(response)
+
         self._outcomes.expect(response, request_context.model_request_parameters)
-        await self._conversation.answered(response)
-        await self._observe_model(ok=True if response.state == "complete" else None)
+        await self._host.aguard(record)
         return response
 
-    async def _observe_model(self, *, ok: bool | None) -> None:
+    def _observe_model(self, *, ok: bool | None) -> None:
         """Record one outcome for each attempt: another capability's stand-in is no recovery."""
         model, self._model_asked = self._model_asked, None
         if model is not None and ok is not None:
-            await self._host.aobserve(model=model, ok=ok)
+            self._host.observe(model=model, ok=ok)
+
+
+def _share_a_server(one: Model, other: Any) -> bool:
+    return one is other or (one.base_url is not None and one.base_url == other.base_url)
 
 
 def _make_ask(model: Model) -> Callable[[str], Awaitable[str]]:

@@ -38,8 +38,8 @@ class Outcomes:
     """
 
     def __init__(self, host: Host) -> None:
-        self._host = host
-        self._batch = uuid4().hex
+        self.host = host
+        self.batch = uuid4().hex
         self._unobserved: dict[str, ToolCallPart] = {}
         self._offered: set[str] = set()
         # Where a success in the history is a tool's own, rather than a capability's stand-in.
@@ -54,7 +54,7 @@ class Outcomes:
 
     def expect(self, response: ModelResponse, offer: ModelRequestParameters) -> None:
         """Expect the results of a response's calls, which are judged as one batch."""
-        self._batch = uuid4().hex
+        self.batch = uuid4().hex
         self._unobserved = {call.tool_call_id: call for call in response.tool_calls}
         self._offered = {tool.name for tool in (*offer.function_tools, *offer.output_tools)}
         self._counts_success |= {t.name for t in offer.function_tools if t.kind == "external"}
@@ -67,7 +67,7 @@ class Outcomes:
 
     async def observe(self, call_id: str | None, **outcome: Any) -> None:
         self.ignore(call_id)
-        await self._host.aobserve(**outcome, batch=self._batch)
+        await self.host.aobserve(**outcome, batch=self.batch)
 
     async def catch_up(self, history: Sequence[ModelMessage]) -> None:
         """Observe the calls whose results are only in the history."""
@@ -109,16 +109,20 @@ class ObservedToolset(WrapperToolset[AgentDepsT]):
         ctx: RunContext[AgentDepsT],
         tool: ToolsetTool[AgentDepsT],
     ) -> Any:
-        call: dict[str, Any] = {"call_id": ctx.tool_call_id, "tool": name, "arguments": tool_args}
+        async def observe(ok: bool, output: object) -> None:
+            self.outcomes.ignore(ctx.tool_call_id)
+            call = {"tool": name, "arguments": tool_args, "batch": self.outcomes.batch}
+            await self.outcomes.host.aguard(lambda: record(call | {"ok": ok, "output": output}))
+
         try:
-            with running_a_tool():
+            with running_a_tool(self.outcomes.host) as record:
                 result = await super().call_tool(name, tool_args, ctx, tool)
         except NOT_FAILURES as pause:
             if isinstance(pause, CallDeferred):
                 self.outcomes.defer(name)
             raise
         except Exception as error:
-            await self.outcomes.observe(**call, ok=False, output=error_output(error))
+            await observe(False, error_output(error))
             raise
-        await self.outcomes.observe(**call, ok=True, output=result_output(result))
+        await observe(True, result_output(result))
         return result

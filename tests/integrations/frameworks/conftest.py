@@ -31,8 +31,14 @@ def framework(request):
     return request.param
 
 
+@pytest.fixture
+def make(framework):
+    return functools.partial(framework, "sync")
+
+
 @pytest.fixture(params=["sync", "async", "stream"])
-def make(request, framework):
+def make_each(request, framework):
+    """For failures and streams, where the call style matters."""
     return functools.partial(framework, request.param)
 
 

@@ -66,16 +66,21 @@ def require_sayable(arguments, schema):
 
 
 class Provider:
-    """`requests` has each accepted body, `refusals` each 400, and `seen` what the model read."""
+    """`requests` has each accepted body, `refusals` each 400, and `seen` what the model read.
+
+    `received` has all that came: each request's path, headers and body.
+    """
 
     def __init__(self):
         self.script, self.requests, self.refusals, self.seen = [], [], [], []
+        self.received = []
         self._ids, self._stored = itertools.count(), {}
         provider = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                provider.received.append(f"{self.path} {self.headers} {body}")
                 status, answer = provider.answer(self.path.partition("?")[0], body)
                 data = json.dumps(answer).encode()
                 self.send_response(status)
@@ -159,7 +164,16 @@ class Provider:
 
     def responses(self, body):
         """OpenAI's Responses. For Claude it is a gateway, which gathers all system messages."""
-        items = [*self._stored.get(body.get("previous_response_id"), ()), *body["input"]]
+        previous = body.get("previous_response_id")
+        require(previous is None or previous in self._stored, "previous response not found")
+        items = [*self._stored.get(previous or body.get("conversation"), ()), *body["input"]]
+        ids = [item["id"] for item in items if "id" in item]
+        require(len(ids) == len(set(ids)), "duplicate item found")
+        calls, results = (
+            {item["call_id"] for item in items if item.get("type") == kind}
+            for kind in ("function_call", "function_call_output")
+        )
+        require(calls == results, "each function call needs its output, and each output its call")
         system = [body.get("instructions"), *(i for i in items if i.get("role") == "system")]
         head = (system, body.get("tools")) if body["model"] == BOUND else None
         said = []
@@ -184,7 +198,7 @@ class Provider:
                 text = {"type": "output_text", "text": part, "annotations": []}
                 message = {"role": "assistant", "status": "completed", "content": [text]}
                 output += [{"type": "message", "id": f"msg_{n}"} | message]
-        self._stored[f"resp_{n}"] = items + output
+        self._stored[f"resp_{n}"] = self._stored[body.get("conversation") or ""] = items + output
         return {
             "id": f"resp_{n}",
             "object": "response",

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextlib import closing
 
 import agents
 import pytest
@@ -51,13 +52,12 @@ def search(words: str) -> str:
 
 
 def test_a_judges_yes_sounds_the_alarm_and_is_none_of_the_agents_calls(
-    make, framework, emotions, output
+    make_each, framework, emotions
 ):
     asked = []
     judge = framework.make_model(lambda request: asked.append(request) or YES, "judge")
-    agent = make(emotions, [search], judge=judge, output=output)
-    step, result = ending(agent)
-    assert agent.run(*reworded(6), step) == result
+    agent = make_each(emotions, [search], judge=judge)
+    assert agent.run(*reworded(6), "done") == "done"
     assert len(asked) == 1 and "retry config file" in str(asked[0].messages) and not asked[0].tools
     assert "change_approach" in str(agent.requests[-1].blocks)
     assert YES not in f"{agent.history} {getattr(agent, 'streamed', '')}"
@@ -142,7 +142,7 @@ def test_no_callback_or_stream_of_a_graph_sees_the_judge(emotions, kind):
 # Escalation
 
 
-def test_another_model_answers_while_the_session_is_stuck(make, framework, emotions, output):
+def test_another_model_answers_while_the_session_is_stuck(make_each, framework, emotions):
     escalated = []
 
     def play(request):
@@ -150,9 +150,8 @@ def test_another_model_answers_while_the_session_is_stuck(make, framework, emoti
         return agent.step(request)
 
     strong = framework.make_model(play, "strong")
-    agent = make(emotions, [flaky(4)], escalate_to=strong, output=output)
-    step, result = ending(agent)
-    assert agent.run(*builds(5), step) == result
+    agent = make_each(emotions, [flaky(4)], escalate_to=strong)
+    assert agent.run(*builds(5), "done") == "done"
     assert escalated == [3, 4]
     assert all(later.extends(agent.requests[2]) for later in agent.requests[3:])
 
@@ -209,8 +208,8 @@ def test_a_model_given_by_name_cannot_be_escalated_from(emotions):
 # Stopping
 
 
-def test_one_more_repeat_ends_the_run_with_a_history_that_resumes(make, emotions, output):
-    agent = make(emotions, [flaky(7)], stop=True, output=output)
+def test_one_more_repeat_ends_the_run_with_a_history_that_resumes(make_each, emotions, output):
+    agent = make_each(emotions, [flaky(7)], stop=True, output=output)
     with pytest.raises(affect.Stuck) as caught:
         agent.run(*builds(20), thread="chat")
     loop, stopped = caught.value.loop, agent.requests[-1]
@@ -266,23 +265,24 @@ def test_retry_and_fallback_middleware_do_not_undo_a_stop(emotions):
 
 
 @pytest.mark.parametrize("streamed", [False, True])
-def test_a_stopped_run_has_saved_its_session_and_has_its_run_data(emotions, streamed):
-    driver, session = (
-        OpenAIAgents("async", emotions, [flaky(99)], stop=True),
-        agents.SQLiteSession("a"),
-    )
-    driver.scripts["Go."] = builds(20)
+def test_resuming_with_a_session_stores_each_item_once_and_in_order(emotions, streamed):
+    driver = OpenAIAgents("async", emotions, [flaky(7)], stop=True)
+    calls = builds(8)
+    driver.scripts["Go."] = [*calls, "done"]
 
-    async def run():
+    async def run(input):
         if not streamed:
-            await agents.Runner.run(driver.agent, "Go.", session=session)
-        async for _ in agents.Runner.run_streamed(
-            driver.agent, "Go.", session=session
-        ).stream_events():
-            pass
+            return await agents.Runner.run(driver.agent, input, session=session)
+        result = agents.Runner.run_streamed(driver.agent, input, session=session)
+        return [event async for event in result.stream_events()]
 
-    with pytest.raises(affect.Stuck) as caught:
-        asyncio.run(run())
-    assert asyncio.run(session.get_items()) == caught.value.history
-    assert len(caught.value.run_data.raw_responses) == 7
-    session.close()
+    with closing(agents.SQLiteSession("a")) as session:
+        with pytest.raises(affect.Stuck) as caught:
+            asyncio.run(run("Go."))
+        stopped = driver.requests[-1]
+        assert len(caught.value.run_data.raw_responses) == 7
+        asyncio.run(run(caught.value.history))
+        stored = [item.get("call_id") or item["role"] for item in asyncio.run(session.get_items())]
+    assert stored == ["user", *(call.id for call in calls for _ in range(2)), "assistant"]
+    assert driver.requests[-1].extends(stopped)
+    assert outcomes(emotions) == [("tool", "build", 7, False)]

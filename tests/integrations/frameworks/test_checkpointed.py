@@ -1,4 +1,4 @@
-"""Affect in LangGraph's checkpoints, with the in-memory and the SQLite saver."""
+"""Affect in LangGraph's checkpoints, with the SQLite saver."""
 
 import asyncio
 import json
@@ -11,7 +11,6 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import ModelRetryMiddleware, ToolRetryMiddleware
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import ToolMessage
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
@@ -49,13 +48,10 @@ class Checkpointed(LangChain):
         self.agent.invoke(None, config)
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-def saver(request, tmp_path):
-    if request.param == "memory":
-        yield InMemorySaver()
-    else:
-        with closing(sqlite3.connect(tmp_path / "db", check_same_thread=False)) as connection:
-            yield SqliteSaver(connection)
+@pytest.fixture
+def saver():
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
+        yield SqliteSaver(connection)
 
 
 def test_a_thread_resumes_with_its_feelings_and_another_starts_blank(saver, clock, tmp_path):

@@ -70,8 +70,8 @@ def acts(emotions):
     return [episode.act for episode in emotions.state().episodes]
 
 
-def test_each_message_is_heard_once_and_before_its_reply(make, framework, emotions, heard):
-    agent = make(emotions, [flaky(0)], hear=heard, mode="character", user=framework.user)
+def test_each_message_is_heard_once_and_before_its_reply(make_each, framework, emotions, heard):
+    agent = make_each(emotions, [flaky(0)], hear=heard, mode="character", user=framework.user)
     agent.run(*builds(2), "Hello.", say="Hi.", user="ann")
     agent.run("Ouch.", say=INSULT, user="ann", history=agent.history)
     ann = emotions.user("ann")
@@ -99,10 +99,10 @@ def test_the_local_reader(framework, emotions, local_model):
     assert acts(emotions) == ["insult"]
 
 
-def test_the_frameworks_model_can_be_the_reader(make, framework, emotions):
+def test_the_frameworks_model_can_be_the_reader(make_each, framework, emotions):
     asked = []
     reader = framework.make_model(lambda request: asked.append(request) or "insult 0.9", "reader")
-    agent = make(emotions, hear=reader)
+    agent = make_each(emotions, hear=reader)
     assert agent.run("Ouch.", say="Tas de ferraille !") == "Ouch."
     assert len(asked) == 1 and "ferraille" in str(asked[0].messages)
     assert acts(emotions) == ["insult"]

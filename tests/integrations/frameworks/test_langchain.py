@@ -41,7 +41,7 @@ def custom(emotions, *middleware, tools=(), style="sync", placement="history", *
     return driver
 
 
-def test_notes_stay_out_of_the_graphs_messages_and_its_stream(emotions):
+def test_reminders_stay_out_of_the_graphs_messages_and_its_stream(emotions):
     driver = LangChain("stream", emotions)
     driver.run(feel(), "done")
     messages = driver.agent.get_state(driver.config).values["messages"]
@@ -61,7 +61,7 @@ def test_a_checkpoint_keeps_the_prefix_for_a_new_middleware(emotions):
     assert len(second.requests[0].blocks) == 2
 
 
-def test_an_agent_is_not_shown_the_notes_of_another_in_the_same_messages(emotions):
+def test_an_agent_is_not_shown_the_reminders_of_another_in_the_same_messages(emotions):
     other = Emotions("other", store=emotions.store)
     first, second = LangChain("sync", emotions), LangChain("sync", other)
     first.run(feel(), "done")

@@ -32,7 +32,8 @@ from openai import AsyncOpenAI, InternalServerError
 from openai.types.responses import ResponseErrorEvent
 
 from affect import Emotions, InvalidInput
-from affect.integrations._shared import recent
+from affect._util.recent import Recent
+from affect.integrations._shared import reminders
 from affect.integrations.openai_agents import with_emotions
 from tests.integrations.frameworks.drivers import (
     Call,
@@ -268,7 +269,7 @@ def test_a_made_up_tool_is_in_the_next_system_prompt(emotions):
 # Histories
 
 
-def test_a_session_keeps_the_prefix_and_holds_no_notes(emotions):
+def test_a_session_keeps_the_prefix_and_holds_no_reminders(emotions):
     driver, session = custom(emotions), SQLiteSession("one")
     run(driver, feel(), "done", session=session)
     run(driver, "done", session=session)
@@ -279,7 +280,7 @@ def test_a_session_keeps_the_prefix_and_holds_no_notes(emotions):
 
 
 def test_a_conversation_that_is_no_longer_remembered_gets_the_current_block(monkeypatch):
-    monkeypatch.setattr(recent, "_LIMIT", 2)
+    monkeypatch.setattr(reminders, "Recent", lambda: Recent(2))
     emotions = Emotions("tester", store=FourMethods())
     driver = custom(emotions)
     driver.run(feel(), "done")
@@ -289,7 +290,7 @@ def test_a_conversation_that_is_no_longer_remembered_gets_the_current_block(monk
     assert driver.requests[-1].blocks == [emotions.prompt_block()]
 
 
-def test_a_history_that_the_server_keeps_gets_a_note_only_on_a_change(emotions):
+def test_a_history_that_the_server_keeps_gets_a_reminder_only_on_a_change(emotions):
     driver = custom(emotions, tools=[function_tool(flaky(0))])
     driver.scripts["Task for None."] = [feel(), Call("build"), "done"]
     run(driver, Call("build"), auto_previous_response_id=True)

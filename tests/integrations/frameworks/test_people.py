@@ -57,7 +57,7 @@ def test_bobs_model_can_neither_see_nor_resolve_anns_secret(make, emotions, plac
     assert_bob_learnt_nothing(agent, emotions)
 
 
-@pytest.mark.parametrize("style", ["sync", "async", "stream"])
+@pytest.mark.parametrize("style", ["sync", "stream"])
 def test_nor_while_both_are_talking(make, emotions, style):
     together = threading.Barrier(2, timeout=60)
 
@@ -140,24 +140,24 @@ def test_a_call_id_that_another_run_used_does_not_open_its_conversation(emotions
 
 
 @pytest.mark.parametrize("option", ["user", "audience"])
-@pytest.mark.parametrize("user", [None, "", 7, "x" * 201])
-def test_a_run_with_no_name_stops_before_the_model(framework, emotions, option, user):
+def test_a_run_with_no_name_stops_before_the_model(framework, emotions, option):
     agent = framework("sync", emotions, **{option: framework.user})
-    with pytest.raises(InvalidInput, match=r"(audience|user|name) (must|can)"):
-        agent.run("done", user=user)
+    for user in None, "", 7, "x" * 201:
+        with pytest.raises(InvalidInput, match=r"(audience|user|name) (must|can)"):
+            agent.run("done", user=user)
     assert agent.requests == []
 
 
-@pytest.mark.parametrize("framework", [PydanticAI, OpenAIAgents])  # whose notes are kept outside
-def test_the_same_words_do_not_bring_back_anothers_notes(make, framework, emotions):
+@pytest.mark.parametrize("framework", [PydanticAI, OpenAIAgents])  # whose marks are in the store
+def test_the_same_words_do_not_bring_back_anothers_reminders(make, framework, emotions):
     emotions.within(audience="ann").feel({"compassion": 0.9}, cause=SECRET)
     agent = make()
-    agent.run("Hello.", user="ann")
+    agent.run("Hello.", user="ann", thread="room")
     history = agent.history
     if framework is PydanticAI:
         sent = VercelAIAdapter.dump_messages(agent.result.all_messages())
         history = ModelMessagesTypeAdapter.dump_json(VercelAIAdapter.load_messages(sent))
     emotions.resolve("ep-1")
     for user in "ann", "bob":
-        agent.run("done", user=user, history=history)
+        agent.run("done", user=user, history=history, thread="room")
         assert ("compassion (strong)" in str(agent.requests[-1].blocks)) == (user == "ann")

@@ -190,7 +190,7 @@ def test_a_capability_given_to_one_run_replaces_the_agents(emotions):
     assert (len(outcomes(emotions)), len(outcomes(other))) == (0, 1)
 
 
-def test_on_the_wire_the_note_is_a_message_of_its_own(emotions):
+def test_on_the_wire_the_reminder_is_a_message_of_its_own(emotions):
     sent = []
 
     def answer(request):

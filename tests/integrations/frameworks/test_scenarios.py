@@ -41,8 +41,8 @@ def assert_each_extends_the_last(requests):
 # The tool
 
 
-def test_the_model_errs_and_mends_its_call(make, emotions):
-    agent = make(emotions)
+def test_the_model_errs_and_mends_its_call(make_each, emotions):
+    agent = make_each(emotions)
     assert agent.run(feel(intensity=8), feel(), "done") == "done"
     refusal, answer = agent.requests[-1].results
     assert "intensity" in refusal and "8" in refusal
@@ -78,8 +78,8 @@ def test_the_model_is_offered_every_argument(make, emotions):
 # Outcomes
 
 
-def test_three_failures_suggest_a_change_and_a_success_resolves_them(make, emotions):
-    agent = make(emotions, [flaky(3)])
+def test_three_failures_suggest_a_change_and_a_success_resolves_them(make_each, emotions):
+    agent = make_each(emotions, [flaky(3)])
     agent.run(*builds(4), "done")
     suggested = ["change_approach" in request.blocks[-1] for request in agent.requests]
     assert suggested == [False, False, False, True, False]
@@ -102,8 +102,8 @@ def test_bad_arguments_are_a_failure_of_that_tool(make, emotions):
     assert outcomes(emotions) == [("tool", "fetch", 1, True)]
 
 
-def test_calls_to_a_made_up_tool_are_failures_and_its_name_is_not_stored(make, emotions):
-    agent = make(emotions, retries=9)
+def test_calls_to_a_made_up_tool_are_failures_and_its_name_is_not_stored(make_each, emotions):
+    agent = make_each(emotions, retries=9)
     assert agent.run(*(Call(MARKER, {"page": 1}) for _ in range(7)), "done") == "done"
     assert outcomes(emotions) == [("tool", "unknown tool", 7, True)]
     assert "stop_and_report" in agent.requests[-1].blocks[-1]
@@ -145,8 +145,8 @@ def test_an_exempt_tool_is_not_appraised(make, emotions):
     assert outcomes(emotions) == []
 
 
-def test_a_model_error_is_recorded_and_passes_through(make, emotions):
-    agent, error = make(emotions), ConnectionError("overloaded")
+def test_a_model_error_is_recorded_and_passes_through(make_each, emotions):
+    agent, error = make_each(emotions), ConnectionError("overloaded")
     with pytest.raises(ConnectionError) as caught:
         agent.run(error)
     assert caught.value is error
@@ -159,10 +159,10 @@ def test_a_model_error_is_recorded_and_passes_through(make, emotions):
     assert [is_open for *_, is_open in outcomes(emotions)] == [False, False]
 
 
-def test_a_tool_error_that_ends_the_run_is_recorded_and_passes_through(make, emotions):
+def test_a_tool_error_that_ends_the_run_is_recorded_and_passes_through(make_each, emotions):
     error = KeyError("gone")
     with pytest.raises(Exception, match="gone") as caught:
-        make(emotions, [flaky(1, error)], fatal=True).run(Call("build"))
+        make_each(emotions, [flaky(1, error)], fatal=True).run(Call("build"))
     assert error in (caught.value, caught.value.__cause__)  # the Agents SDK wraps it
     assert outcomes(emotions) == [("tool", "build", 1, True)]
 
@@ -237,9 +237,9 @@ def test_an_unchanged_block_is_sent_once_and_not_as_the_users_words(make, emotio
     agent = make(emotions, [flaky(0)])
     agent.run(*builds(3), "done")
     assert agent.requests[-1].blocks == [emotions.prompt_block()]
-    prompt, (_, note) = agent.requests[0].messages
+    prompt, (_, reminder) = agent.requests[0].messages
     assert prompt == ("user", "Task for None.")
-    assert "not from the user" in note
+    assert "not from the user" in reminder
 
 
 def test_a_block_that_returns_to_an_earlier_value_is_sent_again(make, emotions):
@@ -249,8 +249,8 @@ def test_a_block_that_returns_to_an_earlier_value_is_sent_again(make, emotions):
     assert first == third != second
 
 
-def test_a_history_carried_to_the_next_run_keeps_its_prefix(make, emotions):
-    agent = make(emotions, [flaky(1)])
+def test_a_history_carried_to_the_next_run_keeps_its_prefix(make_each, emotions):
+    agent = make_each(emotions, [flaky(1)])
     agent.run(feel(), *builds(2), "done")
     sent = len(agent.requests[-1].blocks)
     agent.run("again", history=agent.history)
@@ -336,8 +336,8 @@ def test_without_the_tool_the_rest_goes_on_and_its_name_is_free(make, emotions):
 # Many users
 
 
-@pytest.mark.parametrize("placement", ["history", "system"])
-def test_concurrent_runs_keep_their_users_apart(make, framework, placement):
+@pytest.mark.parametrize(("style", "placement"), [("sync", "history"), ("stream", "system")])
+def test_concurrent_runs_keep_their_users_apart(framework, style, placement):
     store = MemoryStore()
     together = threading.Barrier(2, timeout=30)
 
@@ -359,7 +359,9 @@ def test_concurrent_runs_keep_their_users_apart(make, framework, placement):
         runs = script("ann", "pride", "done"), script("bob", "sadness", ConnectionError())
         return await asyncio.gather(*runs, return_exceptions=True)
 
-    agent = make(lambda context: of(framework.user(context)), [build], placement=placement)
+    agent = framework(
+        style, lambda context: of(framework.user(context)), [build], placement=placement
+    )
     done, error = asyncio.run(both())
     assert done == "done" and isinstance(error, ConnectionError)
     assert [cause for _, cause, *_ in outcomes(of("ann"))] == ["build", "secret of ann"]
@@ -378,11 +380,11 @@ def test_a_function_that_picks_no_emotions_stops_the_run(make):
 # Faults
 
 
-@pytest.mark.parametrize("placement", ["history", "system"])
-def test_a_store_fault_is_logged_and_the_run_goes_on(make, tmp_path, caplog, placement):
+@pytest.mark.parametrize(("style", "placement"), [("sync", "history"), ("stream", "system")])
+def test_a_store_fault_is_logged_and_the_run_goes_on(framework, tmp_path, caplog, style, placement):
     (tmp_path / "taken").write_text("a file, where a directory should be")
     emotions = Emotions("tester", store=FileStore(tmp_path / "taken"))
-    agent = make(emotions, [flaky(1)], placement=placement)
+    agent = framework(style, emotions, [flaky(1)], placement=placement)
     assert agent.run(feel(), *builds(2), "done") == "done"
     refusal, *results = agent.requests[-1].results
     assert "unavailable" in refusal and str(tmp_path) not in refusal
@@ -476,9 +478,10 @@ def test_the_store_is_never_used_on_the_event_loop(make_async, placement):
         {"stop": 1},
     ],
 )
-def test_a_bad_option_is_refused_at_once(framework, emotions, options):
-    with pytest.raises(InvalidInput, match=f"^{next(iter(options))} must"):
-        framework("sync", **{"emotions": emotions} | options)
+def test_a_bad_option_is_refused_at_once(emotions, options):
+    for framework in PydanticAI, LangChain, OpenAIAgents:
+        with pytest.raises(InvalidInput, match=f"^{next(iter(options))} must"):
+            framework("sync", **{"emotions": emotions} | options)
 
 
 @pytest.mark.parametrize(

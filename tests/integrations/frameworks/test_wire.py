@@ -11,9 +11,10 @@ import openai
 import pydantic_ai
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import dynamic_prompt
+from langchain.agents.middleware import dynamic_prompt, wrap_model_call
 from langchain.agents.structured_output import ProviderStrategy
 from langchain_anthropic import ChatAnthropic
+from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.messages import messages_from_dict, messages_to_dict
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
@@ -28,12 +29,21 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.ui.ag_ui import AGUIAdapter
 from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
-from affect import Emotions
+from affect import Emotions, Stuck
+from affect._util import warn_once
 from affect.integrations.langchain import EmotionsMiddleware
 from affect.integrations.openai_agents import with_emotions
 from affect.integrations.pydantic_ai import EmotionsCapability
 from affect.stores import FileStore
-from tests.integrations.frameworks.drivers import SYSTEM, Call, FourMethods, Verdict, feel
+from tests.integrations.frameworks.drivers import (
+    SYSTEM,
+    Call,
+    FourMethods,
+    Verdict,
+    builds,
+    feel,
+    flaky,
+)
 from tests.integrations.frameworks.providers import BOUND, Provider, Search
 from tests.support import ROOT, outcomes, python
 
@@ -43,6 +53,13 @@ PLACEMENTS = pytest.mark.parametrize("placement", ["history", "system"])
 @pytest.fixture
 def provider(monkeypatch):
     monkeypatch.setattr(pydantic_ai.models, "ALLOW_MODEL_REQUESTS", True)
+    with closing(Provider()) as server:
+        yield server
+
+
+@pytest.fixture
+def other():
+    """Another provider."""
     with closing(Provider()) as server:
         yield server
 
@@ -59,19 +76,22 @@ def client(kind, url):
 # Each of these makes a new agent, as a new process would, and returns the history as JSON.
 
 
-def pydantic_turn(url, emotions, history=None, *, model=None, through=None, **options):
+def pydantic_turn(
+    url, emotions, history=None, *, model=None, through=None, chat=None, settings=None, **options
+):
     claude = AnthropicProvider(anthropic_client=client(anthropic.AsyncAnthropic, url))
     agent = pydantic_ai.Agent(
         model or AnthropicModel(BOUND, provider=claude),
         instructions=SYSTEM,
         tools=[build],
-        model_settings={"max_tokens": 1000},
+        model_settings=settings or {"max_tokens": 1000},
         capabilities=[EmotionsCapability(emotions, **options), *([] if model else [WebSearch()])],
     )
     messages = ModelMessagesTypeAdapter.validate_json(history or "[]")
     if through:
         messages = sanitize_messages(through.load_messages(through.dump_messages(messages)))
-    return agent.run_sync("Go on.", message_history=messages).all_messages_json()
+    result = agent.run_sync("Go on.", message_history=messages, conversation_id=chat)
+    return result.all_messages_json()
 
 
 def langchain_turn(url, emotions, history=None, *, model=None, prompt="Go on.", own=(), **options):
@@ -148,10 +168,10 @@ def test_claude_keeps_its_reasoning_while_a_character_changes(provider, emotions
     assert json.dumps(emotions.prompt_block(mode="character"))[1:-1] in provider.seen[-1]
 
 
-def chat_model(turn, url, name):
+def chat_model(turn, url, name, settings=None):
     sdk = client(openai.AsyncOpenAI, url)
     if turn is pydantic_turn:
-        return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk))
+        return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), settings=settings)
     if turn is langchain_turn:
         return ChatOpenAI(model=name, api_key="none", base_url=url)
     return agents.OpenAIChatCompletionsModel(name, sdk)
@@ -173,11 +193,11 @@ def test_a_history_may_pass_through_a_browser(provider, emotions, through, place
     converse(provider, emotions, pydantic_turn, through=through, placement=placement)
 
 
-def test_answers_without_ids_or_reasoning_get_their_notes_back_too(provider, emotions):
+def test_answers_without_ids_or_reasoning_get_their_reminders_back_too(provider, emotions):
     def turn(url, *arguments):
         gpt = OpenAIProvider(openai_client=client(openai.AsyncOpenAI, url))
         model = OpenAIChatModel("local", provider=gpt)
-        return pydantic_turn(url, *arguments, model=model, through=VercelAIAdapter)
+        return pydantic_turn(url, *arguments, model=model, through=VercelAIAdapter, chat="one")
 
     converse(provider, emotions, turn)
 
@@ -234,7 +254,7 @@ def test_a_store_of_four_methods_has_its_notes_kept_in_the_process(provider):
 
 
 @PLACEMENTS
-def test_claude_given_by_name_gets_notes(provider, emotions, placement):
+def test_claude_given_by_name_gets_reminders(provider, emotions, placement):
     def turn(url, *arguments):
         gateway = agents.OpenAIProvider(openai_client=client(openai.AsyncOpenAI, url))
         run = {"run_config": agents.RunConfig(model_provider=gateway)}
@@ -251,12 +271,145 @@ def test_a_history_that_the_server_keeps_gets_the_news(provider, emotions, place
     assert provider.requests[-1]["previous_response_id"]
 
 
+# Escalating and resuming
+
+KEY = "sk-FIRST-1234"
+EXTRAS = {"extra_headers": {"X-Key": KEY}, "extra_body": {"key": KEY}}
+
+
+@pytest.fixture
+def stuck(emotions):
+    """Options under which a run is stuck from its first request: a prompt would ease the alarm."""
+
+    def fail(text):
+        for _ in range(3):
+            own.observe(tool="deploy", ok=False, output="no space left")
+
+    own = emotions.within(session="own")
+    return {"emotions": own, "hear": fail}
+
+
+def escalate(turn, first, second, stuck):
+    """Give the agent a temperature and extras, as its framework would, and let it escalate."""
+    settings = EXTRAS | {"temperature": 0.25}
+
+    @wrap_model_call
+    def configure(request, handler):
+        return handler(request.override(model_settings=settings))
+
+    if turn is agents_turn:
+        extras = {"extra_query": {"key": KEY}, "extra_args": {"user": KEY}}
+        options = {"agent": {"model_settings": agents.ModelSettings(**settings, **extras)}}
+    else:
+        options = {"settings": settings} if turn is pydantic_turn else {"own": [configure]}
+    second.script = ["done"]
+    model, strong = chat_model(turn, first.url, "weak"), chat_model(turn, second.url, "strong")
+    turn(first.url, model=model, escalate_to=strong, **stuck, **options)
+    assert [(each["model"], each["temperature"]) for each in second.requests] == [("strong", 0.25)]
+    return second.received[0]
+
+
+@pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn, agents_turn])
+def test_another_server_gets_the_agents_settings_but_no_extras(provider, other, stuck, turn):
+    assert KEY not in escalate(turn, provider, other, stuck)
+
+
+@pytest.mark.parametrize("turn", [pydantic_turn, agents_turn])
+def test_the_same_server_gets_the_extras_too(provider, stuck, turn):
+    assert f"x-key: {KEY}".lower() in escalate(turn, provider, provider, stuck).lower()
+
+
+def test_each_model_has_its_own_settings_alone(provider, other, emotions):
+    theirs = {"extra_headers": {"X-Other": "sk-SECOND"}, "top_p": 0.5}
+    model = chat_model(pydantic_turn, provider.url, "weak", EXTRAS | {"max_tokens": 77})
+    strong = chat_model(pydantic_turn, other.url, "strong", theirs)
+    capability = EmotionsCapability(emotions, escalate_to=strong)
+    agent = pydantic_ai.Agent(
+        model, tools=[flaky(3, pydantic_ai.ModelRetry("no"))], retries=9, capabilities=[capability]
+    )
+    provider.script, other.script = [*builds(3), "done"], builds(1)
+    assert agent.run_sync("Go.").output == "done"
+    assert [KEY in each and "SECOND" not in each for each in provider.received] == [True] * 4
+    assert "sk-SECOND" in other.received[0] and KEY not in other.received[0]
+    assert other.requests[0].keys() - {"stream", "tool_choice"} == {
+        "model",
+        "messages",
+        "tools",
+        "top_p",
+    }
+
+
+def test_claudes_cache_settings_do_not_reach_another_provider(provider, other, stuck):
+    other.script, strong = ["done"], chat_model(langchain_turn, other.url, "strong")
+    own = [AnthropicPromptCachingMiddleware()]
+    langchain_turn(provider.url, own=own, escalate_to=strong, **stuck)
+    assert "cache_control" not in other.received[0]
+
+
+ON_THE_SERVER = pytest.mark.parametrize(
+    "kept_by", ["auto_previous_response_id", "previous_response_id", "conversation_id"]
+)
+
+
+def on_the_server(provider, kept_by, failures, emotions, **options):
+    """Return a function that runs the agent on a conversation which has had one exchange."""
+    model = agents.OpenAIResponsesModel("weak", client(openai.AsyncOpenAI, provider.url))
+    plain = agents.Agent("builder", model=model, tools=[agents.function_tool(flaky(failures))])
+    agent, arguments = with_emotions(plain, emotions, **options), {kept_by: True}
+    if kept_by != "auto_previous_response_id":
+        provider.script = ["Hello."]
+        first = asyncio.run(agents.Runner.run(plain, "Hi.", conversation_id="conv_1"))
+        arguments[kept_by] = "conv_1" if kept_by == "conversation_id" else first.last_response_id
+
+    def run(input):
+        return asyncio.run(agents.Runner.run(agent, input, **arguments)).final_output
+
+    return run
+
+
+@ON_THE_SERVER
+def test_a_stopped_run_resumes_a_conversation_that_the_server_keeps(provider, emotions, kept_by):
+    run = on_the_server(provider, kept_by, 7, emotions, stop=True)
+    provider.script = [*builds(8), "done"]
+    with pytest.raises(Stuck) as caught:
+        run("Build it.")
+    assert run(caught.value.history) == "done"
+    seen = provider.seen[-1]
+    assert (seen.count("Build it."), seen.count("function_call_output")) == (1, 8)
+    assert seen.count('"Hi."') == (kept_by != "auto_previous_response_id")
+
+
+@ON_THE_SERVER
+@pytest.mark.parametrize("api", [agents.OpenAIChatCompletionsModel, agents.OpenAIResponsesModel])
+def test_a_model_that_lacks_the_conversation_is_not_escalated_to(
+    provider, other, stuck, caplog, kept_by, api
+):
+    warn_once.cache_clear()
+    url = other.url if api is agents.OpenAIResponsesModel else provider.url
+    strong = api("strong", client(openai.AsyncOpenAI, url))
+    run = on_the_server(provider, kept_by, 9, escalate_to=strong, **stuck)
+    provider.script = [Call("build"), "done"]
+    assert run("Build it.") == "done"
+    assert {request["model"] for request in provider.requests} == {"weak"} and not other.received
+    assert caplog.text.count("the server keeps this conversation") == 1
+
+
+@ON_THE_SERVER
+def test_a_model_on_the_same_server_is_escalated_to(provider, emotions, kept_by):
+    strong = agents.OpenAIResponsesModel("strong", client(openai.AsyncOpenAI, provider.url))
+    run = on_the_server(provider, kept_by, 3, emotions, escalate_to=strong)
+    provider.script = [*builds(4), "done"]
+    assert run("Build it.") == "done"
+    assert [request["model"] for request in provider.requests[-3:]] == ["weak", "strong", "weak"]
+    assert "Build it." in provider.seen[-2]
+
+
 # Tools
 
 
 @PLACEMENTS
 @pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn])
-def test_a_note_waits_for_a_server_tools_result(provider, emotions, turn, placement):
+def test_a_reminder_waits_for_a_server_tools_result(provider, emotions, turn, placement):
     provider.script = [[Search(), feel()], Call("build"), "done"]
     turn(provider.url, emotions, placement=placement)
     assert provider.refusals == []
@@ -265,7 +418,7 @@ def test_a_note_waits_for_a_server_tools_result(provider, emotions, turn, placem
 
 
 @pytest.mark.parametrize("turn", [pydantic_turn, langchain_turn])
-def test_a_paused_turn_goes_on_without_a_note(provider, emotions, turn):
+def test_a_paused_turn_goes_on_without_a_reminder(provider, emotions, turn):
     def news():
         emotions.feel({"joy": 0.9}, cause="merged")
 

@@ -1,104 +1,89 @@
-"""The time that the plugin adds to Claude Code.
+"""The time that the plugin adds to real Claude Code.
 
     python -m benchmarks.claude_turn
 
-First each hook alone, against a Python that only imports attrs. Then two Claude Codes side by
-side, one with the plugin. Their model answers at once, so that ratio is far above a real one.
+Several Claude Codes take turns, so that all meet the same load: one without the plugin, and others
+with it. Where its server is kept from starting, each hook starts a Python of its own. The model
+answers at once. Hearing needs `affect fetch` first.
 """
 
 import argparse
-import resource
 import statistics
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
+
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from tests.integrations.claude.harness import Claude
 from tests.integrations.claude.model_server import bash
 
+BATCHES = 4
+HEARING = {"OMP_EMOTIONS_HEAR": "on", "HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
+NO_SERVER = ["--strict-mcp-config"]
+
 
 def timed(action):
-    """Milliseconds on the clock, and of the child processes' CPU."""
-
-    def now():
-        return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = now()
+    time.sleep(0.05)  # for what the last one still does after its answer
+    start = time.perf_counter()
     action()
-    return [1000 * (end - start) for start, end in zip(before, now(), strict=True)]
+    return 1000 * (time.perf_counter() - start)
 
 
 def medians(actions, rounds):
-    """The actions take turns, so that all meet the same load. The first round is a warm-up."""
-    times = [[timed(action) for action in actions.values()] for _ in range(rounds + 1)][1:]
-    columns = zip(actions, zip(*times, strict=True), strict=True)
-    return {title: list(map(statistics.median, zip(*xs, strict=True))) for title, xs in columns}
+    """Return the median milliseconds of each action. The first round is a warm-up."""
+    times = [[timed(action) for action in actions] for _ in range(rounds + 1)][1:]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
-def batch(claude, size):
-    calls = [
-        {
-            "tool_name": "Edit",
-            "tool_input": {"old_string": uuid4().hex},
-            "tool_use_id": uuid4().hex,
-            "tool_response": "<tool_use_error>" + "String to replace not found in file.\n" * 30,
-        }
-        for _ in range(size)
-    ]
-    assert "systemMessage" not in claude.hook("PostToolBatch", tool_calls=calls)
+def row(title, without, served, unserved):
+    added, otherwise = served - without, unserved - without
+    cells = [f"{ms:.0f} ms" for ms in (without, added, otherwise)]
+    print(f"| {title} | {' | '.join(cells)} | {added / otherwise:.2f}x |", flush=True)
 
 
-def hooks(claude, rounds):
-    def python(code):
-        return lambda: claude.shell(sys.executable, "-c", code)
-
-    results = medians(
-        {
-            "`import attrs`": python("import attrs"),
-            "importing what a hook needs": python("import affect.integrations.claude_code._plugin"),
-            "the hook for a prompt": lambda: claude.hook("UserPromptSubmit", prompt="Go."),
-            "the hook for a batch of 1": lambda: batch(claude, 1),
-            "the hook for a batch of 5": lambda: batch(claude, 5),
-            "the shell's hook for a call": lambda: claude.hook("PostToolUse", tool_use_id="a"),
-        },
-        rounds,
-    )
-    assert claude.emotions().state().episodes[-1].occurrences == 6 * (rounds + 1)
-    base_clock, base_cpu = results["`import attrs`"]
-    print("| | clock | ratio | CPU | ratio |\n" + "|---" * 5 + "|")
-    for title, (clock, cpu) in results.items():
-        cells = f"{clock:.0f} ms | {clock / base_clock:.2f}x | {cpu:.0f} ms | {cpu / base_cpu:.2f}x"
-        print(f"| {title} | {cells} |")
-
-
-def turns(plain, ours, rounds):
-    print("\n| | without | with | added |\n" + "|---" * 4 + "|")
-    with plain.chat() as ask_plain, ours.chat() as ask_ours:
-        for count in (0, 3):
-
-            def turn(ask, count=count):
-                return lambda: ask(*(bash(f"echo {uuid4()}") for _ in range(count)))
-
-            results = medians({"plain": turn(ask_plain), "ours": turn(ask_ours)}, rounds)
-            (without, _), (with_us, _) = results.values()
-            cells = f"{without:.0f} ms | {with_us:.0f} ms | {with_us - without:.0f} ms"
-            print(f"| a prompt with {count} batches | {cells} |")
+def work(ask):
+    ask(*(bash(f"cat {uuid4()}" if n % 2 else f"echo {uuid4()}") for n in range(BATCHES)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=20)
     rounds = parser.parse_args().rounds
+    print("| | no plugin | added | added with no server | ratio |\n" + "|---" * 5 + "|")
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        plain, ours = (stack.enter_context(Claude(directory / name)) for name in "ab")
-        for n in range(20):
-            ours.emotions().feel({"interest": 0.3}, cause=f"usual episode {n}")
-        hooks(ours.with_plugin(), rounds)
-        turns(plain, ours, max(rounds // 3, 1))
+        plain, *ours = (stack.enter_context(Claude(directory / name)) for name in "abc")
+        for claude in ours:
+            claude.with_plugin()
+            for n in range(20):
+                claude.emotions().feel({"interest": 0.3}, cause=f"usual episode {n}")
+        setups = list(zip([plain, *ours], [[], [], NO_SERVER], strict=True))
+
+        def chats(stack):
+            return [stack.enter_context(claude.chat(flags)) for claude, flags in setups]
+
+        with ExitStack() as running:
+            asks = chats(running)
+            row("a prompt", *(prompts := medians(asks, rounds)))
+            turns = medians([partial(work, ask) for ask in asks], rounds // 2)
+            row("a batch", *((a - b) / BATCHES for a, b in zip(turns, prompts, strict=True)))
+        for claude in ours:
+            assert any(episode.cause == "Bash" for episode in claude.emotions().state().episodes)
+
+        runs = [partial(claude.run, flags=flags) for claude, flags in setups]
+        row("all of `claude -p`", *medians(runs, rounds // 4))
+
+        for claude in ours:
+            claude.env |= HEARING
+        with ExitStack() as running:
+            asks = [partial(ask, prompt="Thank you so much!") for ask in chats(running)]
+            row("a prompt with hearing", *medians(asks, rounds // 2))
+        for claude in ours:
+            assert any(episode.act for episode in claude.emotions().state().episodes)
 
 
 if __name__ == "__main__":

@@ -26,8 +26,7 @@ _MODULES = {
     "fetch": ("fetch",),
     "erase": ("export", "forget", "delete"),
     "transfer": ("import", "copy"),
-    "omp": ("omp",),
-    "claude": ("claude",),
+    "plugins": ("omp", "claude"),
 }
 _STORES_AND_PROSE = ("store", "source", "target", "cause", "reason", "text")
 _QUOTING_NOTHING = ("the following arguments", "one of the arguments")

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from uuid import uuid4
 
 from affect import Emotions, InvalidInput
-from affect._util import needs
+from affect._util import checks, needs
 from affect._util.recent import Recent
 from affect.integrations import Host, OptionsDict
 from affect.integrations.claude_code._hooks import EVENTS, SUCCEEDED, TIMEOUT, Hooks, session_of
@@ -40,10 +40,8 @@ def with_emotions(
         tool: False leaves the tool out.
         **shared: The arguments of `affect.integrations.Options`.
     """
-    if not isinstance(options, ClaudeAgentOptions):
-        raise InvalidInput(f"options must be a ClaudeAgentOptions, got {type(options).__name__}")
-    if not isinstance(tool, bool):
-        raise InvalidInput(f"tool must be True or False, got {tool!r}")
+    checks.instance("options", options, ClaudeAgentOptions)
+    checks.flag("tool", tool)
     host = Host(emotions, **shared)
     if user is not ...:
         host = Host(emotions.user(user), host.options)

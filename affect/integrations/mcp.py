@@ -7,13 +7,12 @@ import asyncio
 import os
 import sys
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from affect import Emotions, InvalidInput
-from affect._util import needs
+from affect import Emotions, __version__
+from affect._util import checks, needs
 from affect.integrations import Host
 
 with needs("mcp"):
@@ -57,14 +56,17 @@ def serve(
     `towardUser`. Without one, the client is the agent's owner and sees every cause. `mode` is that
     of the prompt block. With an `archive`, the tool has the action `recall`.
     """
-    if not isinstance(emotions, Emotions):
-        raise InvalidInput(f"emotions must be an Emotions, got {type(emotions).__name__}")
-    if mode not in ("full", "tendencies", "character"):
-        raise InvalidInput(f"mode must be 'full', 'tendencies' or 'character', got {mode!r}")
+    people = checks.instance("emotions", emotions, Emotions).audience is not None
+    checks.one_of("mode", mode, ("full", "tendencies", "character"))
+    host = Host(emotions, mode=mode, people=people, archive=archive, share_causes=True)
+    serve_host(lambda: host)
+
+
+def serve_host(current: Callable[[], Host]) -> None:
+    """Serve the host that `current` returns at each request. This is not public."""
     if sys.stdin is None or sys.stdout is None:
         return
-    people = emotions.audience is not None
-    server = _server(Host(emotions, mode=mode, people=people, archive=archive, share_causes=True))
+    server = _server(current)
 
     async def run() -> None:
         async with stdio_server(cast(Any, _lines())) as (reader, writer):
@@ -96,9 +98,8 @@ async def _lines() -> AsyncIterator[str]:
         yield line
 
 
-def _server(host: Host) -> Server[Any]:
-    views = {_BLOCK.uri: host.block, _REPORT.uri: host.emotions.report}
-    offered = host.tool()
+def _server(current: Callable[[], Host]) -> Server[Any]:
+    offered = current().tool()
     tool = types.Tool(
         name=offered["name"],
         description=offered["description"],
@@ -114,7 +115,7 @@ def _server(host: Host) -> Server[Any]:
     ) -> types.CallToolResult:
         if params.name != tool.name:
             raise MCPError(types.INVALID_PARAMS, f"the only tool is {tool.name}")
-        result = await host.acall(params.arguments or {})
+        result = await current().acall(params.arguments or {})
         return types.CallToolResult(
             content=[types.TextContent(text=result.text)], is_error=result.is_error
         )
@@ -129,6 +130,8 @@ def _server(host: Host) -> Server[Any]:
     async def read_resource(
         context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
+        host = current()
+        views = {_BLOCK.uri: host.block, _REPORT.uri: host.emotions.report}
         if params.uri not in views:
             raise MCPError(types.INVALID_PARAMS, f"the resources are {' and '.join(views)}")
         text = await host.aguard(views[params.uri])
@@ -139,7 +142,7 @@ def _server(host: Host) -> Server[Any]:
 
     return Server(
         "affect",
-        version=version("agent-affect"),
+        version=__version__,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

@@ -104,9 +104,9 @@ def test_the_server_ends_quietly_with_its_input():
 
 
 def test_wrong_arguments_are_refused_before_serving(emotions):
-    with pytest.raises(affect.InvalidInput, match="must be an Emotions, got str"):
+    with pytest.raises(affect.InvalidInput, match="emotions must be of type Emotions"):
         serve("tester")
-    with pytest.raises(affect.InvalidInput, match="'character', got 'off'"):
+    with pytest.raises(affect.InvalidInput, match="character, got 'off'"):
         serve(emotions, mode="off")
 
 

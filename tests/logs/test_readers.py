@@ -7,7 +7,7 @@ import pytest
 
 import affect
 from affect.events import EndSession, Intervene, Observe
-from affect.integrations.claude_code._calls import Call, job_file, read_call
+from affect.integrations.claude_code._inputs import Outcome, job_file, read_call
 from tests.logs import writers
 from tests.logs.writers import LOOP, PROMPT, call, save, stamp
 from tests.support import NOON, outside_data, with_value
@@ -77,7 +77,7 @@ def test_claude_codes_log_and_its_hook_excuse_the_same_calls(read, text):
 )
 def test_claude_codes_log_and_its_hook_know_each_way_into_the_background(read, start):
     output = f"{start}. Output is being written to: tasks/b1.output."
-    assert job_file(Call("Bash", {}, output, True)) == "tasks/b1.output"
+    assert job_file(Outcome("Bash", {}, output, True)) == "tasks/b1.output"
     assert read(writers.claude_code([[call(output=output, ok=True)]])) == ([], (1, 0, 0, 1, 0))
 
 

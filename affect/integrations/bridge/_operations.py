@@ -1,26 +1,30 @@
 """The operations of the line protocol."""
 
 import argparse
-from collections import deque
 from collections.abc import Callable
-from typing import Any, NoReturn
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import attrs
 
-from affect import Act, Change, Emotions, InvalidInput
+from affect import Act, AffectError, Emotions, InvalidInput
+from affect._util.threads import NoAnswer, call_within
 from affect.events import React
 from affect.integrations import Host, Options, advice, goal_event, stop_notice
 from affect.integrations._shared import settings
-from affect.integrations._shared.late_archive import LateArchive
+
+if TYPE_CHECKING:
+    from affect.integrations.hindsight import HindsightArchive
 
 Object = dict[str, Any]
 
 _PROTOCOL = 1
-_ADVICE_KEPT = 256
+_RECALL_SECONDS = 1.5  # after 2 s, omp treats its child process as hung
 
 
 class Agent:
-    """What lasts between one agent's requests."""
+    """What lasts between one agent's requests. It is also the `Archive` of its own options."""
 
     def __init__(
         self,
@@ -30,7 +34,6 @@ class Agent:
         get_reader: Callable[[], Callable[[str], Act | None]],
     ) -> None:
         self.emotions = emotions
-        self.archive = LateArchive(emotions, warn)
         self.get_reader = get_reader
         self.has_judge: bool = flags.judge
         self.options = Options(
@@ -38,26 +41,28 @@ class Agent:
             exempt=flags.exempt,
             share_causes=flags.share_causes,
             stop=flags.stop,
-            archive=self.archive if settings.archive_url() else None,
+            archive=self if settings.archive_url() else None,
             on_fault=_reraise,  # The other process carries on, so the reply must report the fault.
         )
-        self._episode_id: str | None = None  # of the latest change
-        self._advised: deque[tuple[object, str | None, str]] = deque(maxlen=_ADVICE_KEPT)
-        emotions.subscribe(self._remember_episode, every=True)
+        self._warn = warn
+        self._archive: HindsightArchive | None = None
 
-    def advise_once(self, emotions: Emotions, stage: str) -> bool:
-        """Return whether this stage is news. A level may sink under a line and cross it again."""
-        if (given := (_session(emotions), self._episode_id, stage)) in self._advised:
-            return False
-        self._advised.append(given)
-        return True
+    def open_archive(self) -> None:
+        """Attach the archive, or warn of a bad setting. Call this before a change to archive."""
+        try:
+            self._archive = self._archive or settings.archive(self.emotions)
+        except AffectError as error:
+            self._warn(f"nothing is archived: {error}")
 
-    def forget_advice(self, emotions: Emotions) -> None:
-        for given in [given for given in self._advised if given[0] == _session(emotions)]:
-            self._advised.remove(given)
+    def close_archive(self, seconds: float) -> None:
+        if self._archive:
+            self._archive.close(timeout=max(seconds, 0.001))
 
-    def _remember_episode(self, change: Change) -> None:
-        self._episode_id = change.episode_id
+    def recall(self, query: str, **scope: Any) -> str:
+        if self._archive:
+            with suppress(NoAnswer):
+                return call_within(_RECALL_SECONDS, partial(self._archive.recall, query, **scope))
+        return "The archive of past episodes is unavailable. Carry on without it."
 
 
 class Operations:
@@ -73,7 +78,6 @@ class Operations:
         return {"protocol": _PROTOCOL, "tool": options.tool()}
 
     def block(self) -> Object:
-        self._agent.forget_advice(self._emotions)
         return {"text": self._host.block()}
 
     def status(self) -> Object:
@@ -87,7 +91,7 @@ class Operations:
         return {"text": "Feelings and mood are back at the baseline. Episodes are kept."}
 
     def call(self, arguments: Object | str) -> Object:
-        self._agent.archive.open()
+        self._agent.open_archive()
         result = self._host.call(arguments)
         return {"text": result.text, "is_error": result.is_error}
 
@@ -105,7 +109,7 @@ class Operations:
         result: Object = {"note": None}
         if tool is None:
             return result
-        if stage and self._gives_advice and self._agent.advise_once(self._emotions, stage):
+        if stage and self._gives_advice:
             result["note"] = advice(stage, details=arguments is not None or output is not None)
         if loop := self._host.must_stop():
             result["stop"] = stop_notice(loop)
@@ -122,27 +126,26 @@ class Operations:
         return {}
 
     def hear(self, text: str) -> Object:
-        self._agent.archive.open()
+        self._agent.open_archive()
         step = self._emotions.hear(text, reader=self._agent.get_reader())
         if step is None or not isinstance(step.event, React) or step.event.act == "none":
             return {"act": None, "strength": None}
         return {"act": step.event.act, "strength": step.event.strength}
 
     def end_session(self) -> Object:
-        self._agent.forget_advice(self._emotions)
         self._host.end_session()
         return {}
 
     def goal(self, goal: str, status: str) -> Object:
         event = goal_event(goal, status)
-        self._agent.archive.open()
+        self._agent.open_archive()
         self._emotions.apply(event)
         return {}
 
     def apply(self, event: Object) -> Object:
         if not isinstance(event, dict):
             raise InvalidInput("event must be a JSON object")
-        self._agent.archive.open()
+        self._agent.open_archive()
         return {"episode_id": self._emotions.apply(event).episode_id}
 
     def stuck(self) -> Object:
@@ -161,10 +164,6 @@ class Operations:
     @property
     def _gives_advice(self) -> bool:
         return self._agent.options.mode != "off"
-
-
-def _session(emotions: Emotions) -> tuple[str, str | None]:
-    return emotions.key, emotions.session  # Two users may give their sessions the same name.
 
 
 def _reraise(fault: Exception) -> NoReturn:

@@ -64,12 +64,13 @@ class Bridge:
         """Load what is slow to load, before a request needs it."""
         if self._flags.hear:
             self._reader.start()
-        self._nobody.archive.check()
+        self._nobody.open_archive()  # only to warn of a bad setting
+        self._nobody.close_archive(0)
 
     def close(self) -> None:
         deadline = time.monotonic() + ARCHIVE_GRACE
         for agent in self._agents.values():
-            agent.archive.close(deadline - time.monotonic())
+            agent.close_archive(deadline - time.monotonic())
 
     def _perform(self, fields: Object) -> Object:
         if (op := fields.pop("op", None)) not in _OPERATIONS:
@@ -97,7 +98,7 @@ class Bridge:
         if len(self._agents) > _AGENTS_KEPT:
             idle = self._agents.pop(next(iter(self._agents)))
             if settings.archive_url():
-                threading.Thread(target=idle.archive.close, args=(ARCHIVE_GRACE,)).start()
+                threading.Thread(target=idle.close_archive, args=(ARCHIVE_GRACE,)).start()
         return agent
 
     def _new_agent(self, name: str, profile: str | None) -> Agent:

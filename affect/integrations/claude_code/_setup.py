@@ -1,4 +1,4 @@
-"""The files of the Claude Code plugin, and the commands that install them."""
+"""The files of the Claude Code plugin, and what its installer tells the user."""
 
 import json
 import shlex
@@ -8,9 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from affect import __version__
-from affect.integrations._shared.installing import run_commands, write_files
 from affect.integrations.claude_code._hooks import EVENTS, SUCCEEDED, TIMEOUT
-from affect.integrations.claude_code._plugin import TOOL, config_directory
+from affect.integrations.claude_code._plugin import TOOL
 
 _SCRIPT = "${CLAUDE_PLUGIN_ROOT}/run.sh"
 _COMMANDS = {
@@ -27,35 +26,24 @@ Tell the user that the affect plugin did not answer, and that `affect claude ins
 """
 
 
-def write_plugin() -> Path:
-    """Write this environment's plugin directory, which is its own marketplace, and return it."""
-    return write_files(Path(config_directory(), "affect"), _files())
-
-
-def install_plugin(directory: Path) -> None:
-    """Have Claude Code load `directory` from now on."""
-    run_commands(
-        ["claude", "plugin", "marketplace", "add", str(directory)],
-        ["claude", "plugin", "install", "affect@affect"],
-    )
-
-
 def status_setting() -> str:
     """Return the status line's entry for the user's settings, which a plugin cannot set."""
     command = shlex.join([sys.executable, "-P", "-m", "affect", "claude", "status"])
     return '"statusLine": ' + json.dumps({"type": "command", "command": command})
 
 
-def command_for_the_tool() -> str | None:
-    """Return the command that installs what the tool's server needs, if that is missing."""
-    if find_spec("mcp"):
-        return None
-    wanted = (line.partition(";")[0] for line in metadata.requires("agent-affect") or ())
-    requirement = next(line for line in wanted if line.startswith("mcp"))
-    return shlex.join([sys.executable, "-m", "pip", "install", requirement.strip()])
+def mention_missing_extra() -> None:
+    """Say how to install what the server needs, if that is missing."""
+    if not find_spec("mcp"):
+        wanted = (line.partition(";")[0] for line in metadata.requires("agent-affect") or ())
+        requirement = next(line for line in wanted if line.startswith("mcp"))
+        command = shlex.join([sys.executable, "-m", "pip", "install", requirement.strip()])
+        print(f"\nFor the model's own tool, and faster hooks, run:\n  {command}", file=sys.stderr)
 
 
-def _files() -> dict[str, str]:
+def files() -> dict[str, str]:
+    """Return the text of each file. The directory is its own marketplace."""
+
     def hook(event: str, **matcher: str) -> list[object]:
         command = {"type": "command", "command": f'sh "{_SCRIPT}" {event}', "timeout": TIMEOUT}
         return [matcher | {"hooks": [command]}]

@@ -10,7 +10,7 @@ import type {
 } from "@oh-my-pi/pi-coding-agent";
 import { PATIENCE, type Results } from "./bridge.ts";
 import { askJudge } from "./judge.ts";
-import { type Outcome, Outcomes } from "./outcomes.ts";
+import { type Outcome, Outcomes, rejected } from "./outcomes.ts";
 import { aside, deliver, PLUGIN } from "./prompt.ts";
 import { complaint, Shared } from "./shared.ts";
 import { Speaker } from "./speaker.ts";
@@ -42,6 +42,10 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   const goals = new Map<string, string>();
   const outcomes = new Outcomes();
   const speaker = new Speaker();
+  /** By call id: the arguments of running calls, and the notes that follow rejected ones. */
+  const inputs = new Map<string, unknown>();
+  const notes = new Map<string, string>();
+  let rejections: Promise<unknown> = Promise.resolve();
   let batch: string | undefined;
   /** Why the run must end before its next request to the model, if it must. */
   let stopNotice: string | undefined;
@@ -210,15 +214,37 @@ function serve(pi: ExtensionAPI, shared: Shared): void {
   // Not omp's turnIndex, which starts again at each prompt.
   pi.on("turn_start", () => void (batch = randomUUID()));
 
-  // Not at the tool's result, where an abort would also cut short the other calls of its batch.
-  if (settings.stop) {
-    pi.on("context", (_event, ctx) => {
-      if (!stopNotice) return;
+  // This is the one event before each request that omp waits for.
+  pi.on("context", async ({ messages }, ctx) => {
+    await rejections;
+    // Not at the tool's result, where an abort would also cut short the other calls of its batch.
+    if (stopNotice) {
       shared.tell(isSubagent(ctx) ? `In a subagent, ${stopNotice}` : stopNotice);
       stopNotice = undefined;
       ctx.abort();
-    });
-  }
+    }
+    if (!notes.size) return;
+    return {
+      messages: messages.map((message) => {
+        if (message.role !== "toolResult") return message;
+        const text = notes.get(message.toolCallId);
+        if (!text) return message;
+        return { ...message, content: [...message.content, { type: "text" as const, text }] };
+      }),
+    };
+  });
+
+  pi.on("tool_execution_start", ({ toolCallId, args }) => void inputs.set(toolCallId, args));
+
+  // A call that omp rejects has no tool_result, so its note joins it in each later request.
+  pi.on("tool_execution_end", (event, ctx) => {
+    const { toolCallId } = event;
+    const outcome = rejected(event, inputs.get(toolCallId), batch);
+    inputs.delete(toolCallId);
+    if (!outcome || !owns(ctx)) return;
+    const noted = observe(ctx, [outcome]).then((note) => note && notes.set(toolCallId, note));
+    rejections = Promise.allSettled([rejections, noted]).then(() => {});
+  });
 
   pi.on("tool_result", async (event, ctx) => {
     // A call through xd:// comes twice: as itself, then as the `write` that carried it.

@@ -1,7 +1,11 @@
-/** omp's results as outcomes. affect/formats/logs/pi.py reads the same from a session's file. */
+/** omp's results as outcomes. affect/logs/pi.py reads the same from a session's file. */
 
 import { createHash } from "node:crypto";
-import type { ExtensionContext, ToolResultEvent } from "@oh-my-pi/pi-coding-agent";
+import type {
+  ExtensionContext,
+  ToolExecutionEndEvent,
+  ToolResultEvent,
+} from "@oh-my-pi/pi-coding-agent";
 
 // In characters. With the worst of JSON's escapes, a request still fits the protocol's 1 MiB.
 const ARGUMENTS_LIMIT = 30_000;
@@ -80,6 +84,25 @@ export class Outcomes {
   }
 }
 
+/** Return the outcome of a call that omp has rejected before it ran, or else undefined. */
+export function rejected(
+  { toolName, result, isError }: ToolExecutionEndEvent,
+  input: unknown,
+  batch?: string,
+): Outcome | undefined {
+  const { details } = (result ?? {}) as { details?: { isError?: boolean; error?: unknown } };
+  const error = isError && details?.isError && details.error;
+  if (typeof error !== "string") return;
+  const failure = { ok: false, batch };
+  if (error.startsWith(`Validation failed for tool "${toolName}"`)) {
+    return { ...failure, tool: toolName, arguments: bounded(input), output: comparable(error) };
+  }
+  if (!error.startsWith(`Tool ${toolName} not found`)) return;
+  // A made-up name is the model's text, and a tool's name is stored, so all share one name.
+  const output = "Error: there is no such tool";
+  return { ...failure, tool: "unknown tool", arguments: bounded([toolName, input]), output };
+}
+
 /** Return a message's text. A picture stands as its hash, so that two pictures differ. */
 function text(content: Content): string {
   if (typeof content === "string") return content;
@@ -92,7 +115,7 @@ function comparable(output: string): string {
   return ends.replace(REMARK, "").replace(WALL_TIME, "").replace(ARTIFACT, "artifact://");
 }
 
-function bounded(input: object): unknown {
+function bounded(input: unknown = null): unknown {
   const json = JSON.stringify(input);
   return json.length > ARGUMENTS_LIMIT ? hash(json) : input;
 }

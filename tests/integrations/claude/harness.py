@@ -55,6 +55,7 @@ class Claude:
         }
         self.plugin = None
         self.answer = None
+        self.output = ""
 
     def __enter__(self):
         return self
@@ -104,11 +105,11 @@ class Claude:
         return requests
 
     @contextmanager
-    def chat(self):
+    def chat(self, flags=()):
         """One process for several prompts. Gives a function like `run`."""
         streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
         with subprocess.Popen(
-            [*self.command(), "-p", *streams],
+            [*self.command(), "-p", *streams, *flags],
             env=self.env,
             cwd=self.project,
             stdin=subprocess.PIPE,
@@ -120,8 +121,11 @@ class Claude:
                 requests = self.model.script(*replies)
                 line = {"type": "user", "message": {"role": "user", "content": prompt}}
                 print(json.dumps(line), file=process.stdin, flush=True)
-                next(x for x in map(json.loads, process.stdout) if x["type"] == "result")
-                return requests
+                for line in process.stdout:
+                    self.output += line
+                    if json.loads(line)["type"] == "result":
+                        return requests
+                raise AssertionError("Claude Code has exited")
 
             try:
                 yield ask
@@ -144,17 +148,6 @@ class Claude:
         script.write_text(f"#!/bin/sh\npython={shlex.quote(sys.executable)}\n{body}\n")
         script.chmod(0o755)
         self.env["OMP_EMOTIONS_PYTHON"] = str(script)
-
-    def spaced(self, seconds, replies):
-        """The replies, with that much time passing before each, by the clock that Python reads."""
-        offset = self.home / "offset"
-        offset.write_text("+0")
-        self.python_script('exec faketime -f "$(cat "$HOME/offset")" "$python" "$@"')
-
-        def later(number, reply):
-            return lambda: offset.write_text(f"+{number * seconds}") and reply
-
-        return [later(number, reply) for number, reply in enumerate(replies)]
 
 
 def stages(requests):

@@ -76,10 +76,10 @@ def test_a_corrupt_file_is_repaired_by_the_command_that_the_notice_names(claude)
     assert "<emotions>" in str(claude.hook("UserPromptSubmit", prompt="Go."))
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"hook_event_name": "PostToolBatch"}', "[" * 10**5])
-def test_bad_input(claude, text):
-    for name in ("PostToolBatch", "PostToolUse", "Stop"):
-        assert claude.hook(name, text) == {}
+def test_bad_input(claude):
+    for text in ("", "[]", '{"hook_event_name": "PostToolBatch"}', "[" * 10**5):
+        for name in ("PostToolBatch", "PostToolUse", "Stop"):
+            assert claude.hook(name, text) == {}
 
 
 def test_a_python_that_fails_blocks_nothing(claude):
@@ -109,5 +109,5 @@ def test_marks_hold_no_payload_and_old_ones_are_swept_even_without_python(claude
         decoy = {"tool_use_id": "swordfish", "text": json.dumps({"tool_use_id": "swordfish"})}
         claude.hook("PostToolUse", tool_input=decoy, tool_use_id=name)
     os.utime(claude.home / "marks/PostToolUse-old", (time.time() - 25 * 3600,) * 2)
-    claude.hook("UserPromptSubmit", prompt="Go.")
+    claude.hook("SessionStart", source="startup")
     assert os.listdir(claude.home / "marks") == ["PostToolUse-new"]

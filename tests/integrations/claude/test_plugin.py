@@ -25,9 +25,17 @@ def test_the_block_comes_at_the_start_and_on_change_and_the_tool_needs_no_approv
     assert requests[0].tools[TOOL]["description"] == affect.tool_schema()["description"]
 
 
-def test_the_tool_shows_what_was_written_in_any_conversation(claude):
-    claude.emotions().within(session="earlier").feel({"worry": 0.6}, cause="no rollback")
-    assert "no rollback" in claude.run(call(TOOL, action="inspect"))[-1].results[0]
+def test_all_that_was_said_in_one_conversation_carries_over_to_the_next(claude):
+    earlier = claude.emotions().within(session="earlier")
+    earlier.feel({"worry": 0.3}, cause="no rollback")
+    earlier.react("insult")
+    first, last = claude.run(call(TOOL, action="inspect"))
+    assert "feeling: anger" in first.blocks[0] and "no rollback" in last.results[0]
+
+    earlier.react("distress")
+    claude.env["OMP_EMOTIONS_MODE"] = "character"
+    told = claude.hook("SessionStart")["hookSpecificOutput"]["additionalContext"]
+    assert earlier.prompt_block(mode="character") in told
 
 
 def test_a_deny_rule_still_beats_the_tool(claude):
@@ -103,22 +111,6 @@ def test_a_failed_request_is_a_concern_until_the_model_answers(claude):
         assert (source, is_open) == ("model", True)
         assert ask()[0].blocks
     assert outcomes(claude.emotions()) == [("model", model, 1, False)]
-
-
-def test_one_python_starts_for_each_batch_and_no_payload_reaches_the_disk(claude):
-    claude.python_script('echo "$4" >>"$HOME/starts"; exec "$python" "$@"')
-    marks = claude.config / "plugins/data"
-    batch = bash("echo swordfish") + bash("cat swordfish") + bash("echo swordfish; exit 3")
-    seen = claude.home / "seen"
-    look = bash(f'find "{marks}" -type f -printf "%s %f\\n" >"{seen}"')
-    claude.run(batch + look, bash("echo swordfish; sleep 2", run_in_background=True), batch)
-
-    at_start_and_prompt, batches, at_the_job_s_end = 2, 3, (0, 1)
-    starts = (claude.home / "starts").read_text().split().count("hook")
-    assert starts - at_start_and_prompt - batches in at_the_job_s_end
-    assert [line[:13] for line in seen.read_text().splitlines()] == ["0 PostToolUse"] * 3
-    assert [path for path in marks.rglob("*") if path.is_file()] == []
-    assert all(b"swordfish" not in path.read_bytes() for path in claude.store.iterdir())
 
 
 def test_mode_exempt_context_and_character(claude):

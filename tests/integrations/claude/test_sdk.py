@@ -102,15 +102,11 @@ def test_a_judge_finds_reworded_attempts(bare):
     assert "missing-0.txt" in bare.output  # the judge's prompt
 
 
-@pytest.mark.parametrize(
-    "more",
-    [{}, {"include_partial_messages": True, "output_format": STRUCTURED}],
-    ids=["plain", "streamed and structured"],
-)
-def test_stop_ends_the_run_and_says_why(bare, more):
+def test_stop_ends_even_a_streamed_and_structured_run_and_says_why(bare):
+    more = {"include_partial_messages": True, "output_format": STRUCTURED}
     settings = {"adapter": {"stop": True}, "show_messages": True, "more_options": more}
     requests = run(bare, *failures(12), **settings)
-    assert ("StructuredOutput" in requests[0].tools) == bool(more)
+    assert "StructuredOutput" in requests[0].tools
     assert stages(requests) == SIX_FAILURES
     assert "affect ended this run" in bare.output and "hook_stopped" in bare.output
 

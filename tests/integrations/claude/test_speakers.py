@@ -1,5 +1,8 @@
 """Who counts as a person, and what is heard."""
 
+import select
+import socket
+
 import pytest
 
 from tests.integrations.claude.model_server import bash, call
@@ -71,9 +74,18 @@ def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(claude, 
     assert all(b"scrap" not in path.read_bytes() for path in claude.store.iterdir())
 
 
-def test_without_the_readers_model_the_user_is_told_and_the_rest_works(claude):
-    claude.env |= {"OMP_EMOTIONS_HEAR": "on", "HF_HUB_OFFLINE": "1"}
-    assert "model_reader" in claude.hook("SessionStart", source="startup")["systemMessage"]
-    claude.emotions().feel({"joy": 0.8}, cause="merged")
-    output = claude.hook("UserPromptSubmit", prompt=INSULT)
-    assert "joy" in str(output.pop("hookSpecificOutput")) and output == {}
+def test_without_the_model_the_user_is_told_once_and_hearing_starts_when_it_comes(
+    claude, reader_env
+):
+    cache = claude.home / "hub"
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        claude.env |= {"OMP_EMOTIONS_HEAR": "on", "HF_HUB_CACHE": str(cache)}
+        claude.env["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.getsockname()[1]}"
+        with claude.chat() as ask:
+            assert ask(prompt=INSULT)[0].blocks and ask(bash("true"), prompt=INSULT)
+            assert claude.output.count("affect fetch") == 1
+            assert not cache.exists() and acts(claude.emotions()) == []
+
+            cache.symlink_to(reader_env["HF_HUB_CACHE"])
+            eventually(lambda: ask(prompt=INSULT) and acts(claude.emotions()))
+        assert select.select([hub], [], [], 0)[0] == []  # Nothing has tried to download.

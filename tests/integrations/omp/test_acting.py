@@ -1,5 +1,7 @@
 """The judge, ending a run that keeps repeating itself, and a finished subagent's session."""
 
+import itertools
+
 import pytest
 
 from tests.integrations.omp.model_server import call, refuse, say, together
@@ -66,6 +68,31 @@ def test_one_more_repeat_ends_the_run_after_its_batch_and_a_prompt_resumes_it(om
         *_, last = session.prompt("Look elsewhere.", call("bash", command="echo found"))
     assert [text.split()[0] for text in last.tool_results[-2:]] == ["finished", "found"]
     assert session.notices == [notice]
+
+
+REJECTED = {
+    "one made-up tool": lambda n: call("deploy", i=f"Try {n}", to="SECRET"),
+    "another each time": lambda n: call(f"SECRET_{n}"),
+    "no required argument": lambda n: call("read", i=f"Try {n}"),
+}
+
+
+def test_calls_that_omp_rejects_are_told_in_time_and_end_the_run(omp):
+    omp.env["OMP_EMOTIONS_STOP"] = "on"
+    with omp.rpc() as session:
+        for number, reply in enumerate(REJECTED.values(), 1):
+            omp.model.script.clear()
+            session.ask("new_session")
+            requests = session.prompt("Go.", *map(reply, range(40)))
+            told = [
+                n for n, each in enumerate(requests[1:], 1) if "[emotions]" in each.tool_results[-1]
+            ]
+            assert (told, len(requests), len(session.notices)) == ([3, 6], 7, number)
+            assert "affect ended this run" in session.notices[-1]
+            for earlier, later in itertools.pairwise(each.body["messages"] for each in requests):
+                assert later[: len(earlier)] == earlier
+    assert [cause for _, cause, _, _ in outcomes(omp.emotions())] == ["unknown tool", "read"]
+    assert all(b"SECRET" not in path.read_bytes() for path in omp.state_directory.iterdir())
 
 
 def test_print_mode_says_why_on_stderr_and_fails(omp):

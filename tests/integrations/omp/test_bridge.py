@@ -152,19 +152,9 @@ def test_each_stage_is_noted_once_and_again_after_a_recovery():
     assert noted(replies) == [3, 8, 11]
 
 
-def test_an_alarm_that_eases_and_returns_is_noted_once_a_block(ask):
-    def ease_and_fail_until_stuck():
-        ask(request("intervene"))
-        replies = []
-        while not Emotions("a").inspect().stuck:
-            replies.append(ask(failure()))
-        assert replies
-        return replies
-
-    assert noted([ask(failure()) for _ in range(3)]) == [3]
-    assert noted(ease_and_fail_until_stuck()) == []
-    ask(request("block"))
-    assert len(noted(ease_and_fail_until_stuck())) == 1
+def test_an_alarm_that_eases_and_returns_is_noted_again():
+    replies = exchange(*[failure()] * 3, request("intervene"), failure())
+    assert noted(replies) == [3, 5]
 
 
 def test_what_gets_no_note():
@@ -312,12 +302,12 @@ def test_each_user_is_heard_in_a_state_of_their_own():
     assert (list(agent.users()), agent.state().episodes) == (["ann", "bob"], ())
 
 
-def test_a_download_that_hangs_does_not_hold_up_a_host_that_hears(monkeypatch, tmp_path):
+def test_a_host_that_hears_never_downloads(monkeypatch, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
         heard, status = exchange(request("hear", text="Hi."), request("status"), options=["--hear"])
-    assert "still loading" in heard["error"]["message"]
+    assert "affect fetch" in heard["error"]["message"]
     assert status == {"result": {"text": "steady"}}
 
 

@@ -37,11 +37,19 @@ def test_the_tool_needs_no_approval_and_refreshes_block_and_footer(omp):
     assert session.footers[1].startswith("joy 0.80")
 
 
-def test_the_tool_shows_what_was_written_in_any_conversation(omp):
-    omp.emotions().within(session="earlier").feel({"worry": 0.6}, cause="no rollback")
+def test_all_that_was_said_in_one_conversation_carries_over_to_the_next(omp):
+    earlier = omp.emotions().within(session="earlier")
+    earlier.feel({"worry": 0.3}, cause="no rollback")
+    earlier.react("insult")
     with omp.rpc() as session:
-        *_, last = session.prompt("Go.", call("emotions", action="inspect"))
-    assert "no rollback" in last.tool_results[0]
+        first, last = session.prompt("Go.", call("emotions", action="inspect"))
+    assert "feeling: anger" in first.blocks[0] and "no rollback" in last.tool_results[0]
+
+    earlier.react("distress")
+    omp.env["OMP_EMOTIONS_MODE"] = "character"
+    omp.run(*omp.command("-p", "Hello."))
+    comforting = earlier.prompt_block(mode="character")
+    assert omp.model.requests[-1].system[-1] == comforting
 
 
 def test_a_bad_call_is_explained_and_is_no_failure(omp):
@@ -127,7 +135,7 @@ def test_a_model_bound_to_its_prefix_keeps_the_first_block_and_hears_news(omp):
     assert (fresh.text.count("<emotions>"), fresh.blocks) == (1, [emotions.prompt_block()])
 
 
-@pytest.mark.parametrize("setting", [" Tendencies ", "character", "OFF"])
+@pytest.mark.parametrize("setting", [" Character ", "OFF"])
 def test_the_mode(omp, setting):
     """omp's own .env file is a place to keep a setting."""
     (omp.agent_directory / ".env").write_text(f'OMP_EMOTIONS_MODE="{setting}"\n')

@@ -46,9 +46,9 @@ def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(omp, rea
 def test_without_the_readers_model_the_user_is_told_once_and_the_rest_works(omp):
     omp.env |= {"OMP_EMOTIONS_HEAR": "on", "HF_HUB_OFFLINE": "1"}
     with omp.rpc() as session:
-        eventually(lambda: session.prompt(INSULT) and "model_reader" in str(session.notices))
+        eventually(lambda: session.prompt(INSULT) and "affect fetch" in str(session.notices))
         assert session.prompt(INSULT)[0].blocks
-    assert sum("model_reader" in notice for notice in session.notices) == 1
+    assert sum("affect fetch" in notice for notice in session.notices) == 1
 
 
 def test_a_loop_neither_eases_its_own_alarm_nor_is_heard_again(omp, reader_env):

@@ -1,44 +1,20 @@
 """Going in circles, in real omp with its real tools, live and from the session's file."""
 
 import itertools
-import shlex
 import struct
-import sys
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import affect
-from tests.integrations.omp.harness import Omp, write_script
+from tests.integrations.omp.harness import Omp
 from tests.integrations.omp.model_server import call, say, together
+from tests.scenarios import CHANGE, STOP, FastClock, check_state, each_scenario, write_project
 from tests.support import eventually
 
 pytestmark = pytest.mark.omp
-
-CHANGE, STOP = "change_approach", "stop_and_report"
-
-# The real bridge, in a Python whose clock is ahead by the seconds in a file.
-AHEAD = """
-import datetime, pathlib, runpy, sys
-import affect.runtime.clock
-
-file = pathlib.Path(sys.argv.pop(1))
-
-class Ahead(datetime.datetime):
-    @staticmethod
-    def now(zone):
-        return datetime.datetime.now(zone) + datetime.timedelta(seconds=int(file.read_text()))
-
-affect.runtime.clock.datetime = Ahead
-runpy.run_module("affect.integrations.bridge", run_name="__main__")
-"""
-TESTS = """
-import app
-for n in range(app.BROKEN):
-    print(f"FAILED test_total[{n}] - AssertionError: assert 41 == 42")
-raise SystemExit(f"{app.BROKEN} failed")
-"""
 
 _intents = itertools.count()
 
@@ -59,8 +35,8 @@ def stage_in(text):
 class Run:
     """One omp for the whole file, since its start takes longer than most of these tests."""
 
-    def __init__(self, omp, session, ahead):
-        self.omp, self.session, self._ahead = omp, session, ahead
+    def __init__(self, omp, session, clock):
+        self.omp, self.session, self.clock = omp, session, clock
 
     def begin(self):
         self.session.ask("new_session")
@@ -68,16 +44,8 @@ class Run:
         for agent in ("omp", "omp/task"):
             self.omp.emotions(agent).delete()
         self.omp.model.script.clear()
-        self._ahead.write_text("0")
-
-    def after(self, seconds, reply):
-        def wait(request):
-            later = self._ahead.with_suffix(".new")
-            later.write_text(str(int(self._ahead.read_text()) + seconds))
-            later.replace(self._ahead)
-            return reply
-
-        return wait
+        self.clock.set(0)
+        write_project(self.omp.project)
 
     def told(self, *replies):
         """Run a prompt. Returns the stages that the model was told, by the number of the call."""
@@ -100,17 +68,11 @@ def levels(state):
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     directory = tmp_path_factory.mktemp("circles")
-    (ahead := directory / "ahead").write_text("0")
-    python = shlex.join([sys.executable, "-P", "-c", AHEAD, str(ahead)])
-    env = {
-        "OMP_EMOTIONS_PYTHON": str(write_script(directory / "py", f'shift 3; exec {python} "$@"'))
-    }
+    clock = FastClock(directory / "clock")
     config = {"async": {"enabled": True}, "edit": {"mode": "replace"}}
     config["compaction"] = {"enabled": False, "supersedeReads": False}  # which rewrite the file
-    with Omp(directory, config=config, env=env) as omp, omp.rpc() as session:
-        (omp.project / "tests.py").write_text(TESTS)
-        (omp.project / "notes.txt").write_text("Nothing new.\n")
-        yield Run(omp, session, ahead)
+    with Omp(directory, config=config, env=clock.env) as omp, omp.rpc() as session:
+        yield Run(omp, session, clock)
 
 
 @pytest.fixture
@@ -119,47 +81,19 @@ def run(running):
     return running
 
 
-def rounds(run, broken):
-    """Edit, test and look, with so many tests broken after each edit."""
-    lines = [f"BROKEN = {count}  # attempt {n}" for n, count in enumerate([99, *broken])]
-    (run.omp.project / "app.py").write_text(f"{lines[0]}\n")
-    for old, new in itertools.pairwise(lines):
-        yield call("edit", path="app.py", old_string=old, new_string=new)
-        yield bash(f"{shlex.quote(sys.executable)} -B tests.py")
-        yield bash("cat app.py")
-
-
-def test_edit_the_same_failing_test_and_cat(run):
-    told = run.told(*rounds(run, [3] * 10))
-    assert "attempt 10" in (run.omp.project / "app.py").read_text()
-    first = {stage: n for n, stage in reversed(told.items())}
-    assert first[CHANGE] <= 3 * 4
-    assert first[STOP] <= 3 * 10
-    assert run.stuck() == STOP
-    assert "relief" not in run.omp.emotions().inspect().feelings
-
-
-def test_fewer_tests_fail_each_round(run):
-    assert run.told(*rounds(run, range(10, 0, -1))) == {}
-    assert "attempt 10" in (run.omp.project / "app.py").read_text()
-    assert run.stuck() is None
-
-
-def test_five_greps_find_nothing(run):
-    assert run.told(*(bash(f"grep total_{letter} notes.txt") for letter in "abcde")) == {}
-    assert run.stuck() is None
-    assert run.omp.emotions().state().episodes[0].occurrences == 5
-
-
-def test_six_calls_fail_in_one_reply(run):
-    assert run.told(together(*(bash(f"cat missing-{n}.txt") for n in range(6)))) == {}
-    assert run.stuck() is None
-    assert run.omp.emotions().state().episodes[0].occurrences == 6
-
-
-def test_one_cat_eight_times(run):
-    assert list(run.told(*(bash("cat notes.txt") for _ in range(8))).values()) == [CHANGE]
-    assert run.stuck() == CHANGE
+@each_scenario
+def test_scenario(run, scenario):
+    tools = {
+        "bash": bash,
+        "edit": partial(call, "edit", path="app.sh"),
+        "emotions": partial(call, "emotions"),
+    }
+    replies = [together(*(tools[name](**fields) for name, fields in x)) for x in scenario.turns]
+    told = run.told(*run.clock.spaced(scenario.pause, replies))
+    assert {stage: turn for turn, stage in reversed(told.items())} == scenario.told
+    if not scenario.pause:  # The session's file has the real times.
+        assert run.stuck() == scenario.stage
+    check_state(scenario, run.omp.emotions().store.load(run.omp.emotions().key))
 
 
 def test_one_read_eight_times_although_omp_numbers_the_repeats(run):
@@ -167,23 +101,8 @@ def test_one_read_eight_times_although_omp_numbers_the_repeats(run):
     assert run.stuck() == CHANGE
 
 
-def test_a_status_check_every_30_seconds(run):
-    assert run.told(*(run.after(30, bash("cat notes.txt")) for _ in range(20))) == {}
-    assert len(run.omp.emotions().state().sessions[0].calls) == 20
-
-
-def test_the_same_failure_once_an_hour(run):
-    assert run.told(*(run.after(3600, make()) for _ in range(6))) == {3: CHANGE, 6: STOP}
-    state = run.omp.emotions().state()
-    assert (state.at - state.episodes[0].opened_at).total_seconds() >= 5 * 3600
-
-
-def test_the_model_cannot_talk_itself_out_of_it_but_a_person_can(run):
-    calm = call("emotions", action="regulate", strategy="ground")
-    resolve = call("emotions", action="resolve", episodeId="ep-1", reason="It is fine.")
-    run.told(*(make() for _ in range(6)), calm, resolve)
-    assert not run.omp.emotions().state().episodes[0].is_open
-    assert run.stuck() == STOP
+def test_a_person_who_speaks_eases_it(run):
+    run.told(*(make() for _ in range(6)))
     [request] = run.session.prompt("Try the other makefile.")
     assert STOP in request.blocks[0]
     assert run.stuck() is None

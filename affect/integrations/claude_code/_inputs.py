@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from affect.formats import claude_calls
 from affect.integrations import Host
+from affect.integrations._shared.calls import unknown_tool
 
 _REJECTED = "<tool_use_error>"
 _EXITED = r"\[exited with code (-?\d+)\]\s*\Z"
@@ -38,6 +39,8 @@ def read_call(call: dict[str, Any], succeeded: bool | None) -> Outcome | None:
         return None
     if not succeeded and claude_calls.is_excused(text):
         return None
+    if not succeeded and text.startswith(f"{_REJECTED}Error: No such tool available"):
+        return Outcome(**unknown_tool(tool, call["tool_input"]))
     arguments = claude_calls.essential_arguments(tool, call["tool_input"])
     return Outcome(tool, arguments, claude_calls.essential_output(text) or output, bool(succeeded))
 

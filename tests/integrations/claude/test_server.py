@@ -160,7 +160,8 @@ def test_in_mid_request_no_call_counts_twice_and_the_block_still_comes(claude, s
             time.sleep(1.5)  # for all that it might still record
     assert len(after.results) == 4 and len(after.blocks) == len(before.blocks) + 1
     counts = {cause: count for _, cause, count, _ in outcomes(claude.emotions())}
-    assert counts["Bash"] in (2, 3) and counts.get("No_such_tool", 0) <= 1
+    assert counts["Bash"] in (2, 3) and counts.keys() <= {"a start", "Bash", "unknown tool"}
+    assert counts.get("unknown tool", 0) <= 1
     eventually(lambda: server.leftovers() == [])
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.integrations.claude.harness import TOOL
 from tests.integrations.claude.model_server import bash
+from tests.integrations.claude.test_server import Watched
 from tests.integrations.claude.test_stuck import CHANGE, failures
 from tests.support import blocks, eventually, outcomes
 
@@ -70,9 +71,11 @@ def test_the_status_line_a_command_and_an_interruption_in_a_terminal(bare):
         shows(text)
         tmux("send-keys", "Enter")
 
+    server = Watched(bare)
     tmux("new-session", "-d", "-x", "140", "-y", "70", shlex.join(bare.command()))
     try:
         shows("steady")
+        eventually(server.directories)
         bare.model.script(*failures(3))
         enter("Find the file.")
         shows("Done.")
@@ -92,3 +95,5 @@ def test_the_status_line_a_command_and_an_interruption_in_a_terminal(bare):
     finally:
         tmux("kill-server")
     assert outcomes(bare.emotions()) == [("tool", "Bash", 3, True)]
+    assert server.starts() <= 1
+    eventually(lambda: server.directories() == [])  # although the terminal was closed

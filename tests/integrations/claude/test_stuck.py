@@ -49,6 +49,11 @@ def test_scenario(claude, scenario):
     check_state(scenario, claude.emotions().store.load(claude.emotions().key))
 
 
+def test_made_up_tools_are_one_repeat_and_their_names_are_not_stored(claude):
+    assert stages(claude.run(*(call(f"SECRET_{n}") for n in range(6)))) == SIX_FAILURES
+    assert outcomes(claude.emotions()) == [("tool", "unknown tool", 6, True)]
+
+
 def test_a_new_session_starts_clear_in_the_same_mood_and_a_person_eases_the_old_one(claude):
     assert stages(claude.run(*failures(6))) == SIX_FAILURES
     (elsewhere := claude.project.with_name("another")).mkdir()

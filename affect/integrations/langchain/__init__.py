@@ -24,7 +24,6 @@ with needs("langchain"):
     from langchain.agents.middleware import (
         AgentMiddleware,
         AgentState,
-        ExtendedModelResponse,
         ModelRequest,
         ModelResponse,
         ToolCallRequest,
@@ -37,21 +36,12 @@ with needs("langchain"):
     from langgraph.types import Command, StateSnapshot
     from langgraph.typing import ContextT
 
-    from affect.integrations.langchain import _outcomes
+    from affect.integrations.langchain import _runs, _tools
     from affect.integrations.langchain._checkpoint import KEY, Saved, ThreadStore, merge
-    from affect.integrations.langchain._outcomes import ToolAnswer, last_answer
-    from affect.integrations.langchain._requests import EmotionsTool
-    from affect.integrations.langchain._runs import (
-        NOT_FAILURES,
-        GraphRun,
-        GraphStuck,
-        ModelStep,
-        current_place,
-    )
+    from affect.integrations.langchain._runs import NOT_FAILURES, GraphRun, ModelAnswer, ModelStep
+    from affect.integrations.langchain._tools import EmotionsTool, ToolAnswer, last_answer
 
 __all__ = ["EmotionsMiddleware"]
-
-_ModelAnswer = ModelResponse[Any] | ExtendedModelResponse[Any]
 
 
 # It adds no node to the graph, as `before_agent` would: a stream of updates would get empty ones.
@@ -117,8 +107,8 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         self,
         request: ModelRequest[ContextT],
         handler: Callable[[ModelRequest[ContextT]], ModelResponse[Any]],
-    ) -> _ModelAnswer:
-        step = ModelStep(self._run(), request)
+    ) -> ModelAnswer:
+        step = self._step(request)
         step.host.guard(step.prepare)
         request = step.request()
         try:
@@ -127,14 +117,14 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
             step.host.guard(partial(step.failed, error))
             raise
         step.host.guard(partial(step.answered, response))
-        return step.marked(response)
+        return step.answer(response)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[ContextT],
         handler: Callable[[ModelRequest[ContextT]], Awaitable[ModelResponse[Any]]],
-    ) -> _ModelAnswer:
-        step = ModelStep(self._run(), request)
+    ) -> ModelAnswer:
+        step = self._step(request)
         await step.host.aguard(step.prepare)
         request = step.request()
         try:
@@ -143,7 +133,7 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
             await step.host.aguard(partial(step.failed, error))
             raise
         await step.host.aguard(partial(step.answered, response))
-        return step.marked(response)
+        return step.answer(response)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolAnswer]
@@ -155,9 +145,9 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         except NOT_FAILURES:
             raise
         except Exception as error:
-            record(_outcomes.failure(request, error))
+            record(_tools.failure(request, error))
             raise
-        record(_outcomes.of_answer(request, answer))
+        record(_tools.of_answer(request, answer))
         return answer
 
     async def awrap_tool_call(
@@ -170,9 +160,9 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         except NOT_FAILURES:
             raise
         except Exception as error:
-            await host.aguard(partial(record, _outcomes.failure(request, error)))
+            await host.aguard(partial(record, _tools.failure(request, error)))
             raise
-        await host.aguard(partial(record, _outcomes.of_answer(request, answer)))
+        await host.aguard(partial(record, _tools.of_answer(request, answer)))
         return answer
 
     @contextmanager
@@ -181,16 +171,19 @@ class EmotionsMiddleware(AgentMiddleware[AgentState[Any], ContextT, Any]):
         try:
             with running_a_tool(host) as record:
                 yield record
-        except GraphStuck as stuck:
+        except _runs.GraphStuck as stuck:
             # A subagent was stopped. For its caller that is a tool's error, which may be handled.
             raise Stuck(stuck.loop, stuck.history) from None
+
+    def _step(self, request: ModelRequest[Any]) -> ModelStep:
+        return ModelStep(self._run(), request)
 
     def _host(self) -> Host:
         return self._run().host(get_runtime())
 
     def _run(self) -> GraphRun:
         # A run has no id unless it is given one, but each has a `RunControl` of its own.
-        key = get_runtime().control, current_place()
+        key = get_runtime().control, _runs.current_place()
         return self._runs.get(key) or self._runs.setdefault(key, GraphRun(self._adapter, key[1]))
 
 
@@ -238,20 +231,6 @@ class _Checkpointed(EmotionsMiddleware[Any]):
         # run's id, and the next model step saves those that the checkpoint lacks.
         self._calls: Recent[tuple[str, list[dict[str, Any]]]] = Recent()
 
-    def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> _ModelAnswer:
-        with self._model_step(request) as update:
-            return _response_with_update(super().wrap_model_call(request, handler), update())
-
-    async def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> _ModelAnswer:
-        with self._model_step(request) as update:
-            return _response_with_update(await super().awrap_model_call(request, handler), update())
-
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolAnswer]
     ) -> ToolAnswer:
@@ -264,8 +243,7 @@ class _Checkpointed(EmotionsMiddleware[Any]):
         with self._tool_step(request) as update:
             return _answer_with_update(await super().awrap_tool_call(request, handler), update)
 
-    @contextmanager
-    def _model_step(self, request: ModelRequest[Any]) -> Iterator[Callable[[], Saved | None]]:
+    def _step(self, request: ModelRequest[Any]) -> ModelStep:
         run, turn = self._run(), last_answer(request.state["messages"])
         if run.unsaved is None:
             ids = (str(call["id"]) for call in turn.tool_calls)
@@ -276,8 +254,7 @@ class _Checkpointed(EmotionsMiddleware[Any]):
             calls = waiting | saved.get("calls", {})
             run.unsaved = ThreadStore(saved | {"calls": calls}, self._temperament)
         with self._using(run.unsaved):
-            yield run.unsaved.checkpoint_update
-        run.unsaved = None
+            return super()._step(request)
 
     @contextmanager
     def _tool_step(self, request: ToolCallRequest) -> Iterator[Saved]:
@@ -313,12 +290,6 @@ class _Checkpointed(EmotionsMiddleware[Any]):
 
 def _saved(state: Any) -> Saved:
     return cast(Saved, state.get(KEY) or {})
-
-
-def _response_with_update(response: _ModelAnswer, saved: Saved | None) -> _ModelAnswer:
-    if saved is None or not isinstance(response, ModelResponse):
-        return response
-    return ExtendedModelResponse(response, Command(update={KEY: saved}))
 
 
 def _answer_with_update(answer: ToolAnswer, saved: Saved) -> ToolAnswer:

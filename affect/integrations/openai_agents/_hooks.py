@@ -91,26 +91,25 @@ class Hooks(AgentHooks[Any]):
         run = call.run if call else self._runs.get(context)
         return (run or AgentRun(self._adapter, None)).host(context)
 
-    async def _begin(self, context: _Context, items: list[Any]) -> AgentRun:
-        """Return this context's run. At its first request, which has `items`, hear the person."""
+    def _begin(self, context: _Context, items: list[Any]) -> tuple[AgentRun, list[Any]]:
+        """Return this context's run and, if it begins with `items`, the input to listen to."""
         if run := self._runs.get(context):
-            return run
+            return run, []
         conversation = _conversations.get(context, Conversation()).id or _runs.group_of(None)
         call_id = _messages.paused_call(items)
         run = self._runs[context] = self._find(context, call_id, conversation)[0]
-        if not run.is_subagent:
-            said = context.turn_input
-            if context.usage.requests:
-                # A resumed run has heard its input, but `RunState.add_input` may have added to it.
-                said = items if call_id else _messages.before_handoff(said)
-            host = run.host(context)
-            await host.aguard(lambda: run.listen(host, self._unheard(context, host, said)))
-        return run
+        if run.is_subagent:
+            return run, []
+        if not context.usage.requests:
+            return run, context.turn_input
+        # A resumed run has heard its input, but `RunState.add_input` may have added to it.
+        return run, items if call_id else _messages.before_handoff(context.turn_input)
 
     def _unheard(self, context: _Context, host: Host, items: list[Any]) -> list[str]:
+        """Return the person's messages at the end of `items` that this agent has yet to hear."""
         emotions, hears = host.emotions, bool(host.options.hear)
         listener = emotions.key, emotions.audience, hears
-        if listener in (listeners := _listeners.setdefault(context, set())):
+        if not items or listener in (listeners := _listeners.setdefault(context, set())):
             return []
         listeners.add(listener)
         if not (texts := _messages.trailing_texts(items)) or not hears:
@@ -139,7 +138,9 @@ class Hooks(AgentHooks[Any]):
 
     async def system_block(self, context: _Context, agent: Agent[Any]) -> str | None:
         if not context.usage.requests:  # Otherwise only the request tells a handoff from a resume.
-            await self._begin(context, context.turn_input)
+            run, said = self._begin(context, context.turn_input)
+            host = run.host(context)
+            await host.aguard(lambda: run.listen(host, self._unheard(context, host, said)))
         await self._observe_unknown_tools(context, agent)
         self._blocks[context] = await self.host(context).ablock()
         return self._blocks[context]
@@ -157,7 +158,7 @@ class Hooks(AgentHooks[Any]):
     async def _prepare(self, context: _Context, agent: Agent[Any], items: list[Any]) -> None:
         """Decide on a request. `items` is the very list that the model gets, whichever that is."""
         self._contexts[id(context.turn_input)] = context
-        run = await self._begin(context, items)
+        run, said = self._begin(context, items)
         await self._observe_unknown_tools(context, agent)
         host, previous = run.host(context), self._latest.get(context)
         if previous and previous.run is run:
@@ -168,8 +169,10 @@ class Hooks(AgentHooks[Any]):
             role = "user" if self._is_fixed else "system"
             reminders = _messages.Reminders(Marks(self._adapter.notebook, host, session), role)
 
-        replay = partial(reminders.replay, items)
-        decide = partial(run.before_request, host, (), replay, is_fixed=self._is_fixed)
+        def decide() -> Decision:
+            texts, replay = self._unheard(context, host, said), partial(reminders.replay, items)
+            return run.before_request(host, texts, replay, is_fixed=self._is_fixed)
+
         decision = await host.aguard(decide) or Decision()
         kept_by = _conversations.get(context, Conversation()).kept_by
         if decision.stop:

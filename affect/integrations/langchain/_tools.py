@@ -1,16 +1,64 @@
-"""LangChain's tool results and model responses, as the arguments of `Host.observe`."""
+"""A LangChain agent's tools: ours, and the outcomes of the others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse, ToolCallRequest
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.tools import BaseTool, ToolException
 from langgraph.types import Command
 
+from affect import ToolResult
+from affect.integrations import Host
+from affect.integrations._shared.adapter import TOOL_NAME, Adapter
 from affect.integrations._shared.calls import Outcome, error_output, unknown_tool
 from affect.integrations._shared.reminders import digest
 
 ToolAnswer = ToolMessage | Command[Any]
+
+
+class EmotionsTool(BaseTool):
+    name: str = TOOL_NAME
+    handle_tool_error: bool = True
+    host: Callable[[], Host]
+
+    def _run(self, /, **arguments: Any) -> str:
+        return _text(self.host().call(arguments))
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        return _text(await self.host().acall(arguments))
+
+
+def _text(result: ToolResult) -> str:
+    if result.is_error:
+        raise ToolException(result.text)
+    return result.text
+
+
+def with_fitting_schema(
+    request: ModelRequest[Any], adapter: Adapter[Any, Any]
+) -> ModelRequest[Any]:
+    """Return the request with a schema that keeps our tool's optional arguments optional."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(request.model).__mro__}
+    is_strict = request.model_settings.get("strict") or not (
+        request.response_format is None or isinstance(request.response_format, ToolStrategy)
+    )
+    if "langchain_openai" in packages and is_strict:
+        # LangChain makes every argument required, so each must be allowed to be null.
+        _, schema = adapter.tool(strict=True)
+    elif any(package.startswith("langchain_google") for package in packages):
+        # A nested property is made required unless it has a default.
+        _, schema = adapter.tool()
+        for scale in schema["properties"]["appraisal"]["properties"].values():
+            scale["default"] = None
+    else:
+        return request
+    tools = [
+        tool.model_copy(update={"args_schema": schema}) if isinstance(tool, EmotionsTool) else tool
+        for tool in request.tools
+    ]
+    return request.override(tools=tools)
 
 
 def failure(request: ToolCallRequest, error: Exception) -> Outcome:
@@ -52,12 +100,6 @@ def unexecuted_outcomes(
         if name in offered:
             outcome |= {"tool": name, "output": "Error: the arguments are not valid JSON"}
         yield outcome | _batch(answer)
-
-
-def is_final(response: ModelResponse[Any]) -> bool:
-    """Return whether the agent ends with this response."""
-    has_calls = any(getattr(message, "tool_calls", None) for message in response.result)
-    return response.structured_response is not None or not has_calls
 
 
 def last_answer(messages: Sequence[BaseMessage]) -> AIMessage:

@@ -10,10 +10,12 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeAlias
 
-from affect import CorruptState, ForeignState, InvalidInput, StoreError, decay, status_line
+import attrs
+
+from affect import CorruptState, ForeignState, InvalidInput, State, StoreError, decay, status_line
 from affect.cli.opening import Durable, locate
 from affect.cli.options import Commands, add_store, as_json, command, counted
-from affect.cli.stuck import stuck_sessions
+from affect.core.stuck.stages import alarms, evidence
 from affect.runtime.clock import Clock
 from affect.runtime.names import split_key
 from affect.views.text import plain, quote, span
@@ -167,3 +169,12 @@ def _stuck(loops: list[dict[str, Any]]) -> str:
     evidence = f" ({quote(worst['tool'])} x{worst['repeats']})" if worst["tool"] else ""
     more = f", and {len(others)} more" if others else ""
     return f"{worst['stage']} in {kind} {quote(worst[kind])}{evidence}{more}"
+
+
+def stuck_sessions(state: State) -> list[dict[str, Any]]:
+    """Return each stuck session's `Loop` as data, with its context. The furthest stage is first."""
+    found: dict[object, dict[str, Any]] = {}
+    for alarm in alarms(list(state.sessions)):
+        loop = attrs.asdict(evidence(alarm, None)) | {"context": alarm.session.context}
+        found.setdefault((loop["context"], loop["session"]), loop)
+    return list(found.values())

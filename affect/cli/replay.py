@@ -6,6 +6,7 @@ import io
 import json
 import os
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -17,7 +18,6 @@ from affect import InvalidInput, State, Temperament, Trajectory, logs, prompt_bl
 from affect._util import needs
 from affect.cli.options import Commands, as_json, command
 from affect.cli.output import replacing
-from affect.cli.progress import Progress
 from affect.cli.timeline import Line, Timeline
 from affect.integrations._shared.settings import character
 from affect.logs.source import event_files
@@ -65,9 +65,11 @@ def _demo(args: Namespace) -> None:
 
 def _replay(args: Namespace) -> None:
     """Replay an agent's log through a new agent."""
-    start = State(temperament=temperament(args))
+    start, status = State(temperament=temperament(args)), None
     if args.log == "-":
-        _check_outputs(args, _status(sys.stdin))
+        with suppress(io.UnsupportedOperation):  # as when `main` is called with another sys.stdin
+            status = os.fstat(sys.stdin.fileno())
+        _check_outputs(args, status)
         _play(logs.Log(sys.stdin.buffer, "stdin", args.format), start, args)
     elif os.path.isdir(folder := logs.located(args.log)) and not event_files(folder):
         raise InvalidInput(f"{quote(args.log)} is a folder; `affect scan` finds the logs in it")
@@ -75,12 +77,6 @@ def _replay(args: Namespace) -> None:
         _check_outputs(args, os.stat(logs.located(args.log)))
         with logs.opened(args.log, args.format) as log:
             _play(log, start, args)
-
-
-def _status(file: IO[str]) -> os.stat_result | None:
-    with suppress(io.UnsupportedOperation):  # as when `main` is called with another sys.stdin
-        return os.fstat(file.fileno())
-    return None
 
 
 def _check_outputs(args: Namespace, log: os.stat_result | None) -> None:
@@ -112,7 +108,7 @@ def _play(log: logs.Log, start: State, args: Namespace) -> State:
                 if table:
                     table.add(line)
         finally:
-            progress.clear()
+            progress.close()
             view.finish()
         if isinstance(view, Timeline):
             screen.write(f"{view.summary()}\n\n{report(state)}")
@@ -123,6 +119,25 @@ def _play(log: logs.Log, start: State, args: Namespace) -> State:
     return state
 
 
+class Progress:
+    """A line on standard error, if that is a terminal. It appears after half a second."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 0.5 if sys.stderr.isatty() else None
+        self._showing = False
+
+    def show(self, line: str) -> None:
+        if self._due is not None and time.monotonic() >= self._due:
+            self._due, self._showing = time.monotonic() + 0.2, True
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        """Erase the line. `show` may draw it again."""
+        if self._showing:
+            self._showing = False
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
 class _Screen:
     """Standard output. With `may_close`, the files are still saved after `| head` closes it."""
 
@@ -131,7 +146,7 @@ class _Screen:
         self.is_closed = False
 
     def write(self, line: str) -> None:
-        self._progress.clear()
+        self._progress.close()
         try:
             if not self.is_closed:
                 print(line, flush=True)

@@ -5,20 +5,20 @@ import re
 import sys
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import attrs
 
 from affect import AffectError, Scan, ScannedLog, Stretch, scan
-from affect.cli.options import Commands, as_json, command
-from affect.cli.progress import Progress
-from affect.cli.replay import add_reading_options, temperament
-from affect.logs.entries import instant
-from affect.logs.scan import severity
-from affect.logs.search import is_named_like_a_log
+from affect.cli.options import Commands, as_json, command, counted
+from affect.cli.replay import Progress, add_reading_options, temperament
+from affect.logs.scan import is_named_like_a_log, severity
+from affect.logs.values import instant
 from affect.views.text import escape, plain, span
 
+_HEADS = ("STAGE", "REPEATS", "TOOL", "WHY", "BEGAN (UTC)", "LASTED", "TOKENS", "SESSION", "PLACE")
 _BAR = 30  # characters
 _SESSION_WIDTH, _TOOL_WIDTH = 11, 30
 _PATHS_SHOWN = 20
@@ -72,7 +72,7 @@ def _since(text: str) -> datetime:
 
 def _scan(args: Namespace) -> None:
     """Find the sessions that were stuck, in agents' logs."""
-    with Progress() as progress:
+    with closing(Progress()) as progress:
         found = scan(
             args.paths,
             format=args.format,
@@ -93,7 +93,9 @@ def _scan(args: Namespace) -> None:
     print("\n".join(lines), flush=True)
 
     if broken := set(found.errors) & set(map(os.path.expanduser, args.paths)):
-        raise AffectError(f"{_some(len(broken), 'log')} given by name could not be read to the end")
+        raise AffectError(
+            f"{counted(len(broken), 'log')} given by name could not be read to the end"
+        )
     if args.fail_on_stuck and (reasons := list(_failures(found))):
         raise AffectError("; ".join(reasons))
 
@@ -101,9 +103,9 @@ def _scan(args: Namespace) -> None:
 def _failures(found: Scan) -> Iterator[str]:
     """Yield each reason why the logs cannot be called clear."""
     if stuck := sum(bool(log.stretches) for log in found.logs):
-        yield f"a session got stuck in {_some(stuck, 'log')}"
+        yield f"a session got stuck in {counted(stuck, 'log')}"
     if unread := _unread(found):
-        yield f"{_some(len(unread), 'file')} could not be read in full"
+        yield f"{counted(len(unread), 'file')} could not be read in full"
     elif not found.logs:
         yield "no log was found, so nothing was checked"
     elif not any(log.tool_calls for log in found.logs):
@@ -145,8 +147,7 @@ def _table(found: Scan, order: Callable[[Stretch], Any], *, show: bool) -> Itera
     if not pairs:
         return
     pairs.sort(key=lambda pair: order(pair[0]))
-    heading = ("STAGE", "REPEATS", "TOOL", "BEGAN (UTC)", "LASTED", "TOKENS", "SESSION", "PLACE")
-    rows = [heading, *(_row(*pair) for pair in pairs)]
+    rows = [_HEADS, *(_row(*pair) for pair in pairs)]
     # A column that no log fills would only push the place aside.
     columns = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"-"}]
     widths = [max(map(len, column)) for column in columns]
@@ -172,6 +173,7 @@ def _row(stretch: Stretch, path: str) -> tuple[str, ...]:
         stretch.stage,
         f"{stretch.repeats:7,}",
         plain(_end_of(stretch.tool, _TOOL_WIDTH)),
+        stretch.reason,
         f"{stretch.start_at:%Y-%m-%d %H:%M:%S}" if stretch.start_at else "-",
         "-" if seconds is None else span(timedelta(seconds=seconds)),
         "-" if stretch.tokens is None else f"{stretch.tokens:,}",
@@ -190,7 +192,7 @@ def _summary(found: Scan) -> Iterator[str]:
         return sum(getattr(log, count) for log in found.logs)
 
     stuck = [len(log.stretches) for log in found.logs if log.stretches]
-    logs = _some(len(found.logs), "log")
+    logs = counted(len(found.logs), "log")
     if not found.logs:
         yield "No log was found."
     elif not total("tool_calls"):
@@ -200,27 +202,23 @@ def _summary(found: Scan) -> Iterator[str]:
         parts = ", ".join(f"{total(name):,} {name}" for name in ("failed", "excused", "unknown"))
         yield f"{stretches if stuck else 'No stuck stretch in'} {logs}."
         yield (
-            f"{_some(total('tool_calls'), 'tool call')} ({parts}), "
-            f"{_some(total('model_errors'), 'model error')}."
+            f"{counted(total('tool_calls'), 'tool call')} ({parts}), "
+            f"{counted(total('model_errors'), 'model error')}."
         )
     if found.stuck_tokens:
         share = found.stuck_tokens / max(found.tokens, found.stuck_tokens)
         yield f"Stretches took {found.stuck_tokens:,} of {found.tokens:,} tokens ({share:.1%})."
     if unread := sorted(_unread(found)):
-        yield f"{_some(len(unread), 'file')} could not be read in full: {_listed(unread)}"
+        yield f"{counted(len(unread), 'file')} could not be read in full: {_listed(unread)}"
 
 
 def _passed_over(found: Scan, *, all_of_them: bool) -> list[str]:
     if not (paths := sorted(found.passed_over_paths, key=is_named_like_a_log, reverse=True)):
         return []
     names = _listed(paths, len(paths) if all_of_them else _PATHS_SHOWN)
-    return [f"Passed over {_some(len(paths), 'other file')}: {names}"]
+    return [f"Passed over {counted(len(paths), 'other file')}: {names}"]
 
 
 def _listed(paths: Sequence[str], limit: int = _PATHS_SHOWN) -> str:
     more = f", and {len(paths) - limit:,} more" if len(paths) > limit else ""
     return ", ".join(map(plain, paths[:limit])) + more
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -8,9 +8,9 @@ import attrs
 
 import affect
 from affect import State
+from affect.cli.fleet import stuck_sessions
 from affect.cli.opening import opened_agent
 from affect.cli.options import Commands, add_agent, as_json, command, counted, some_of
-from affect.cli.stuck import stuck_sessions
 from affect.runtime.names import split_key
 from affect.stores import protocol
 from affect.views.report import UNTRUSTED, describe_bond

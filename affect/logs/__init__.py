@@ -22,7 +22,6 @@ from affect.logs import (
     atif,
     claude_code,
     codex,
-    conversations,
     gemini_cli,
     langchain,
     mini_swe_agent,
@@ -34,9 +33,10 @@ from affect.logs import (
     pydantic_ai,
     swe_agent,
 )
+from affect.logs.entries import Translation
 from affect.logs.own import Logged
 from affect.logs.source import Record, Source, event_files
-from affect.logs.translation import Translation
+from affect.logs.values import has_talk, parsed
 from affect.views.text import span
 
 Path = str | os.PathLike[str]
@@ -58,6 +58,7 @@ FORMATS: dict[str, ModuleType] = {
     "openhands": openhands,
     "atif": atif,
 }
+_MESSAGE_LISTS = ("mini-swe-agent", "pydantic-ai", "langchain", "openai", "anthropic")
 VERDICTS = ("succeeded", "failed", "excused", "unknown")
 
 # How far to look for a record that shows the format.
@@ -139,31 +140,16 @@ class Log:
         self.counts: Counter[str] = Counter()
         self._name, self._tell = name, notify
         self._told: set[str] = set()
-        self._translation = Translation(self.counts, self._notify)
-        self._source = source = Source(self._notify)
+        self.translation = Translation(self.counts, self._notify)
+        self.source = source = Source(self._notify)
         rest = source.of_folder(content) if isinstance(content, str) else source.of_file(content)
         format = format_named(format)
         found, ahead = _recognise(rest, source, format)
         self.format, self.fits = found or format or OURS, found is not None
         self._records = chain(ahead, rest)
-        source.settle(strict_limit=own.LINE_LIMIT if self.format == OURS else None)
+        source.settle(is_strict=self.format == OURS)
         if self.format != OURS and not found:
             self._notify(f"this does not look like the format {format}")
-
-    @property
-    def size(self) -> int:
-        """How many characters have been read."""
-        return self._source.size
-
-    @property
-    def usages(self) -> dict[bytes, int]:
-        """The tokens of the first replies, under keys that a copy in another log has too."""
-        return self._translation.usages
-
-    @property
-    def broken_lines(self) -> int:
-        """How many records have been skipped because they are not valid JSON."""
-        return self._source.broken
 
     @property
     def tool_calls(self) -> int:
@@ -173,10 +159,26 @@ class Log:
         if self.format == OURS:
             logged = self._counted(own.read(self._records))
         else:
-            logged = self._translation.events(FORMATS[self.format].read(self._records, self._name))
+            logged = self.translation.events(
+                FORMATS[self.format].read(self._readable(), self._name)
+            )
         yield from _watching_order(logged, self._notify)
         if self.format != OURS and not self.tool_calls:
             self._notify("no tool call was recognised")
+
+    def _readable(self) -> Iterator[Record]:
+        """Count and skip the records of another log. A reader would drop them without a word."""
+        cleared: set[object] = set()  # shapes that need no second look
+        for place, record in self._records:
+            shape = _shape(record)
+            what = None if shape in cleared else _foreign(record, self.format)
+            if what := what or _wrapped(record):
+                count = len(record) if isinstance(record, list) else 1
+                self.source.skip(f"{place}: {what}", count=count)
+                continue
+            if shape and len(cleared) < _LOOKAHEAD:
+                cleared.add(shape)
+            yield place, record
 
     def _counted(self, log: Iterable[Logged]) -> Iterator[Logged]:
         verdicts = {True: "succeeded", False: "failed", None: "unknown"}
@@ -228,14 +230,19 @@ def _recognise(
     names, ahead = [given] if given else list(FORMATS), []
     for place, record in records:
         ahead.append((place, record))
-        for name in names:
-            if isinstance(record, dict) and FORMATS[name].fits(record):
-                return name, ahead
+        if found := _format_of(record, names):
+            return found, ahead
         if len(ahead) == _LOOKAHEAD or (source.size > _LOOKAHEAD_SIZE and place.startswith("line")):
             break
     # Without a tool call, the two kinds of message list are the same.
-    if given in (None, "openai", "anthropic") and any(conversations.has_talk(r) for _, r in ahead):
+    if given in (None, "openai", "anthropic") and any(has_talk(r) for _, r in ahead):
         return given or "openai", ahead
+    for before, line in source.among_text():
+        if found := _format_of(parsed(line), FORMATS):
+            text = "a timestamp or other prefix" if before else "too many lines of text"
+            raise InvalidInput(f"this has records of the format {found}, but after {text}")
+    if wrapped := next(filter(None, (_wrapped(record) for _, record in ahead)), None):
+        raise InvalidInput(f"this has {wrapped}")
     if source.problem and not ahead:
         is_broken_log = source.opens_as_json and source.mentions_calls
         error = InvalidInput if is_broken_log else NotJSON
@@ -245,6 +252,42 @@ def _recognise(
             raise InvalidInput(f"{_NO_FORMAT}, though it mentions tool calls")
         raise NotALog(_NO_FORMAT)
     return None, ahead
+
+
+def _format_of(record: object, names: Iterable[str]) -> str | None:
+    return next((n for n in names if isinstance(record, dict) and FORMATS[n].fits(record)), None)
+
+
+def _shape(record: Any) -> tuple[str, ...] | None:
+    """Return a key that records of one kind share, or None if their content must tell."""
+    if type(record) is not dict or "messages" in record or "input" in record:
+        return None
+    is_message = "role" in record and type(record.get("content")) is list
+    return None if is_message else (str(record.get("type") or record.get("role")), *record)
+
+
+def _foreign(record: object, format: str) -> str | None:
+    """Describe a record that belongs to a log, but that this format's reader cannot read."""
+    if isinstance(record, list):  # only a list of messages is read as one record
+        inner = {"messages": record[:_LOOKAHEAD]}
+        if format in _MESSAGE_LISTS and _format_of(inner, [format]):
+            return None
+        has_records = any(_format_of(item, FORMATS) for item in inner["messages"])
+        return "a second array of records; give it a file of its own" if has_records else None
+    if not isinstance(record, dict) or FORMATS[format].fits(record):
+        return None
+    other = _format_of(record, FORMATS)
+    return f"a record of the format {other}, among those of {format}" if other else None
+
+
+def _wrapped(record: object) -> str | None:
+    """Describe a record that only carries another as text, as the lines of Docker's logs do."""
+    if isinstance(record, dict) and "type" not in record and "role" not in record:
+        for value in record.values():
+            is_json = type(value) is str and value.startswith('{"')
+            if is_json and (found := _format_of(parsed(value), FORMATS)):
+                return f"a record of the format {found} in a wrapper (for Docker's: `jq -j .log`)"
+    return None
 
 
 def _watching_order(log: Iterable[Logged], notify: Callable[[str], None]) -> Iterator[Logged]:

@@ -3,37 +3,39 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.logs import conversations
-from affect.logs.entries import Call, Entry, Prompt, Recent, Result, is_true, objects, text
+from affect._util.recent import Recent
+from affect.logs.entries import Entry, Prompt, Result, ToolUse
 from affect.logs.source import Record
+from affect.logs.values import all_messages, is_true, messages_in, objects, text
 
 
 def fits(record: dict[str, Any]) -> bool:
     return any(
         "role" in message and block.get("type") in ("tool_use", "tool_result")
-        for message in conversations.inside(record)
+        for message in messages_in(record)
         for block in objects(message.get("content"))
     )
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
-    calls: Recent[Call] = Recent()
-    for number, (place, session, message) in enumerate(conversations.messages(records, name)):
+    calls: Recent[ToolUse] = Recent()
+    for number, (place, session, message) in enumerate(all_messages(records, name)):
         content = message.get("content")
         if message.get("role") == "assistant":
-            calls.update(uses(content, session, batch=number))
+            for id, asked in uses(content, session, batch=number):
+                calls.put(id, asked)
         elif message.get("role") == "user":
             for id, failed, output in results(content):
-                if call := calls.pop(id, None):
+                if call := calls.pop(id):
                     yield place, None, Result(call, "failed" if failed else "succeeded", output)
             if said(content):
                 yield place, None, Prompt(session)
 
 
-def uses(content: object, session: object, batch: object) -> Iterator[tuple[str, Call]]:
+def uses(content: object, session: object, batch: object) -> Iterator[tuple[str, ToolUse]]:
     for block in objects(content):
         if block.get("type") == "tool_use" and isinstance(id := block.get("id"), str):
-            yield id, Call(block.get("name"), block.get("input"), session, batch)
+            yield id, ToolUse(block.get("name"), block.get("input"), session, batch)
 
 
 def results(content: object) -> Iterator[tuple[str, bool, str]]:

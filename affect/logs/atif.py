@@ -4,18 +4,9 @@ from collections.abc import Iterable, Iterator
 from heapq import merge
 from typing import Any
 
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Prompt,
-    Result,
-    Returned,
-    dig,
-    is_true,
-    objects,
-    text,
-)
+from affect.logs.entries import Entry, Prompt, Result, Return, ToolUse
 from affect.logs.source import Record
+from affect.logs.values import dig, is_true, objects, text
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -51,11 +42,11 @@ def _steps(run: object, session: object, within: str, *, has_user: bool) -> Iter
             # A result without an id answers all the calls of its step.
             result = results.get(str(made.get("tool_call_id")), results.get(""))
             if result is not None:
-                call = Call(made.get("function_name"), made.get("arguments"), session, number)
+                call = ToolUse(made.get("function_name"), made.get("arguments"), session, number)
                 output = text(result.get("content"))
                 has_failed = output.rstrip().endswith("[error] tool reported failure") or any(
                     is_true(dig(part, "extra", "tool_result_is_error")) for part in (result, step)
                 )
                 yield place, at, Result(call, "failed" if has_failed else "unknown", output)
     if not has_user:
-        yield place, at, Returned(session)
+        yield place, at, Return(session)

@@ -4,27 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from affect._util.recent import Recent
 from affect.core.stuck import digests
 from affect.formats import claude_calls
 from affect.logs import anthropic
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Found,
-    Prompt,
-    Recent,
-    Reply,
-    Result,
-    Returned,
-    Usage,
-    Verdict,
-    dig,
-    ended,
-    objects,
-    text,
-    total,
-)
+from affect.logs.entries import Entry, Found, Prompt, Reply, Result, Return, ToolUse, Usage, Verdict
 from affect.logs.source import Record
+from affect.logs.values import dig, objects, text, total
 
 _MODEL = "claude"  # a failed request's line does not say which
 _NOTICE = "<task-notification>"
@@ -59,20 +45,20 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
                 yield place, line.get("timestamp"), found
     # A subagent's own file ends with its answer, which not every version marks as the last.
     for session in transcript.answering:
-        yield place, dig(line, "timestamp"), Returned(session)
+        yield place, dig(line, "timestamp"), Return(session)
 
 
 class _Transcript:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._calls: Recent[Call] = Recent()
-        self._jobs: Recent[Call] = Recent()
+        self._calls: Recent[ToolUse] = Recent()
+        self._jobs: Recent[ToolUse] = Recent()
         self._roots: Recent[str] = Recent()
-        self._seen: Recent[None] = Recent(20_000)  # resuming can copy lines
+        self._seen: Recent[bool] = Recent(20_000)  # resuming can copy lines
         self._counted: Recent[int] = Recent(20_000)  # tokens, by reply
         self._tokens = 0
         self._assigned: Recent[str] = Recent()  # subagents without an id, by their prompt's digest
-        self.answering: Recent[None] = Recent()  # subagents whose last message called no tool
+        self.answering: dict[str, None] = {}  # subagents whose last message called no tool
 
     def read(self, line: dict[str, Any]) -> Iterator[Found]:
         main = line.get("sessionId") or line.get("session_id") or self._name
@@ -84,14 +70,14 @@ class _Transcript:
             case "user":
                 content = dig(line, "message", "content")
                 for id, flagged, output in anthropic.results(content):
-                    if (made := self._calls.pop(id, None)) and self._is_new(id):
+                    if (made := self._calls.pop(id)) and self._is_new(id):
                         verdict = self._verdict(line, made, flagged, output)
                         yield Result(made, verdict, claude_calls.essential_output(output))
                         if made.tool in ("Agent", "Task"):
                             yield from self._returned(line, main, id, made)
                 if words := anthropic.said(content):
                     if subagent and subagent == line.get("uuid"):
-                        self._assigned[digests.digest(words)] = session
+                        self._assigned.put(digests.digest(words), session)
                     yield from self._heard(line, words, None if subagent else main)
             case "attachment" if dig(line, "attachment", "type") == "queued_command":  # mid-turn
                 words = text(line["attachment"].get("prompt")).strip()
@@ -101,7 +87,7 @@ class _Transcript:
                     yield Reply(_MODEL, False, session)
             case "system" if line.get("subtype") == "task_notification":
                 yield from self._end(line.get("task_id"), line.get("status"), line.get("summary"))
-                yield Returned(f"{main}/{line.get('tool_use_id')}")
+                yield Return(f"{main}/{line.get('tool_use_id')}")
             case "result" if isinstance(models := line.get("modelUsage"), dict):
                 # The lines of stream-json understate their output. This is the total so far.
                 tokens = sum(total(each, *_RUN_TOKENS) for each in objects([*models.values()]))
@@ -113,11 +99,13 @@ class _Transcript:
         batch = dig(message, "id")
         for id, call in anthropic.uses(dig(message, "content"), session, batch):
             arguments = claude_calls.essential_arguments(call.tool, call.arguments)
-            self._calls[id], has_calls = Call(call.tool, arguments, session, batch), True
+            self._calls.put(id, ToolUse(call.tool, arguments, session, batch))
+            has_calls = True
         # Each of a reply's lines repeats its usage, and the output grows on the way.
         tokens = total(dig(message, "usage"), *_TOKENS)
-        if (more := tokens - self._counted.get(str(batch), 0) * bool(batch)) > 0:
-            self._counted[str(batch)], self._tokens = tokens, self._tokens + more
+        if (more := tokens - (self._counted.get(str(batch)) or 0) * bool(batch)) > 0:
+            self._counted.put(str(batch), tokens)
+            self._tokens += more
             yield Usage(session, more, batch)
         if not (line.get("isApiErrorMessage") or line.get("error")):
             yield Reply(_MODEL, True, session)
@@ -128,13 +116,13 @@ class _Transcript:
         elif is_subagent:
             self.answering[session] = None
 
-    def _returned(self, line: dict[str, Any], main: object, id: str, call: Call) -> Iterator[Found]:
+    def _returned(self, line: Any, main: object, id: str, call: ToolUse) -> Iterator[Found]:
         """End the subagent that a call started, under each name that it may have."""
         details = line.get("toolUseResult") or line.get("tool_use_result")
         if dig(details, "status") != "async_launched":
             prompt = digests.digest(text(dig(call.arguments, "prompt")).strip())
-            yield Returned(self._assigned.pop(prompt, f"{main}/{id}"))
-            yield Returned(f"{main}/{dig(details, 'agentId')}")
+            yield Return(self._assigned.pop(prompt) or f"{main}/{id}")
+            yield Return(f"{main}/{dig(details, 'agentId')}")
 
     def _subagent(self, line: dict[str, Any]) -> object:
         if not line.get("isSidechain"):
@@ -143,16 +131,15 @@ class _Transcript:
             return line["agentId"]
         # Older versions give subagents no id, but each has a chain of lines to itself.
         uuid = str(line.get("uuid"))
-        self._roots[uuid] = root = self._roots.get(str(line.get("parentUuid")), uuid)
-        return root
+        return self._roots.put(uuid, self._roots.get(str(line.get("parentUuid"))) or uuid)
 
-    def _verdict(self, line: dict[str, Any], call: Call, flagged: bool, output: str) -> Verdict:
+    def _verdict(self, line: dict[str, Any], call: ToolUse, flagged: bool, output: str) -> Verdict:
         if flagged:
             is_excused = line.get("toolDenialKind") or claude_calls.is_excused(output)
             return "excused" if is_excused else "failed"
         job = dig(line.get("toolUseResult") or line.get("tool_use_result"), "backgroundTaskId")
         if job := job or claude_calls.job_id(output):
-            self._jobs[str(job)] = call
+            self._jobs.put(str(job), call)
             return "running"
         return "succeeded"
 
@@ -169,12 +156,8 @@ class _Transcript:
                 yield Prompt(session)
 
     def _end(self, job: object, status: object, summary: object) -> Iterator[Found]:
-        if call := self._jobs.pop(str(job), None):
-            yield ended(call, _ENDINGS.get(str(status), "excused"), text(summary))
+        if call := self._jobs.pop(str(job)):
+            yield call.ended(_ENDINGS.get(str(status), "excused"), text(summary))
 
     def _is_new(self, id: object) -> bool:
-        if not isinstance(id, str):
-            return True
-        is_new = id not in self._seen
-        self._seen[id] = None
-        return is_new
+        return not isinstance(id, str) or (not self._seen.get(id) and self._seen.put(id, True))

@@ -1,34 +1,56 @@
-"""What a reader finds in another program's log, and the few tools that all readers need.
+"""What a reader finds in another program's log, and how that becomes events.
 
 A reader is a module with `fits(record)` and `read(records, name)`, where `name` stands in for a
 session's id. It matches on shapes, so a record of any other shape is skipped. Names, ids and times
-may be any JSON value: `translation` checks them.
+may be any JSON value: `Translation` checks them.
 """
 
-from collections import OrderedDict
-from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple, TypeVar
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Literal, NamedTuple
 
-from affect._util import read_json
+from affect._util import checks
+from affect._util.recent import Recent
+from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
 from affect.errors import InvalidInput
-from affect.formats.times import parse_time
+from affect.formats import tool
+from affect.logs.own import Logged
+from affect.logs.values import instant
 
-T = TypeVar("T")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_PACE = timedelta(seconds=5)  # of a log without times: too quick to pass for polling
+_LOOKAHEAD = 100  # events, for a first time
+_OPENING = 20_000  # usages that are remembered, to find those that another log has copied
+_OK = {"succeeded": True, "failed": False, "unknown": None}
+_ZONELESS = re.compile(r"[\d-]{10}(?:[Tt ][\d:.,]+)?")
+
+# As Claude Code and Codex name a server's tool, and as omp does.
+_OUR_TOOL = re.compile(rf"(?:mcp__.+__|mcp__[^_]+_)?{tool.NAME}")
 
 # A call that is "running" has gone to the background. Its outcome may follow, as a late result.
 Verdict = Literal["succeeded", "failed", "excused", "unknown", "running"]
 
 
-class Call(NamedTuple):
+class ToolUse(NamedTuple):
+    """A model's request to run a tool."""
+
     tool: object
     arguments: object
     session: object
     batch: object = None
 
+    def ended(self, verdict: Verdict, output: str | None) -> "Result":
+        """Make the late result of a background job, which is no longer part of its batch."""
+        return Result(self._replace(batch=None), verdict, output, is_late=True)
+
 
 class Result(NamedTuple):
-    call: Call
+    call: ToolUse
     verdict: Verdict
     output: str | None
     is_late: bool = False
@@ -48,7 +70,7 @@ class Reply(NamedTuple):
     session: object
 
 
-class Returned(NamedTuple):
+class Return(NamedTuple):
     """A subagent has finished its job."""
 
     session: object
@@ -68,97 +90,125 @@ class Notice(NamedTuple):
     text: str
 
 
-Found = Result | Prompt | Reply | Returned | Usage | Notice
+Found = Result | Prompt | Reply | Return | Usage | Notice
 Entry = tuple[str, object, Found]  # with its place and its time
+_Happening = Result | Prompt | Reply | Return
+_Kept = tuple[str, object, _Happening, int]  # with its place, its time and its tokens
 
 
-class Recent(OrderedDict[str, T]):
-    """The values last set, by id. Older ones go, so that memory does not grow with the log."""
+class Translation:
+    """Translates one log.
 
-    def __init__(self, limit: int = 1000) -> None:
-        super().__init__()
-        self._limit = limit
+    Attributes:
+        usages: The tokens of the log's first replies, by a digest of each one's id and time.
+    """
 
-    def __setitem__(self, key: str, value: T) -> None:
-        super().__setitem__(key, value)
-        if len(self) > self._limit:
-            self.popitem(last=False)
+    def __init__(self, counts: Counter[str], notify: Callable[[str], None]) -> None:
+        """Add to `counts` the calls by their verdict, "model_errors" and "tokens"."""
+        self._has_times = True
+        self.usages: dict[bytes, int] = {}
+        self._counts, self._notify = counts, notify
+        self._failing: Recent[bool] = Recent()  # sessions whose last request to a model failed
+        self._begun: Recent[bool] = Recent()  # sessions that have had an outcome
+        self._spent: Recent[int] = Recent()  # each session's tokens since its last call
+
+    def events(self, entries: Iterable[Entry]) -> Iterator[Logged]:
+        for (place, _, found, tokens), at in self._dated(self._kept(entries)):
+            texts = (found.call.arguments, found.output) if type(found) is Result else (None, None)
+            yield Logged(place, _event(found, at), *texts, tokens, self._has_times)
+
+    def _kept(self, entries: Iterable[Entry]) -> Iterator[_Kept]:
+        """Count each entry, and yield those that become events."""
+        for place, time, found in entries:
+            if isinstance(found, Result):
+                if not found.is_late:
+                    self._counts["unknown" if found.verdict == "running" else found.verdict] += 1
+                if found.verdict in _OK and not _OUR_TOOL.fullmatch(_name(found.call.tool)):
+                    self._begun.put(session := _name(found.call.session), True)
+                    yield place, time, found, self._spent.pop(session) or 0
+            elif isinstance(found, Usage):
+                self._spend(found, time)
+            elif isinstance(found, Notice):
+                self._notify(found.text)
+            elif self._matters(found):
+                yield place, time, found, 0
+
+    def _matters(self, found: Prompt | Reply | Return) -> bool:
+        session = _name(found.session)
+        if isinstance(found, Return):
+            return bool(self._begun.pop(session))
+        if isinstance(found, Reply):
+            if found.ok:  # a model's success changes nothing, unless it ends a failure
+                return bool(self._failing.pop(session))
+            self._counts["model_errors"] += 1
+            self._failing.put(session, True)
+            self._begun.put(session, True)
+        return True
+
+    def _spend(self, usage: Usage, time: object) -> None:
+        session = _name(usage.session)
+        self._counts["tokens"] += usage.tokens
+        self._spent.put(session, (self._spent.get(session) or 0) + usage.tokens)
+        if (usage.id or time) and len(self.usages) < _OPENING:
+            key = blake2b(ascii((usage.id, time, usage.tokens)).encode(), digest_size=8).digest()
+            self.usages[key] = usage.tokens
+
+    def _dated(self, entries: Iterator[_Kept]) -> Iterator[tuple[_Kept, datetime]]:
+        ahead, last = [], None
+        try:
+            for entry in entries:
+                ahead.append(entry)
+                if (last := instant(entry[1])) or len(ahead) == _LOOKAHEAD:
+                    break
+        except InvalidInput as error:  # what came before it still counts
+            entries = _raising(error)
+        self._has_times = last is not None
+        last = last or _EPOCH - _PACE
+        for some in (ahead, entries):
+            for entry in some:
+                if at := instant(time := entry[1]):
+                    last, self._has_times = at, True
+                    if isinstance(time, str) and _ZONELESS.fullmatch(time):
+                        self._notify("times have no zone, and are taken as UTC")
+                elif self._has_times:
+                    self._notify("some events have no time, and are given that of the one before")
+                else:
+                    self._notify("there are no times, so events are put 5 s apart, from 1970-01-01")
+                    last += _PACE
+                yield entry, last
 
 
-def ended(job: Call, verdict: Verdict, output: str | None) -> Result:
-    """Make the late result of a background job, which is no longer part of its batch."""
-    return Result(job._replace(batch=None), verdict, output, is_late=True)
+def _raising(error: Exception) -> Iterator[_Kept]:
+    yield from ()
+    raise error
 
 
-def objects(value: object) -> list[dict[str, Any]]:
-    """Return the objects in what should be a list of them."""
-    return [item for item in value if type(item) is dict] if type(value) is list else []
+def _event(found: _Happening, at: datetime) -> Event:
+    if isinstance(found, Reply):
+        return Observe(model=_name(found.model), ok=found.ok, session=_name(found.session), at=at)
+    if not isinstance(found, Result):
+        kind = Intervene if isinstance(found, Prompt) else EndSession
+        return kind(session=_name(found.session), at=at)
+    call, ok = found.call, _OK[found.verdict]
+    return Observe(
+        tool=_name(call.tool),
+        ok=ok,
+        arguments=call.arguments,
+        output=(found.output or "") if ok is None else found.output,
+        batch=None if call.batch is None else _name(call.batch),
+        session=_name(call.session),
+        at=at,
+    )
 
 
-def dig(value: Any, *keys: str) -> Any:
-    """Return `value[key][key]...`, or None."""
-    for key in keys:
-        value = value.get(key) if type(value) is dict else None
-    return value
+def _name(value: object) -> str:
+    """Make a valid name of any value: a model can ask for a tool by any name at all."""
+    return _valid_name(str(value)) if type(value) in (str, int) else "unnamed"
 
 
-def integer(value: Any) -> int | None:
-    """Read a whole number however it is spelt: 1, 1.0 or "1". Anything else gives None."""
-    if type(value) is int:
-        return value
+@lru_cache(maxsize=256)
+def _valid_name(name: str) -> str:
     try:
-        number = float(value)
-    except (TypeError, ValueError):
-        return None
-    return int(number) if number.is_integer() else None
-
-
-def is_true(value: object) -> bool:
-    """Read a flag however it is spelt: true, 1 or "true"."""
-    return value == 1 or (isinstance(value, str) and value.strip().lower() in ("true", "1"))
-
-
-def instant(value: Any) -> datetime | None:
-    """Read a time, or give None. One without a zone is taken as UTC."""
-    try:
-        at = datetime.fromisoformat(value)
-        if at.tzinfo in (UTC, None):
-            return at.replace(tzinfo=UTC) if at.tzinfo is None else at
-    except (TypeError, ValueError):
-        pass
-    try:
-        return None if value is None else parse_time("time", value)
+        return checks.name("name", name)
     except InvalidInput:
-        return None
-
-
-def total(usage: object, *keys: str) -> int:
-    """Add up some counts of tokens."""
-    if type(usage) is not dict:
-        return 0
-    counts = (integer(usage.get(key, 0)) for key in keys)
-    return sum(count for count in counts if count and 0 < count < 10**12)
-
-
-def text(content: object) -> str:
-    """Join a message's parts. One that is not text becomes a digest, so two pictures differ."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, list):
-        return "\n".join(map(_part, content))
-    return "" if content is None else _part(content)
-
-
-def _part(part: object) -> str:
-    match part:
-        case str(words) | {"text": str(words)}:
-            return words
-    return digests.of_call("", part)
-
-
-def parsed(value: object) -> Any:
-    """Parse a value if it is JSON text, so that spacing and the order of keys do not count."""
-    try:
-        return read_json(value) if isinstance(value, str) else value
-    except InvalidInput:
-        return value
+        return f"unnamed-{digests.digest(name)}"

@@ -1,32 +1,32 @@
 """Gemini CLI's chats: JSON lines, or the one object that it used to write."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 from typing import Any
 
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Prompt,
-    Recent,
-    Result,
-    Verdict,
-    dig,
-    objects,
-    text,
-)
+from affect._util.recent import Recent
+from affect.logs.entries import Entry, Prompt, Result, ToolUse, Verdict
 from affect.logs.source import Record
+from affect.logs.values import dig, objects, text
 
 _VERDICTS: dict[str, Verdict] = {"success": "succeeded", "error": "failed", "cancelled": "excused"}
-_NOT_A_PERSON = ("<session_context>", "<hook_context>")
-# The lines that follow a command's own output. A command that fails still has the status "success".
-_EXIT_CODE = re.compile(
-    r"^Exit Code: (-?\d+)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*"
-    r"(?:</\w+>\s*)?\Z",
+_NOT_A_PERSON = ("<session_context>", "<hook_context>", "System: Potential loop", "[System: ")
+# A command has the status "success" however it ended. Its output opens, or closes, with the truth.
+_OPENINGS: dict[str, Verdict] = {
+    "Command was automatically cancelled": "failed",
+    "Command injection detected": "failed",
+    "Command was cancelled by user": "excused",
+    "Command moved to background": "running",
+    "Command is running in background": "running",
+}
+_CLOSING_FAILURE = re.compile(
+    r"^(?:Exit Code: -?[1-9]\d*|Signal: (?:[1-9]\d*|SIG\w+))"
+    r"(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*(?:</\w+>\s*)?\Z",
     re.MULTILINE,
 )
-_PROCESS_GROUP = re.compile(r"\nProcess Group PGID: .*")
+_PROCESS_IDS = re.compile(r"\n(?:Background PIDs|Process Group PGID): .*")
 _TAIL = 1000  # characters
 
 
@@ -35,23 +35,21 @@ def fits(record: dict[str, Any]) -> bool:
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
-    seen: Recent[None] = Recent(20_000)  # a later line may repeat all messages
+    seen: Recent[bool] = Recent(20_000)  # a later line may repeat all messages
 
     def is_new(*id: object) -> bool:
-        known = str(id) in seen
-        seen[str(id)] = None
-        return not known
+        return not seen.get(str(id)) and seen.put(str(id), True)
 
     # A message is written again under its id as it grows, and the last version counts.
-    for id, versions in groupby(_messages(records, name), lambda m: (m[1], m[2].get("id") or m[0])):
-        for version in versions:
-            place, session, message = version
-        at = message.get("timestamp")
-        if message.get("type") == "user" and _is_prompt(message.get("content")) and is_new(id):
+    versions = groupby(_messages(records, name), lambda m: (m[1], m[2].get("id") or m[0]))
+    messages = (deque(each, maxlen=1)[0] for _, each in versions)
+    for (place, session, message), after in pairwise(chain(messages, [("", None, {})])):
+        at, id = message.get("timestamp"), message.get("id") or place
+        if message.get("type") == "user" and is_new(session, id) and _is_prompt(message, after[2]):
             yield place, at, Prompt(session)
         for number, made in enumerate(objects(message.get("toolCalls"))):
-            if made.get("result") is not None and is_new(id, made.get("id") or number):
-                call = Call(made.get("name"), made.get("args"), session, id[1])
+            if made.get("result") is not None and is_new(session, id, made.get("id") or number):
+                call = ToolUse(made.get("name"), made.get("args"), session, id)
                 yield place, made.get("timestamp") or at, _result(call, made)
 
 
@@ -59,27 +57,34 @@ def _messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, objec
     session: object = name
     for index, (place, record) in enumerate(records):
         session = dig(record, "sessionId") or session
-        listed = dig(record, "messages") or dig(record, "$set", "messages")
-        for number, message in enumerate(objects(listed), 1):
+        # Compression sets the history anew, and its prompts get new ids.
+        kept = [m for m in objects(dig(record, "$set", "messages")) if m.get("type") != "user"]
+        for number, message in enumerate(objects(dig(record, "messages")) or kept, 1):
             yield f"{place}, " * bool(index) + f"message {number}", session, message
         if dig(record, "type"):
             yield place, session, record
 
 
-def _is_prompt(content: object) -> bool:
-    words = text(content).strip()
+def _is_prompt(message: dict[str, Any], reply: dict[str, Any]) -> bool:
+    words = text(content := message.get("content")).strip()
     has_result = any("functionResponse" in part for part in objects(content))
-    return bool(words) and not has_result and not words.startswith(_NOT_A_PERSON)
+    # Truncation writes the history again. Only those copies of replies have parts and no model.
+    match reply:
+        case {"type": "gemini", "content": list()} if "model" not in reply:
+            return False
+    return bool(words) and not (has_result or words.startswith(_NOT_A_PERSON))
 
 
-def _result(call: Call, made: dict[str, Any]) -> Result:
+def _result(call: ToolUse, made: dict[str, Any]) -> Result:
     parts = [dig(part, "functionResponse", "response") or part for part in objects(made["result"])]
     output = text([dig(p, "error") or dig(p, "output") or p for p in parts] or made["result"])
     verdict = _VERDICTS.get(str(made.get("status")).lower(), "unknown")
     if call.tool == "run_shell_command":
-        exited = _EXIT_CODE.search(output[-_TAIL:])
-        verdict = "failed" if verdict == "succeeded" and exited and int(exited[1]) else verdict
-        output = _PROCESS_GROUP.sub("", output)
+        if verdict == "succeeded":
+            opening = output[:_TAIL].removeprefix("<untrusted_context>\n")
+            told = (each for words, each in _OPENINGS.items() if opening.startswith(words))
+            verdict = next(told, "failed" if _CLOSING_FAILURE.search(output[-_TAIL:]) else verdict)
+        output = _PROCESS_IDS.sub("", output)
         if isinstance(call.arguments, dict):  # the model words its description anew each time
             kept = {key: value for key, value in call.arguments.items() if key != "description"}
             call = call._replace(arguments=kept)

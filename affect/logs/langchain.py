@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.logs import conversations
-from affect.logs.entries import Call, Entry, Prompt, Recent, Result, dig, objects, text
+from affect._util.recent import Recent
+from affect.logs.entries import Entry, Prompt, Result, ToolUse
 from affect.logs.source import Record
+from affect.logs.values import all_messages, dig, messages_in, objects, text
 
 _REPLIES = ("ai", "AIMessageChunk")
 
@@ -15,13 +16,13 @@ def fits(record: dict[str, Any]) -> bool:
         "content" in message
         and "role" not in message
         and (message.get("type") in ("human", *_REPLIES) or _is_result(message))
-        for message in map(_unwrapped, conversations.inside(record))
+        for message in map(_unwrapped, messages_in(record))
     )
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
-    calls: Recent[Call] = Recent()
-    for number, (place, session, wrapped) in enumerate(conversations.messages(records, name)):
+    calls: Recent[ToolUse] = Recent()
+    for number, (place, session, wrapped) in enumerate(all_messages(records, name)):
         message = _unwrapped(wrapped)
         if message.get("type") == "human":
             if not dig(message, "additional_kwargs", "lc_source"):  # as a summary has
@@ -29,12 +30,11 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
         elif message.get("type") in _REPLIES:
             asked = objects(message.get("tool_calls")) + objects(message.get("invalid_tool_calls"))
             for made in asked:
-                calls[str(made.get("id"))] = Call(
-                    made.get("name"), made.get("args"), session, number
-                )
+                call = ToolUse(made.get("name"), made.get("args"), session, number)
+                calls.put(str(made.get("id")), call)
         elif _is_result(message):
-            unasked = Call(message.get("name"), None, session)  # as in a history that was trimmed
-            call = calls.pop(str(message["tool_call_id"]), unasked)
+            unasked = ToolUse(message.get("name"), None, session)  # as in a trimmed history
+            call = calls.pop(str(message["tool_call_id"])) or unasked
             has_failed = str(message.get("status")).lower() == "error"
             output = text(message.get("content"))
             yield place, None, Result(call, "failed" if has_failed else "succeeded", output)

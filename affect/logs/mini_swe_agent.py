@@ -5,19 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.logs import conversations
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Found,
-    Prompt,
-    Result,
-    dig,
-    integer,
-    objects,
-    text,
-)
+from affect.logs.entries import Entry, Found, Prompt, Result, ToolUse
 from affect.logs.source import Record
+from affect.logs.values import all_messages, dig, integer, messages_in, objects, text
 
 _FENCE = re.compile(r"```bash[ \t\r]*\n(.*?)(?:\n```|\Z)", re.DOTALL)
 _RETURN_CODE = re.compile(r"\s*<returncode>(-?\d+)</returncode>")
@@ -28,14 +18,15 @@ _PERSON_SAYS = ("Interrupted by user", "The user added a new task")
 def fits(record: dict[str, Any]) -> bool:
     return str(record.get("trajectory_format")).startswith("mini-swe-agent") or any(
         dig(message, "extra", "actions")
+        or dig(message, "extra", "returncode") is not None
         or (message.get("role") == "user" and _RETURN_CODE.match(text(message.get("content"))))
-        for message in conversations.inside(record)
+        for message in messages_in(record)
     )
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
     run = _Run(name)
-    for place, session, message in conversations.messages(records, name):
+    for place, session, message in all_messages(records, name):
         run = run if session == run.session else _Run(session)
         for found in run.read(message):
             yield place, run.time, found
@@ -45,7 +36,7 @@ class _Run:
     def __init__(self, session: str) -> None:
         self.session, self._batch = session, 0
         self.time: object = None
-        self._waiting: deque[Call] = deque()  # results come in the order of their commands
+        self._waiting: deque[ToolUse] = deque()  # results come in the order of their commands
 
     def read(self, message: dict[str, Any]) -> Iterator[Found]:
         extra, words = message.get("extra"), text(message.get("content"))
@@ -80,8 +71,8 @@ class _Run:
         elif words.startswith(_PERSON_SAYS):
             yield Prompt(self.session)
 
-    def _call(self, command: object) -> Call:
-        return Call("bash", {"command": text(command).strip()}, self.session, self._batch)
+    def _call(self, command: object) -> ToolUse:
+        return ToolUse("bash", {"command": text(command).strip()}, self.session, self._batch)
 
-    def _next(self) -> Call:
-        return self._waiting.popleft() if self._waiting else Call("bash", None, self.session)
+    def _next(self) -> ToolUse:
+        return self._waiting.popleft() if self._waiting else ToolUse("bash", None, self.session)

@@ -3,24 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Found,
-    Prompt,
-    Recent,
-    Reply,
-    Result,
-    Returned,
-    Verdict,
-    dig,
-    integer,
-    is_true,
-    objects,
-    parsed,
-    text,
-)
+from affect._util.recent import Recent
+from affect.logs.entries import Entry, Found, Prompt, Reply, Result, Return, ToolUse, Verdict
 from affect.logs.source import Record
+from affect.logs.values import dig, integer, is_true, objects, parsed, text
 
 _MODEL = "openhands"  # an error does not say which
 
@@ -53,14 +39,14 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
 class _Conversation:
     def __init__(self, id: object) -> None:
         self._sessions = [id]  # and those of the delegates now at work
-        self._calls: Recent[Call] = Recent()
+        self._calls: Recent[ToolUse] = Recent()
 
     def read(self, event: dict[str, Any]) -> Iterator[Found]:
         return self._of_sdk(event) if "kind" in event else self._classic(event)
 
     def _of_sdk(self, event: dict[str, Any]) -> Iterator[Found]:
         session, id = self._sessions[0], str(event.get("tool_call_id"))
-        unasked = Call(event.get("tool_name"), None, session)
+        unasked = ToolUse(event.get("tool_name"), None, session)
         match event["kind"]:
             case "MessageEvent" if event.get("source") == "user":
                 yield Prompt(session)
@@ -69,17 +55,17 @@ class _Conversation:
             case "ActionEvent":
                 arguments = event.get("action") or dig(event, "tool_call", "arguments")
                 batch = event.get("llm_response_id")
-                self._calls[id] = unasked._replace(arguments=arguments, batch=batch)
+                self._calls.put(id, unasked._replace(arguments=arguments, batch=batch))
                 yield Reply(_MODEL, True, session)
             case "UserRejectObservation":
-                yield Result(self._calls.pop(id, unasked), "excused", None)
+                yield Result(self._calls.pop(id) or unasked, "excused", None)
             case "AgentErrorEvent":
-                yield Result(self._calls.pop(id, unasked), "failed", text(event.get("error")))
+                yield Result(self._calls.pop(id) or unasked, "failed", text(event.get("error")))
             case "ObservationEvent":
                 seen = event.get("observation")
                 verdict = _verdict(is_true(dig(seen, "is_error")), dig(seen, "exit_code"))
                 output = text(dig(seen, "content") or dig(seen, "output"))
-                yield Result(self._calls.pop(id, unasked), verdict, output)
+                yield Result(self._calls.pop(id) or unasked, verdict, output)
 
     def _classic(self, event: dict[str, Any]) -> Iterator[Found]:
         kind = event.get("observation")
@@ -88,7 +74,7 @@ class _Conversation:
         elif event.get("action") == "delegate":
             self._sessions.append(f"{self._sessions[0]}/{event.get('id')}")
         elif kind == "delegate" and len(self._sessions) > 1:
-            yield Returned(self._sessions.pop())
+            yield Return(self._sessions.pop())
         if kind and (metadata := event.get("tool_call_metadata")):
             output, code = text(event.get("content")), dig(event, "extras", "metadata", "exit_code")
             is_flagged = kind == "error" or (code is None and output.startswith("ERROR:"))
@@ -99,13 +85,13 @@ class _Conversation:
             yield Result(_call(metadata, self._sessions[-1]), verdict, output)
 
 
-def _call(metadata: object, session: object) -> Call:
+def _call(metadata: object, session: object) -> ToolUse:
     response, arguments = dig(metadata, "model_response"), None
     for choice in objects(dig(response, "choices")):
         for call in objects(dig(choice, "message", "tool_calls")):
             if call.get("id") == dig(metadata, "tool_call_id"):
                 arguments = parsed(dig(call, "function", "arguments"))
-    return Call(dig(metadata, "function_name"), arguments, session, dig(response, "id"))
+    return ToolUse(dig(metadata, "function_name"), arguments, session, dig(response, "id"))
 
 
 def _verdict(is_flagged: bool, code: object) -> Verdict:

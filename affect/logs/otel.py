@@ -3,21 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Prompt,
-    Recent,
-    Reply,
-    Result,
-    Returned,
-    dig,
-    integer,
-    objects,
-    parsed,
-    text,
-)
+from affect._util.recent import Recent
+from affect.logs.entries import Entry, Prompt, Reply, Result, Return, ToolUse
 from affect.logs.source import Record
+from affect.logs.values import dig, integer, objects, parsed, text
 
 # Spans come unsorted, and a parent after its children, perhaps in a later export.
 _WINDOW = 10_000  # spans that are sorted and linked together
@@ -57,19 +46,19 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
         for span in sorted(spans.values(), key=lambda span: (span.end or 0, span.kind == "agent")):
             if span.kind == "tool":
                 session, _ = _session(span, spans)
-                prompted.pop(session, None)
-                call = Call(span.name, span.arguments, session, batches.get(session))
+                prompted.pop(session)
+                call = ToolUse(span.name, span.arguments, session, batches.get(session))
                 result = Result(call, "failed" if span.has_failed else "succeeded", span.output)
                 yield span.place, span.end, result
             elif span.kind == "model":
                 session, is_nested = _session(span, spans)
-                batches[session] = span.id
-                if span.is_prompted and not is_nested and session not in prompted:
-                    prompted[session] = True
+                batches.put(session, span.id)
+                if span.is_prompted and not is_nested and not prompted.get(session):
+                    prompted.put(session, True)
                     yield span.place, span.end, Prompt(session)
                 yield span.place, span.end, Reply(span.name, not span.has_failed, session)
             if span.kind in ("tool", "agent"):  # either may have been a subagent
-                yield span.place, span.end, Returned(f"{_root(span, spans)[0]}/{span.id}")
+                yield span.place, span.end, Return(f"{_root(span, spans)[0]}/{span.id}")
 
 
 def _windows(records: Iterable[Record]) -> Iterator[dict[tuple[str, str], _Span]]:

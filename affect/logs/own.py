@@ -8,8 +8,6 @@ from affect.errors import InvalidInput
 from affect.formats.lines import event_of
 from affect.logs.source import Record
 
-LINE_LIMIT = 8 * 1024 * 1024  # characters: room for a log that also carries the tools' output
-
 
 class Logged(NamedTuple):
     """An event, and what else its log says of it."""

@@ -5,26 +5,10 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
-from affect.logs.entries import (
-    Call,
-    Entry,
-    Found,
-    Prompt,
-    Recent,
-    Reply,
-    Result,
-    Usage,
-    Verdict,
-    dig,
-    ended,
-    instant,
-    integer,
-    is_true,
-    objects,
-    text,
-    total,
-)
+from affect._util.recent import Recent
+from affect.logs.entries import Entry, Found, Prompt, Reply, Result, ToolUse, Usage, Verdict
 from affect.logs.source import Record
+from affect.logs.values import dig, instant, integer, is_true, objects, text, total
 
 _EXCUSED = ("Operation aborted", "Skipped due to", "Tool execution was", "Tool call denied by user")
 _ENDINGS: dict[str, Verdict] = {
@@ -82,8 +66,8 @@ def _arguments(call: dict[str, Any]) -> object:
 class _Session:
     def __init__(self, id: str) -> None:
         self.id, self._batch = id, 0
-        self._calls: Recent[Call] = Recent()
-        self._jobs: Recent[Call] = Recent()
+        self._calls: Recent[ToolUse] = Recent()
+        self._jobs: Recent[ToolUse] = Recent()
         self._prompt: object = None
         self._replied_at: object = None
 
@@ -99,8 +83,8 @@ class _Session:
                     yield Usage(self.id, tokens, line.get("id"))
                 for part in objects(message.get("content")):
                     if part.get("type") == "toolCall":
-                        call = Call(part.get("name"), _arguments(part), self.id, self._batch)
-                        self._calls[str(part.get("id"))] = call
+                        call = ToolUse(part.get("name"), _arguments(part), self.id, self._batch)
+                        self._calls.put(str(part.get("id")), call)
                 if (reason := message.get("stopReason")) != "aborted":
                     model = f"{message.get('provider')}/{message.get('model')}"
                     yield Reply(model, reason != "error", self.id)
@@ -116,8 +100,8 @@ class _Session:
         return bool(at and replied_at and at - replied_at <= _LOOPED_WITHIN)
 
     def _result(self, message: dict[str, Any]) -> Iterator[Found]:
-        unasked = Call(message.get("toolName"), None, self.id)
-        call = self._calls.pop(str(message.get("toolCallId")), unasked)
+        unasked = ToolUse(message.get("toolName"), None, self.id)
+        call = self._calls.pop(str(message.get("toolCallId"))) or unasked
         output = _output(message.get("content"))
         if "prunedAt" in message:  # omp has put a stock phrase in its place, which is no repeat
             output = f"lost in batch {call.batch}"
@@ -128,7 +112,7 @@ class _Session:
             is_excused = output.startswith(_EXCUSED) or output.rstrip().endswith("Command aborted")
             verdict = "excused" if is_excused else "failed"
         elif dig(message, "details", "async", "state") == "running":
-            self._jobs[str(dig(message, "details", "async", "jobId"))] = call
+            self._jobs.put(str(dig(message, "details", "async", "jobId")), call)
             verdict = "running"
         elif status == "running" and dig(details, "sessionId"):  # OpenClaw never sets isError
             self._jobs.setdefault(process, call)
@@ -137,13 +121,13 @@ class _Session:
             if status in ("error", "failed") or integer(dig(details, "exitCode")):
                 verdict = "failed"
             # The poll that sees a process end stands for the command that began it.
-            if dig(details, "exitCode") is not None and (began := self._jobs.pop(process, None)):
+            if dig(details, "exitCode") is not None and (began := self._jobs.pop(process)):
                 call = began._replace(batch=call.batch)
         yield Result(call, verdict, output)
         for job in objects(dig(message, "details", "jobs")):  # collected by a tool, with no notice
             ending = _ENDINGS.get(str(job.get("status")))
-            if ending and (started := self._jobs.pop(str(job.get("id")), None)):
-                yield ended(started, ending, _output(job.get("errorText") or job.get("resultText")))
+            if ending and (started := self._jobs.pop(str(job.get("id")))):
+                yield started.ended(ending, _output(job.get("errorText") or job.get("resultText")))
 
     def _notice(self, message: dict[str, Any]) -> Iterator[Found]:
         body = _output(message.get("content")).strip().removesuffix("</system-notice>")
@@ -151,6 +135,6 @@ class _Session:
         _, *pieces = _JOB_HEADING.split(body)
         outputs = dict(zip(pieces[::2], pieces[1::2], strict=True))
         for job in objects(dig(message, "details", "jobs")):
-            if call := self._jobs.pop(id := str(job.get("jobId")), None):
+            if call := self._jobs.pop(id := str(job.get("jobId"))):
                 output = outputs.get(id, body).strip()
-                yield ended(call, "failed" if _JOB_FAILED.search(output) else "succeeded", output)
+                yield call.ended("failed" if _JOB_FAILED.search(output) else "succeeded", output)

@@ -1,6 +1,7 @@
 """Which of many logs have a session that was stuck."""
 
 import os
+import re
 import signal
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,11 +17,17 @@ from affect.core.migrations import reads_old_pickles
 from affect.core.state import State
 from affect.core.temperament import Temperament
 from affect.errors import InvalidInput
-from affect.logs.search import File, find, is_named_like_a_log, reason
+from affect.logs.source import event_files
 from affect.logs.stretches import Finder, Stretch
 from affect.views.text import plain
 
 _WORTH_A_PROCESS = 2_000_000  # bytes
+_FILE_COST = 4000  # bytes that take as long as opening a file does
+_LOG_NAME = re.compile(r"\.(?:jsonl?|ndjson|traj)(?:\.(?:gz|zst|bz2|xz|lz4|br|zip|7z))?$", re.I)
+# Zip and SQLite files that are known to hold something else.
+_DOCUMENT = re.compile(r"\.(?:docx|xlsx|pptx|od[tsp]|epub|jar|whl|npz|pth?|coverage)$", re.I)
+# Codex's archive of a rollout, and OpenClaw's checkpoint of a session.
+_COPY = re.compile(r"(rollout-.*)\.jsonl\.zst|(.*)\.checkpoint\..*\.jsonl")
 
 
 @reads_old_pickles
@@ -39,7 +46,7 @@ class ScannedLog:
         stretches: The worst first.
         notices: What had to be assumed or left out.
         tokens: Input, cached input and output. None except for Claude Code, pi and Codex.
-        broken_lines: Records that were skipped because they are not valid JSON.
+        broken_lines: Records that were skipped: not valid JSON, or of another log.
     """
 
     __module__ = "affect"  # as a pickle names it
@@ -113,7 +120,7 @@ def scan(
     errors: dict[str, str] = {}
     if isinstance(paths, str | bytes) or not isinstance(paths, Iterable):
         paths = [paths]
-    files = find(paths, errors)
+    files = _find(paths, errors)
     total, done = sum(file.size for file in files), 0
     workers = min(workers, len(files), 1 + total // _WORTH_A_PROCESS)
 
@@ -163,17 +170,83 @@ def _stuck_tokens(found: list[ScannedLog]) -> int:
     return sum(most.values())
 
 
+class _File(NamedTuple):
+    path: str
+    size: int
+    is_named: bool
+    is_ignored: bool
+
+
+def _find(paths: Iterable[object], errors: dict[str, str]) -> list[_File]:
+    """List each file once, however many ways lead to it: named ones first, then the largest."""
+    files: dict[object, _File] = {}
+    for given in map(logs.located, paths):
+        is_named = not os.path.isdir(given)
+        for path in [given] if is_named else _below(given, errors):
+            try:
+                status = os.stat(path)
+            except OSError as error:
+                if is_named:
+                    raise
+                errors[path] = _reason(error)
+                continue
+            identity = (status.st_dev, status.st_ino or path)
+            if is_named or identity not in files:
+                is_ignored = not is_named and bool(_is_copy(path) or _DOCUMENT.search(path))
+                files[identity] = _File(path, status.st_size + _FILE_COST, is_named, is_ignored)
+    return sorted(files.values(), key=lambda file: (not file.is_named, -file.size))
+
+
+def is_named_like_a_log(path: str) -> bool:
+    return _LOG_NAME.search(path) is not None
+
+
+def _is_copy(path: str) -> bool:
+    folder, name = os.path.split(path)
+    copy = _COPY.fullmatch(name)
+    return bool(copy and os.path.isfile(os.path.join(folder, f"{copy[1] or copy[2]}.jsonl")))
+
+
+def _below(top: str, errors: dict[str, str]) -> Iterator[str]:
+    def note(error: OSError) -> None:
+        errors[error.filename] = _reason(error)
+
+    for folder, folders, names in os.walk(top, onerror=note):
+        if _holds_events(folder):
+            yield folder
+            continue
+        if "events" in folders and "event_cache" in folders:
+            folders.remove("event_cache")  # OpenHands' copy of the same events
+        folders.sort()
+        paths = (os.path.join(folder, name) for name in sorted(names))
+        yield from filter(os.path.isfile, paths)  # opening a pipe would wait for ever
+
+
+def _holds_events(folder: str) -> bool:
+    try:
+        if event_files(folder):
+            with logs.opened(folder, "openhands", notify=lambda _: None) as log:
+                return log.fits
+    except (InvalidInput, OSError):
+        pass  # its files are then read one by one, and the broken one is named
+    return False
+
+
+def _reason(error: Exception) -> str:
+    return error.strerror or str(error) if isinstance(error, OSError) else str(error)
+
+
 class _Outcome(NamedTuple):
     """What came of reading one file. With neither a log nor an error, it is passed over."""
 
-    file: File
+    file: _File
     log: ScannedLog | None = None
     error: str | None = None
     last_at: datetime | None = None
     usages: Mapping[bytes, int] = {}
 
 
-def _each(read: Callable[[File], _Outcome], files: list[File], workers: int) -> Iterator[_Outcome]:
+def _each(read: partial[_Outcome], files: list[_File], workers: int) -> Iterator[_Outcome]:
     # A pipe, such as /dev/stdin, may be open in this process alone.
     here = [f for f in files if workers < 2 or (f.is_named and not os.path.isfile(f.path))]
     yield from map(read, here)
@@ -184,24 +257,19 @@ def _each(read: Callable[[File], _Outcome], files: list[File], workers: int) -> 
     rest = [file for file in files if file not in here]
     # The files are sorted by size, so this gives each share large files and small ones.
     count = min(len(rest), 64 * workers)
-    shares = [rest[start::count] for start in range(count)]
+    mixed = [file for start in range(count) for file in rest[start::count]]
     on_interrupt = (signal.SIGINT, signal.SIG_DFL)  # end at once, and without a traceback
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=on_interrupt)
     try:
-        for outcomes in pool.map(partial(_all, read), shares):
-            yield from outcomes
+        yield from pool.map(read, mixed, chunksize=len(rest) // count)
     except BrokenExecutor:
         raise ChildProcessError("a process of the scan was killed, perhaps for memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _all(read: Callable[[File], _Outcome], files: list[File]) -> list[_Outcome]:
-    return [read(file) for file in files]
-
-
-def _read(file: File, *, format: str | None, start: State, show: bool) -> _Outcome:
-    if file.is_copy:
+def _read(file: _File, *, format: str | None, start: State, show: bool) -> _Outcome:
+    if file.is_ignored:
         return _Outcome(file)
     finder, failure = None, None
     notices: list[str] = []
@@ -212,7 +280,7 @@ def _read(file: File, *, format: str | None, start: State, show: bool) -> _Outco
             finder = Finder(log, show=show)
             finder.run(start)
     except (InvalidInput, OSError, ImportError) as error:
-        failure = reason(error)
+        failure = _reason(error)
         if finder is None:
             if file.is_named:
                 raise InvalidInput(f"{plain(file.path)}: {failure}") from None
@@ -231,9 +299,9 @@ def _read(file: File, *, format: str | None, start: State, show: bool) -> _Outco
         stretches=tuple(sorted(finder.stretches, key=severity)),
         notices=tuple(notices),
         tokens=log.counts["tokens"] or None,
-        broken_lines=log.broken_lines,
+        broken_lines=log.source.broken,
     )
-    return _Outcome(file, scanned, failure, finder.last_at, log.usages)
+    return _Outcome(file, scanned, failure, finder.last_at, log.translation.usages)
 
 
 def _cores() -> int:

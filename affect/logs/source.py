@@ -3,41 +3,70 @@
 A value usually has a line to itself. It may also share a line, or spread over many, as after `jq`.
 """
 
+import gzip
+import io
 import json
 import os
 import re
+import sys
+import zlib
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import IO, Any
 
+from affect._util import needs
 from affect.errors import InvalidInput
-from affect.logs.unpacking import Unreadable, text_of
 
 # Of one value, which is read whole. A character can take 4 bytes, and an object or array 200.
 SIZE_LIMIT, BRACKET_LIMIT = 64 * 1024 * 1024, 4_000_000
+# A compressed file may unpack to this many bytes, or to this many times its size if that is more.
+# A loop packs a thousandfold, but each record's own id or time still takes a byte.
+UNPACKED_LIMIT, RATIO_LIMIT = 256 * 1024 * 1024, 2000
 
 Record = tuple[str, Any]  # a value, and its place, such as "line 3"
 
 _PREAMBLE_LIMIT = 100  # lines of text before the first record
 _OTHERS_LIMIT = 100_000  # lines that are blank or text, besides ten for each record
+_PACKED_LIMIT = 100_000  # records in a compressed file, besides one for each of its bytes
 _BROKEN_LIMIT = 1000  # records
 _GLANCE = 64 * 1024  # characters that are read of a line of the preamble
 
+_BOMB = "unpack this yourself if you trust it: a compressed log can hold at most"
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+# What may hold logs that we do not read, by its first bytes.
+_CONTAINERS = {
+    rb"PK\x03\x04": "a zip archive; unpack it with `unzip FILE`",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive; unpack it with `tar xf FILE`",
+    rb"\xfd7zXZ\0": "compressed with xz; unpack it with `xz -dk FILE`",
+    rb"BZh\d1AY": "compressed with bzip2; unpack it with `bzip2 -dk FILE`",
+    rb"SQLite format 3\0": "an SQLite database. We cannot read OpenCode's. OpenClaw's "
+    "gives a log with `sqlite3 FILE \"SELECT ifnull(event_json, '{compressed}') "
+    'FROM transcript_events ORDER BY session_id, seq"`',
+}
+
 _JSON_START = re.compile(r'[\s\ufeff]*+(?:\{\s*+(?:["}]|$)|\[\s*+(?:[{\[\]]|$))')
 _PART_OF_A_RECORD = re.compile(r'\A\s*+\{|":')
+_BEHIND_TEXT = re.compile(r"""(?m)^(?![ \t]++\D)([^\n{"']{0,300}+)(?<!= )(\{".*\})\r?$""")
+_BINARY = re.compile("[\0\x1f]|\udcb5/\udcfd")  # as UTF-16, gzip and Zstandard have
+_MAY_END_A_VALUE = re.compile(r"\n[{}\]]")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_CALL_WORD = r'"(?:tool|function)[_-]?(?:calls?|use|results?)"'
+_CALL_WORD = r'"(?:custom_)?(?:tool|function)[_-]?(?:calls?|use|results?)"'
 _TOOL_CALL = re.compile(rf'{_CALL_WORD}: ?[\[{{]|"type": ?{_CALL_WORD}', re.IGNORECASE)
 _EVENT_FILE = re.compile(r"(?:event-)?([0-9]+)(?:-[\w-]+)?\.json")
 
 _decode = json.JSONDecoder().raw_decode
 
 
+class Unreadable(InvalidInput):
+    """The file is too large, or packed, so nobody can say whether it is a log."""
+
+
 class Source:
     """Reads lazily, so that the first records can show the format before `settle` is called.
 
     Attributes:
-        broken: How many records were skipped because they are not valid JSON.
+        broken: How many records were skipped.
         problem: What is wrong with the first of them, or else with the first line of text.
         size: How many characters have been read.
         mentions_calls: Whether the text before `settle` has a key such as "tool_calls".
@@ -49,29 +78,41 @@ class Source:
         self.problem: str | None = None
         self.mentions_calls = self.opens_as_json = False
         self._notify = notify
-        self._is_settled = self._is_strict = self._has_begun = self._is_cut = False
-        self._limit = SIZE_LIMIT
+        self._is_settled = self._is_strict = self._has_begun = self._is_cut = self._is_wide = False
         self._text_lines = self._first_text_line = self._lines_read = 0
         self._undecoded: str | None = None
+        self._preamble = ""
 
-    def settle(self, *, strict_limit: int | None = None) -> None:
-        """Go on as a log. With `strict_limit` on a line's length, skip nothing from here on."""
-        self._is_settled = True
-        if strict_limit is not None:
-            self._is_strict, self._limit = True, strict_limit
-            if problem := self.problem if self.broken or self._is_cut else self._undecoded:
-                raise InvalidInput(problem)
+    def settle(self, *, is_strict: bool) -> None:
+        """Go on as a log. A strict one skips nothing from here on."""
+        self._is_settled, self._is_strict, self._preamble = True, is_strict, ""
+        problem = self.problem if self.broken or self._is_cut else self._undecoded
+        if is_strict and problem:
+            raise InvalidInput(problem)
+
+    def among_text(self) -> Iterator[tuple[str, str]]:
+        """Yield the objects that end lines of the skipped text, each with what stands before it."""
+        if '{"' not in self._preamble or "\n```" in self._preamble:  # a manual only quotes them
+            return
+        yield from islice(_BEHIND_TEXT.findall(self._preamble), _BROKEN_LIMIT)
 
     def of_file(self, file: IO[bytes]) -> Iterator[Record]:
+        raw = _Counted(file)
+        text = _text_of(raw)
+        self._is_wide = not text.encoding.startswith("utf-8")
         try:
-            for number, value in self._values(text_of(file)):
-                is_first, self._has_begun = not self._has_begun, True
-                if is_first and isinstance(value, list):
+            for count, (number, value) in enumerate(self._values(text)):
+                self._has_begun = True
+                if count > _PACKED_LIMIT + raw.count:
+                    raise Unreadable(f"line {number}: {_BOMB} one record for each of its bytes")
+                if not count and isinstance(value, list):
                     yield from ((f"item {n}", item) for n, item in enumerate(value, 1))
                 else:
                     yield f"line {number}", value
         except UnicodeDecodeError as error:
             raise InvalidInput(f"not valid {error.encoding.upper()} ({error.reason})") from None
+        except MemoryError:
+            raise Unreadable("one JSON value is too large for this machine's memory") from None
         self._report("line")
 
     def of_folder(self, folder: str) -> Iterator[Record]:
@@ -81,7 +122,7 @@ class Source:
                 one = Source(lambda _: None)
                 values = [value for _, value in one.of_file(file)]
             if one.problem or not values:
-                self._skip(f"{name}: {one.problem or 'empty'}", is_last=name == names[-1])
+                self.skip(f"{name}: {one.problem or 'empty'}", is_last=name == names[-1])
             yield from ((name, value) for value in values)
         self._report("event")
 
@@ -102,8 +143,9 @@ class Source:
             elif (others := others + 1) > _OTHERS_LIMIT + 10 * records:
                 raise InvalidInput(f"line {self._lines_read}: too many lines hold no record")
             elif not _BETWEEN_VALUES.fullmatch(line):
-                self._skip_text(line)
+                self._skip_text(line, self._lines_read)
                 if not self._has_begun and self._text_lines + self.broken > _PREAMBLE_LIMIT:
+                    self._preamble += "" if "\0" in self._preamble else file.read(16 * _GLANCE)
                     return
 
     def _starts_a_value(self, line: str) -> bool:
@@ -111,13 +153,14 @@ class Source:
         is_quoted = self.problem and not self._has_begun and line[0].isspace()
         return bool(_JSON_START.match(line)) and not is_quoted
 
-    def _next_line(self, file: IO[str]) -> str:
-        line = file.readline(_GLANCE)
-        self._lines_read += 1
+    def _next_line(self, file: IO[str], ahead: int = 0) -> str:
+        """Read one line, or `ahead` characters and the rest of the line in which they end."""
+        line = file.readline(_GLANCE) if not ahead else file.read(ahead) + file.readline(SIZE_LIMIT)
+        self._lines_read += line.count("\n") if ahead else 1
         if len(line) == _GLANCE and line[-1] != "\n":
             if self._has_begun or _JSON_START.match(line) or line.isspace():
-                line += file.readline(max(self._limit + 1 - _GLANCE, 0))
-            self._check_size(line, self._lines_read)
+                line += file.readline(max(SIZE_LIMIT + 1 - _GLANCE, 0))
+            _check_size(line, self._lines_read)
         self.size += len(line)
         if not self._is_settled:
             self.mentions_calls = self.mentions_calls or bool(_TOOL_CALL.search(line))
@@ -133,6 +176,10 @@ class Source:
         end = 0
         while (at := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             number, start = number + text.count("\n", start, at), at
+            if text[start - 1 : start] == "\n" and not _JSON_START.match(text, start):
+                end = text.find("\n", start) + 1 or len(text)
+                self._skip_text(text[start:end], number)
+                continue
             try:
                 if text[start] not in "{[":
                     raise json.JSONDecodeError("Extra data", text, start)
@@ -155,41 +202,40 @@ class Source:
                 yield number, value
                 continue
             end = text.find("\n{", start) + 1 or len(text)
-            self._skip(problem, is_last=is_cut and end == len(text) and text[start] == "{")
+            self.skip(problem, is_last=is_cut and end == len(text) and text[start] == "{")
 
     def _extended(self, text: str, number: int, file: IO[str]) -> tuple[str, bool]:
         """Add lines up to one that may end the value. Also say whether the file has ended."""
         lines, size = [text], len(text)
         # At least double the text, so that a long value is parsed only a few times.
         wanted = 2 * size if text.count("\n") > 1 else 0
-        while size <= self._limit and (line := self._next_line(file)):
+        # A large value is read in blocks, since a list of its lines takes many times its size.
+        while line := self._next_line(file, size // 16 if size > _GLANCE else 0):
             lines.append(line)
-            size += len(line)
-            if line[0] in "{}]" and size >= wanted:
+            if (size := size + len(line)) > SIZE_LIMIT:
+                raise _too_large(number, f"{SIZE_LIMIT:,} characters")
+            if size >= wanted and _MAY_END_A_VALUE.search("\n" + line):
                 break
         text = "".join(lines)
-        self._check_size(text, number)
+        _check_size(text, number)
         return text, not line
 
-    def _check_size(self, text: str, number: int) -> None:
-        if len(text) > self._limit:
-            too_much = f"{self._limit:,} characters"
-        elif len(text) > BRACKET_LIMIT and text.count("{") + text.count("[") > BRACKET_LIMIT:
-            too_much = f"{BRACKET_LIMIT:,} opening brackets"
-        else:
-            return
-        raise Unreadable(f"line {number}: one JSON value can have at most {too_much}")
-
-    def _skip_text(self, line: str) -> None:
-        problem = f"line {self._lines_read}: not valid JSON"
-        if self._is_strict or _PART_OF_A_RECORD.search(line):
-            self._skip(problem, is_last=self._has_begun and not line.endswith("\n"))
+    def _skip_text(self, line: str, number: int) -> None:
+        problem = f"line {number}: not valid JSON"
+        if not self._is_settled and len(self._preamble) < 16 * _GLANCE:
+            self._preamble += line
+        if _BINARY.search(line) or (self._is_wide and not line[:4].isascii()):
+            self.skip(f"{problem} (compressed data, such as gzip, or text in another encoding)")
+        elif _BEHIND_TEXT.match(line) and line[0] != "{":
+            self.skip(f"{problem} (other text, such as a timestamp, stands before the record)")
+        elif self._is_strict or _PART_OF_A_RECORD.search(line):
+            self.skip(problem, is_last=self._has_begun and not line.endswith("\n"))
         else:
             self.problem = self.problem or problem
             self._text_lines += 1
-            self._first_text_line = self._first_text_line or self._lines_read
+            self._first_text_line = self._first_text_line or number
 
-    def _skip(self, problem: str, *, is_last: bool) -> None:
+    def skip(self, problem: str, *, is_last: bool = False, count: int = 1) -> None:
         if is_last:
             problem += "; the log may have been cut off here"
         if self._is_strict:
@@ -199,9 +245,9 @@ class Source:
         if is_last:
             self._is_cut = True
         else:
-            self.broken += 1
+            self.broken += count
         if self.broken > _BROKEN_LIMIT:
-            raise InvalidInput(f"{self.problem}, and {_BROKEN_LIMIT:,} more records are broken")
+            raise InvalidInput(f"{self.problem}, and at least {_BROKEN_LIMIT:,} more records")
 
     def _report(self, unit: str) -> None:
         if not self._is_settled and not self._has_begun and self.problem:
@@ -216,9 +262,72 @@ class Source:
             self._notify(f"the last {unit} was cut off, and is left out")
 
 
+def _check_size(text: str, number: int) -> None:
+    if len(text) > SIZE_LIMIT:
+        raise _too_large(number, f"{SIZE_LIMIT:,} characters")
+    if len(text) > BRACKET_LIMIT and text.count("{") + text.count("[") > BRACKET_LIMIT:
+        raise _too_large(number, f"{BRACKET_LIMIT:,} opening brackets")
+
+
+def _too_large(number: int, limit: str) -> Unreadable:
+    return Unreadable(f"line {number}: one JSON value can have at most {limit}")
+
+
 def event_files(folder: str) -> list[str]:
     """List the files in order, if this is a folder in which OpenHands keeps one for each event."""
     if os.path.basename(os.path.abspath(folder)) != "events" or not os.path.isdir(folder):
         return []
     found = filter(None, map(_EVENT_FILE.fullmatch, os.listdir(folder)))
     return [match[0] for match in sorted(found, key=lambda match: int(match[1]))]
+
+
+def _text_of(raw: "_Counted") -> io.TextIOWrapper:
+    """Decode a file as it is read. A byte that is not UTF-8 becomes a lone surrogate."""
+    data = io.BufferedReader(raw)
+    if data.peek(4).startswith((_GZIP, _ZSTD)):
+        data = io.BufferedReader(_Unpacked(data, raw))
+    for signature, what in _CONTAINERS.items():
+        if re.match(signature, data.peek(512)):
+            raise Unreadable(f"this is {what}")
+    encoding = json.detect_encoding(data.peek(4)[:4])
+    return io.TextIOWrapper(data, encoding, errors="surrogateescape", newline="\n")
+
+
+class _Counted(io.RawIOBase):
+    """Passes on a file's bytes as they come, counts them, and never closes the file."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self.count = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self._file.readinto1(buffer)
+        self.count += size
+        return size
+
+
+class _Unpacked(_Counted):
+    def __init__(self, data: "io.BufferedReader[Any]", packed: _Counted) -> None:
+        self._packed = packed
+        self._error: type[Exception] = zlib.error
+        if data.peek(2).startswith(_GZIP):
+            super().__init__(gzip.GzipFile(fileobj=data))
+            return
+        with needs("zstd"):
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+        super().__init__(zstd.ZstdFile(data))
+        self._error = zstd.ZstdError
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = super().readinto(buffer)
+        except (self._error, EOFError, gzip.BadGzipFile) as error:
+            raise Unreadable(f"the compressed data is cut off or damaged ({error})") from None
+        if self.count > max(UNPACKED_LIMIT, RATIO_LIMIT * self._packed.count):
+            raise Unreadable(f"{_BOMB} {RATIO_LIMIT:,} times its size")
+        return size

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import attrs
 
 from affect import logs
+from affect._util.recent import Recent
 from affect.core.events import MarkStuck, Observe
 from affect.core.migrations import reads_old_pickles
 from affect.core.sessions import WINDOW, Call, Session, Stage
@@ -17,10 +18,12 @@ from affect.core.stuck.stages import selected, stage_at
 from affect.core.transitions.decay import decay
 from affect.core.transitions.switches import select, switch_context
 from affect.errors import InvalidInput
-from affect.logs.entries import Recent
 from affect.logs.own import Logged
 
+Reason = Literal["repeats", "failures", "nothing_new", "judge"]
+
 _TURN, _TURN_SIZE = 64, 500_000  # events, characters
+_SESSIONS = 1000  # that are followed at once
 _SHOWN = 200  # characters of a call, and of an error
 _ONLY_A_CODE = re.compile(r"(?i)\W*(?:command |process )?exit(?:ed with)? (?:code|status)\W+\d+\W*")
 
@@ -39,9 +42,11 @@ class Stretch:
         at: When that call ended. Like all times here, it is None if the log has none.
         end_place: Where the last stands.
         end_at: When the last ended.
-        start_place: Where the loop began: the first call that was then repeated.
+        start_place: Where the loop began: the first call that led to the alarm.
         start_at: When that call ended.
-        repeats: The calls of that tool that repeated an earlier one, and the first call too.
+        reason: Why the alarm sounded: one call's "repeats", various "failures", many calls in a
+            row with "nothing_new", or a "judge".
+        repeats: How many calls gave that reason, the first included.
         duration_seconds: From `start_at` to `end_at`.
         tokens: What the session spent on the calls from start to end. None if the log does not say.
         call: With `show=True`, the arguments of the call that repeated, shortened. Untrusted.
@@ -60,6 +65,7 @@ class Stretch:
     end_at: datetime | None
     start_place: str = attrs.Factory(lambda self: self.place, takes_self=True)
     start_at: datetime | None = attrs.Factory(lambda self: self.at, takes_self=True)
+    reason: Reason = "repeats"
     repeats: int = 1
     duration_seconds: float | None = None
     tokens: int | None = None
@@ -89,7 +95,7 @@ class Finder:
         self._log, self._show = log, show
 
     def run(self, start: State) -> None:
-        tracks: Recent[_Track] = Recent()
+        tracks: Recent[_Track] = Recent(_SESSIONS)
         for logged, state in _judged(self._log, start):
             event, session = logged.event, selected(state)
             at = event.at if logged.has_time and isinstance(event.at, datetime) else None
@@ -97,11 +103,9 @@ class Finder:
                 self.last_at = at
             key = state.session or f"\n{state.context}"
             if session is None:
-                tracks.pop(key, None)
+                tracks.pop(key)
                 continue
-            if (track := tracks.get(key)) is None:
-                track = tracks[key] = _Track()
-            tracks.move_to_end(key)
+            track = tracks.get(key) or tracks.put(key, _Track())
             tool = event.tool if isinstance(event, Observe) else None
             if tool:
                 track.add(session, _Mark(logged.place, at, track.tokens, tool), logged.tokens)
@@ -114,29 +118,53 @@ class Finder:
     def _extend(
         self, track: "_Track", session: Session, stage: Stage, here: _Mark, logged: Logged
     ) -> None:
+        is_call = isinstance(logged.event, Observe)
+        is_kept = is_call and track.newest == here.place
+        alike = len(rule.repeated_calls(session)) if is_kept else 0
         if track.stretch is None:
             track.stretch, track.most_alike = len(self.stretches), 0
-            first = track.start_of_loop(session) or here
+            reason, count, first = track.evidence(session)
+            first = first or here
             track.counted = max(track.counted, first.tokens_before)
-            self.stretches.append(_begun(session.name, stage, first, here))
-        old, is_call = self.stretches[track.stretch], isinstance(logged.event, Observe)
-        is_judged = is_call and here.tool == old.tool and track.newest == here.place
-        alike = len(rule.repeated_calls(session)) if is_judged else 0
+            old = Stretch(
+                session=session.name,
+                tool=here.tool,
+                stage=stage,
+                calls=0,
+                place=here.place,
+                at=here.at,
+                end_place=here.place,
+                end_at=here.at,
+                start_place=first.place,
+                start_at=first.at,
+                reason=reason if is_call else "judge",
+            )
+            self.stretches.append(old)
+        else:
+            old = self.stretches[track.stretch]
+            if old.reason == "failures":
+                count = old.repeats + (alike > 1 or (is_kept and session.calls[-1].ok is False))
+            else:
+                count = old.repeats + (alike > 1 and here.tool == old.tool)
+        alike *= here.tool == old.tool
+        start, end = old.start_at, here.at
+        seconds = max((end - start).total_seconds(), 0.0) if start and end else None
         new = attrs.evolve(
             old,
             stage=stage if stage == "stop_and_report" else old.stage,
             calls=old.calls + is_call,
             end_place=here.place,
             end_at=here.at,
-            repeats=old.repeats + (alike > 1) if old.calls else max(alike, 1),
-            duration_seconds=_seconds(old.start_at, here.at),
+            repeats=count,
+            duration_seconds=seconds,
             tokens=(old.tokens or 0) + track.tokens - track.counted if track.tokens else None,
         )
         track.counted = track.tokens
         is_error = alike and session.calls[-1].errors
         if self._show and (alike > track.most_alike or (alike == track.most_alike and is_error)):
             track.most_alike = alike
-            new = attrs.evolve(new, call=_call(logged), last_error=_last_error(logged))
+            call = None if logged.arguments is None else _shortened(logged.arguments)
+            new = attrs.evolve(new, call=call, last_error=_last_error(logged))
         self.stretches[track.stretch] = new
 
 
@@ -161,15 +189,23 @@ class _Track:
             kept = set(map(id, session.calls))
             self._marks = {key: pair for key, pair in self._marks.items() if key in kept}
 
-    def start_of_loop(self, session: Session) -> _Mark | None:
-        """Find the first call that the latest repeats, or else the first failure in a row."""
-        if not (places := rule.repeated_calls(session)):
-            return None
-        first = places[0]
-        while len(places) == 1 and first and session.calls[first - 1].ok is False:
-            first -= 1
-        pair = self._marks.get(id(session.calls[first]))
-        return pair[1] if pair else None
+    def evidence(self, session: Session) -> tuple[Reason, int, _Mark | None]:
+        """Say what made the session stuck, how many calls it took, and which was the first."""
+        reason: Reason = "repeats"
+        if len(places := rule.repeated_calls(session)) < 2:
+            reason, places = "failures", _setbacks(session.calls)
+        pair = self._marks.get(id(session.calls[places[0]])) if places else None
+        return reason, max(len(places), 1), pair[1] if pair else None
+
+
+def _setbacks(calls: tuple[Call, ...]) -> list[int]:
+    """Return the places of the calls that failed or raised the level since it was last zero."""
+    start = max((n + 1 for n, call in enumerate(calls) if call.ok and not call.level), default=0)
+    return [
+        n
+        for n, call in enumerate(calls[start:], start)
+        if call.ok is False or (n and call.level > calls[n - 1].level)
+    ]
 
 
 def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
@@ -177,13 +213,13 @@ def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
 
     Outcomes move sessions and leave feelings alone, which is several times faster than a replay.
     """
-    states: Recent[State] = Recent()
+    states: Recent[State] = Recent(_SESSIONS)
     clock: datetime | None = None
     for logged in _read_ahead(log):
         event = logged.event
         # A state holds only so many sessions. In our own format, one event can touch them all.
         key = "" if log.format == logs.OURS else str(event.session)
-        state = select(states.pop(key, start), event.session, event.audience)
+        state = select(states.get(key) or start, event.session, event.audience)
         if isinstance(event.at, datetime):
             clock = max(event.at, clock or event.at)
             state = decay(state, clock)
@@ -195,8 +231,7 @@ def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
         elif not hasattr(event, "episode_id"):  # its episode may be a failure's, which is not kept
             ((_, made),) = logs.play([logged], state, timedelta() if state.at is None else None)
             state = made.after
-        states[key] = state
-        yield logged, state
+        yield logged, states.put(key, state)
 
 
 def _read_ahead(log: logs.Log) -> Iterator[Logged]:
@@ -206,36 +241,13 @@ def _read_ahead(log: logs.Log) -> Iterator[Logged]:
     try:
         for logged in log:
             turn.append(logged)
-            if len(turn) == _TURN or log.size - size > _TURN_SIZE:
+            if len(turn) == _TURN or log.source.size - size > _TURN_SIZE:
                 yield from turn
-                turn, size = [], log.size
+                turn, size = [], log.source.size
     except (InvalidInput, OSError):
         yield from turn
         raise
     yield from turn
-
-
-def _begun(session: str | None, stage: Stage, first: _Mark, here: _Mark) -> Stretch:
-    return Stretch(
-        session=session,
-        tool=here.tool,
-        stage=stage,
-        calls=0,
-        place=here.place,
-        at=here.at,
-        end_place=here.place,
-        end_at=here.at,
-        start_place=first.place,
-        start_at=first.at,
-    )
-
-
-def _seconds(start: datetime | None, end: datetime | None) -> float | None:
-    return max((end - start).total_seconds(), 0.0) if start and end else None
-
-
-def _call(logged: Logged) -> str | None:
-    return None if logged.arguments is None else _shortened(digests.as_text(logged.arguments))
 
 
 def _last_error(logged: Logged) -> str | None:
@@ -249,6 +261,6 @@ def _last_error(logged: Logged) -> str | None:
     return line and _shortened(line)
 
 
-def _shortened(text: str) -> str:
-    text = " ".join(text.split())
+def _shortened(value: object) -> str:
+    text = " ".join(digests.as_text(value).split())
     return text if len(text) <= _SHOWN else text[: _SHOWN - 3] + "..."

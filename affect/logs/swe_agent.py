@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from affect.logs.entries import Call, Entry, Result, dig, objects, text
+from affect.logs.entries import Entry, Result, ToolUse
 from affect.logs.source import Record
+from affect.logs.values import dig, objects, text
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -25,7 +26,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
             within = f"{place}, " * bool(index) + f"attempt {attempt}, " * (len(attempts) > 1)
             for number, step in enumerate(objects(run.get("trajectory")), 1):
                 if command := text(step.get("action")).strip():
-                    call = Call("bash", {"command": command}, session, number)
+                    call = ToolUse("bash", {"command": command}, session, number)
                     result = Result(call, "unknown", text(step.get("observation")))
                     yield f"{within}step {number}", None, result
 

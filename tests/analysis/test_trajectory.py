@@ -232,7 +232,6 @@ def test_an_event_out_of_order_counts_at_the_latest_time(tmp_path):
         (line(name=None), "name must be text"),
         ("[]", "must be an object"),
         ("[" * 100_000, "nested too deeply"),
-        (" " * 9_000_000, "at most 8,388,608 characters"),
         ("\udcff", "not UTF-8"),
     ],
     ids=lambda value: value[:40],

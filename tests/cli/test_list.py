@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -41,7 +42,9 @@ def fail(emotions, times, **details):
 def watching(*options, **streams):
     command = [sys.executable, "-m", "affect", "list", "--watch", "0.1", *options]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-    with subprocess.Popen(command, text=True, **streams) as process:
+    # A background job ignores SIGINT, and its children would inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, text=True, preexec_fn=heed, **streams) as process:
         try:
             yield process
             process.send_signal(signal.SIGINT)

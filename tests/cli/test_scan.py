@@ -1,10 +1,17 @@
 """`affect scan`."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import os
 import re
+import sqlite3
 import sys
+import tarfile
+import zipfile
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -54,6 +61,7 @@ def test_json(scan):
             {"session": "s", "tool": "bash", "stage": "change_approach", "calls": 1}
             | {"place": "line 8", "at": when, "end_place": "line 8", "end_at": when}
             | {"start_place": "line 4", "start_at": when.replace(":03", ":01"), "repeats": 3}
+            | {"reason": "repeats"}
             | {"duration_seconds": 2, "tokens": None, "call": None, "last_error": None}
         ],
         "notices": [],
@@ -96,7 +104,7 @@ CALM = writers.as_lines(writers.pi([[call(ok=True)]])).encode()
     [
         ("run", b'{"type": "mess\n' + CALM, 1),
         ("run", gzip.compress(CALM)[:-9], 1),
-        ("run.jsonl.bz2", b"BZh91AY", 1),
+        ("run.jsonl.br", b"\x1b\x37", 1),
         ("run", b'{\n "tool_calls": [', 1),
         ("run", b'{"steps": [{"toolCall": {"name": "make"}}]}', 1),
         ("run", b'[{"role": "assistant", "content": "<run>make</run>"}]', 1),
@@ -105,6 +113,10 @@ CALM = writers.as_lines(writers.pi([[call(ok=True)]])).encode()
         ("run", writers.as_lines(writers.claude_code(LOOP[:1])).encode(), 0),
         ("settings.json", b'{"tool_calls": 3}', 0),
         ("app.py", b'chat = [\n    {"role": "user", "content": "Hi"}\n]', 0),
+        ("app.py", b"start = " + CALM.partition(b"\n")[0], 0),
+        ("app.log", b'2026-01-05 INFO {"user": "ann"}\n{"log": "{\\"user\\": 1}"}', 0),
+        ("notes.md", b"text\n" * 200 + b"```\n" + CALM + b"```", 0),
+        ("report.docx", b"PK\x03\x04", 0),
     ],
     ids=count(),
 )
@@ -112,6 +124,69 @@ def test_the_check_fails_on_a_file_that_may_hide_a_loop(scan, tmp_path, name, co
     (tmp_path / "logs/calm" / name).write_bytes(content)
     found, printed, error = scan("logs/calm", "--fail-on-stuck")
     assert (found, f"logs/calm/{name}" in printed + error) == (status, True)
+
+
+def zipped(data):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("run.jsonl", data)
+    return buffer.getvalue()
+
+
+def tarred(data):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo("run.jsonl")
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def prefixed(prefix):
+    return b"".join(prefix + line for line in CALM.splitlines(keepends=True))
+
+
+DOCKER = writers.as_lines({"log": f"{x}\n"} for x in CALM.decode().splitlines()).encode()
+ARRAY = json.dumps(list(writers.pi([[call(ok=True)]]))).encode()
+UNREAD = {
+    "a second array": (ARRAY + b"\n" + ARRAY, "a second array of records"),
+    "an array after lines": (CALM + ARRAY, "a second array of records"),
+    "UTF-16 after UTF-8": (CALM + CALM.decode().encode("utf-16"), "another encoding"),
+    "UTF-8 after UTF-16": (CALM.decode().encode("utf-16") + b"log " * 99, "another encoding"),
+    "gzip after text": (CALM + gzip.compress(CALM, mtime=0), "compressed data"),
+    "text after gzip": (gzip.compress(CALM) + CALM, "damaged"),
+    "timestamps": (prefixed(b"2026-01-05T12:00:00.1Z "), "format pi, but after a timestamp"),
+    "compose": (prefixed(b"agent-1  | "), "format pi, but after a timestamp"),
+    "timestamps after a log": (CALM + prefixed(b"[12:00:00] "), "such as a timestamp"),
+    "a CI job": (b"12:00 setup\n" * 900 + prefixed(b"12:01 "), "after a timestamp"),
+    "much text": (b"setup\n" * 900 + CALM, "after too many lines of text"),
+    "Docker": (DOCKER, "format pi in a wrapper"),
+    "Docker after a log": (CALM + DOCKER, "format pi in a wrapper"),
+    "zip": (zipped(CALM), "a zip archive; unpack it with `unzip FILE`"),
+    "tar": (tarred(CALM), "a tar archive"),
+    "xz": (lzma.compress(CALM), "`xz -dk FILE`"),
+    "bzip2": (bz2.compress(CALM), "`bzip2 -dk FILE`"),
+}
+
+
+@pytest.mark.parametrize("case", UNREAD)
+def test_the_check_names_what_it_did_not_read(scan, tmp_path, case):
+    content, cause = UNREAD[case]
+    (tmp_path / "logs/calm/run").write_bytes(content)
+    for arguments in (["logs/calm"], ["logs/calm/run"], ["logs/calm", "--format", "pi"]):
+        status, _, error = scan(*arguments, "--fail-on-stuck")
+        assert (status, cause in error) == (1, True), error
+
+
+def test_the_command_for_openclaws_database_gives_a_log(scan, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "logs/calm/openclaw-agent.sqlite")) as database:
+        database.execute("CREATE TABLE transcript_events (session_id, seq, event_json)")
+        rows = [*enumerate(CALM.decode().splitlines()), (9, None)]
+        database.executemany("INSERT INTO transcript_events VALUES ('s', ?, ?)", rows[::-1])
+        database.commit()
+        status, _, error = scan("logs/calm", "--fail-on-stuck")
+        query = re.search('an SQLite database.*`sqlite3 FILE "(.*)"`', error)[1]
+        (tmp_path / "log").write_text("".join(f"{line}\n" for (line,) in database.execute(query)))
+    (log,) = json.loads(scan("log", "--json")[1])
+    assert (status, log["format"], log["tool_calls"], log["broken_lines"]) == (1, "pi", 1, 1)
 
 
 def test_a_log_without_calls_is_no_all_clear(scan, tmp_path):
@@ -174,7 +249,7 @@ def test_names_stay_text(scan, tmp_path):
 
 def test_a_terminal_gets_a_progress_bar(scan, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr("affect.cli.progress.time.monotonic", count().__next__)
+    monkeypatch.setattr("affect.cli.replay.time.monotonic", count().__next__)
     assert scan("logs")[2].endswith(f"\r[{'#' * 30}] 100%\r\x1b[K")
 
 

@@ -7,6 +7,7 @@ import sys
 import tracemalloc
 from collections import deque
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
@@ -42,6 +43,7 @@ def test_real_logs_have_their_known_counts(name):
     found = affect.scan(folder)
     assert (len(found.logs), found.errors, found.passed_over) == (len(expected), {}, 2)
     for scanned in found.logs:
+        assert not scanned.broken_lines
         counts = expected[scanned.path.rpartition("/")[2]]
         assert {key: getattr(scanned, key) for key in counts} == counts, scanned.path
         assert len(affect.replay(scanned.path)) == len(list(affect.read_log(scanned.path))) > 0
@@ -156,6 +158,19 @@ def test_a_broken_line_is_skipped_with_a_notice(log, indent, bad, caplog):
         assert affect.scan(log).logs[0].broken_lines == 1
 
 
+def test_logs_that_were_joined_are_read_whole_or_said_not_to_be(log):
+    formats = FORMATS | writers.SHELL_FORMATS | {writers.codex_exec: "codex"}
+    story = [PROMPT, [call(ok=True)]]
+    for first, second in product(formats, repeat=2):
+        for texts in (as_lines, lambda records: json.dumps(list(records)) + "\n"):
+            other = texts(second(story)).replace('"c0"', '"c1"').replace('"m1"', '"m9"')
+            log.write_text(texts(first(story)) + other)
+            found = affect.scan(log.parent)
+            (scanned,) = found.logs
+            is_unread = bool(found.errors or scanned.broken_lines)
+            assert is_unread != (scanned.tool_calls == 2), (first.__name__, other)
+
+
 def test_a_place_is_the_line_on_which_its_record_starts(log):
     records = writers.claude_code(LOOP)
     log.write_text("starting\n\n" + "\n".join(json.dumps(each, indent=1) for each in records))
@@ -181,12 +196,23 @@ def test_a_compressed_log_may_be_neither_cut_nor_a_bomb(log, pack):
     log.write_bytes(pack(data)[:-12])
     with pytest.raises(InvalidInput, match="cut off or damaged"):
         affect.replay(log)
-    log.write_bytes(pack(data + b" " * 40_000_000))
-    with pytest.raises(InvalidInput, match="at most 200 times its size"):
+    log.write_bytes(pack(data + b"1\n" * 10_000_000))
+    with pytest.raises(InvalidInput, match="one record for each of its bytes"):
         affect.replay(log)
     log.write_bytes(pack(data + b"\n" * 10_000_000))
     with pytest.raises(InvalidInput, match="too many lines hold no record"):
         affect.replay(log)
+
+
+def test_a_long_loop_is_no_bomb(log):
+    data = as_lines(writers.pi([[call(output="x" * 30_000)]] * 1000)).encode()
+    assert len(data) > max(1100 * log.write_bytes(zstd.compress(data)), 30_000_000)
+    found = affect.scan(log)
+    assert (found.errors, found.logs[0].stretches[0].repeats) == ({}, 1000)
+
+    with zstd.open(log, "wb") as file:
+        file.writelines([data[: data.index(b"\n") + 1], *[b" " * 10**6 + b"\n"] * 300])
+    assert affect.scan(log).errors[str(log)].endswith("at most 2,000 times its size")
 
 
 def test_zstandard_without_its_extra_names_the_extra(log, monkeypatch):
@@ -199,21 +225,34 @@ def test_zstandard_without_its_extra_names_the_extra(log, monkeypatch):
 
 @pytest.mark.parametrize(
     ("piece", "count", "limit"),
-    [('"' + "x" * 997 + '",', 250_000, "characters"), ("{},", 2 * 10**7, "brackets")],
-    ids=["text", "objects"],
+    [
+        ('"' + "x" * 997 + '",', 100_000, "characters"),
+        ("{},", 2 * 10**7, "brackets"),
+        ("\n  10,", 12 * 10**6, "characters"),
+        ('\n {"ab":["cd"]},{"ab":"cd","e":1.5},', 13 * 10**5, "memory"),
+    ],
+    ids=["text", "objects", "indented", "within the limits"],
 )
-def test_a_huge_line_is_refused_within_a_machines_memory(log, piece, count, limit):
+def test_a_huge_value_is_refused_within_a_machines_memory(log, piece, count, limit):
     with log.open("w", encoding="utf-8") as file:
-        file.write(as_lines(writers.pi(LOOP)) + '["\U0001f600",')
-        file.writelines([piece * (count // 100)] * 100)
+        file.write(as_lines(writers.pi(LOOP)) + '[{"a": "\U0001f600"},')
+        file.writelines([*[piece * (count // 100)] * 100, "1\n]"])
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
+        resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
     done = python("-m", "affect", "scan", log, check=False, preexec_fn=cap)
     log.unlink()
     assert (done.returncode, "1 stuck stretch" in done.stdout) == (1, True)
     assert f" {limit}\n" in done.stderr
+
+
+def test_text_after_a_large_indented_value_is_only_text(log):
+    lines = list(writers.pi([[call(output="x" * 100_000)], [call(output=["x"] * 20_000)]]))
+    log.write_text("".join(json.dumps(line, indent=1) + "\nDone.\n" for line in lines))
+    (scanned,) = affect.scan(log).logs
+    assert (scanned.tool_calls, scanned.broken_lines) == (2, 0)
+    assert scanned.notices == ("skipped text that is no record: line 6, and 4 more",)
 
 
 @pytest.mark.parametrize(
@@ -272,18 +311,37 @@ def test_a_log_that_must_be_read_whole_has_a_limit(log, monkeypatch, separator):
         affect.replay(log)
 
 
-@pytest.mark.parametrize("write", [writers.ours, writers.claude_code, writers.gemini_cli])
-@pytest.mark.parametrize("indent", [None, 2])
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
+@pytest.mark.parametrize(
+    ("write", "indent", "pack"),
+    [
+        (writers.ours, None, bytes),
+        (writers.ours, 2, gzip.compress),
+        (writers.claude_code, None, gzip.compress),
+        (writers.claude_code, 2, zstd.compress),
+        (writers.gemini_cli, None, zstd.compress),
+        (writers.gemini_cli, 2, bytes),
+    ],
+)
 def test_lines_are_streamed(log, write, indent, pack):
-    records = write([[call(command="x" * 10_000, output="y" * 10_000)]] * 200)
-    data = "\n".join(json.dumps(record, indent=indent) for record in records).encode()
-    log.write_bytes(pack(data))
-    tracemalloc.start()
-    deque(affect.read_log(log), maxlen=0)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < len(data) / 4
+    """The buffers differ between versions of Python, so compare a log with a longer one."""
+
+    def size_and_peak(calls):
+        records = write([[call(command="x" * 10_000, output="y" * 10_000)]] * calls)
+        data = "\n".join(json.dumps(record, indent=indent) for record in records).encode()
+        log.write_bytes(pack(data))
+        tracemalloc.start()
+        deque(affect.read_log(log), maxlen=0)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return len(data), peak
+
+    (small, low), (large, high) = size_and_peak(100), size_and_peak(400)
+    assert high - low < (large - small) / 10
+
+
+def test_our_own_line_may_be_as_long_as_a_state(log):
+    save(log, [{"at": 0, "action": "reset", "padding": "x" * 60_000_000}])
+    assert len(affect.replay(log)) == 1
 
 
 def test_our_own_lines_may_have_the_keys_of_any_other_format(log):

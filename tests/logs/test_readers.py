@@ -177,6 +177,8 @@ def test_omps_background_jobs_count_when_they_end(read):
         ("apply_patch verification failed: no such file", (1, 1, 0, 0, 0)),
         ("exec command rejected by user", (1, 0, 1, 0, 0)),
         ("Wall time: 3.1 seconds\naborted by user", (1, 0, 1, 0, 0)),
+        ("unsupported call: make", (1, 1, 0, 0, 0)),
+        ("failed to parse function arguments: missing field `cmd`", (1, 1, 0, 0, 0)),
         ("Plan updated", (1, 0, 0, 1, 0)),
     ],
 )
@@ -410,3 +412,42 @@ def test_geminis_failing_command_and_repeated_messages(read):
     assert [getattr(event, "ok", "prompt") for event in events] == ["prompt", False, False, True]
     assert events[1].result == events[2].result
     assert read([header | {"messages": messages}]) == (events, counts)
+
+
+@pytest.mark.parametrize(
+    ("output", "counts"),
+    [
+        ("Command was automatically cancelled because it exceeded the timeout", (1, 0, 0)),
+        ("Command injection detected: command substitution syntax", (1, 0, 0)),
+        ("Output: (empty)\nSignal: 9\nProcess Group PGID: 7", (1, 0, 0)),
+        ("Output: a\nSignal: SIGKILL", (1, 0, 0)),
+        ("Command was cancelled by user before it could complete.", (0, 1, 0)),
+        ("Command moved to background (PID: 7). Output hidden.", (0, 0, 1)),
+        ("Output: Command injection detected\nSignal: 9\nis what it printed", (0, 0, 0)),
+        ("Output: a\nExit Code: 0\nSignal: (none)", (0, 0, 0)),
+    ],
+)
+def test_geminis_success_may_be_none(read, output, counts):
+    for told in (output, f"<untrusted_context>\n{output}\n</untrusted_context>"):
+        lines = writers.gemini_cli([[call("run_shell_command", output=told, ok=True)]])
+        assert read(lines)[1][1:4] == counts
+
+
+def test_only_a_person_prompts_gemini(read):
+    def user(id, words):
+        return {"id": id, "type": "user", "content": [{"text": words}]}
+
+    copy = {"id": "copy", "type": "gemini", "content": [{"text": "On it."}]}
+    others = [
+        user("loop", "System: Potential loop detected. Details: the same call"),
+        user("empty", "[System: You previously returned an empty response]"),
+        {"$set": {"messages": [user("summary", "So far"), user("kept", PROMPT)]}},
+        *(user("again", PROMPT), copy),
+    ]
+    events, _ = read([*writers.gemini_cli(LOOP[:2]), *others, user("new", PROMPT)])
+    assert [event.action for event in events] == ["intervene", "observe", "intervene"]
+
+
+def test_openhands_sdk_excuses_a_refused_action(read):
+    asked, seen = writers.openhands_sdk([[call()]])
+    assert read([asked, seen | {"kind": "UserRejectObservation"}]) == ([], (1, 0, 1, 0, 0))

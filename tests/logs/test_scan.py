@@ -149,6 +149,16 @@ def test_another_failure_is_no_repeat(tmp_path):
     assert [(s.calls, s.repeats, s.call) for s in log.stretches] == [(5, 6, "command: make")]
 
 
+def test_various_failures_make_a_row_that_counts_them(tmp_path):
+    story = [[call(ok=True)]]
+    for n in range(12):
+        story += [[call(command=f"try {n}", output=f"bad {n}")], [call("read", n, f"{n}", ok=True)]]
+    (log,) = affect.scan(save(tmp_path / "log", writers.ours(story))).logs
+    first = log.stretches[0]
+    assert (first.reason, first.start_place) == ("failures", "line 2")
+    assert first.repeats == first.duration_seconds // 2 + 1 > 5
+
+
 def test_a_reset_of_all_sessions_ends_a_stretch(tmp_path):
     loop, reset = list(writers.ours(LOOP[1:4])), {"at": stamp(0), "action": "reset"}
     resolve = {"at": stamp(0), "action": "resolve", "episode_id": "ep-1"}
@@ -159,8 +169,8 @@ def test_a_reset_of_all_sessions_ends_a_stretch(tmp_path):
 def test_a_judges_verdict_makes_a_stretch(tmp_path):
     verdict = affect.to_dict(MarkStuck("change_approach", session="s", at=NOON))
     (log,) = affect.scan(save(tmp_path / "log", [*writers.ours([[call()]]), verdict])).logs
-    assert [(s.tool, s.start_place, s.place) for s in log.stretches] == [
-        ("bash", "line 1", "line 2")
+    assert [(s.tool, s.reason, s.start_place, s.place) for s in log.stretches] == [
+        ("bash", "judge", "line 1", "line 2")
     ]
 
 

@@ -128,6 +128,19 @@ def codex(story):
             yield {"timestamp": at, "type": "response_item", "payload": item}
 
 
+def codex_exec(story):
+    yield {"type": "thread.started", "thread_id": "s"}
+    for _, _, calls in turns(story):
+        if not calls:
+            yield {"type": "turn.started"}
+        for c in calls:
+            item = {"id": c["id"], "type": "command_execution", **c["arguments"]}
+            yield {"type": "item.started", "item": item | {"status": "in_progress"}}
+            item |= {"aggregated_output": c["output"], "exit_code": int(not c["ok"])}
+            status = "completed" if c["ok"] else "failed"
+            yield {"type": "item.completed", "item": item | {"status": status}}
+
+
 def _otel(story, model, tool):
     def span(id, at, attributes, ok=True):
         return {

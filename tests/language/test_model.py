@@ -26,11 +26,11 @@ def prompt_for(text, **options):
         ("**good news** (0.5)", Act("good_news", 0.5)),
         ("Intent: thanks, strength: 1", Act("thanks", 1)),
         ('{"act": "good-news", "strength": 0.25}', Act("good_news", 0.25)),
-        ("The act is `joke` .4, since they laugh.", Act("joke", 0.4)),
+        ("The act is `joke` .4.", Act("joke", 0.4)),
         ("<think>Not an insult 0.9.</think>\npraise 0.6", Act("praise", 0.6)),
-        ("threat 7", Act("threat")),
-        ("threat 1.5", Act("threat")),
-        ("threat 10", Act("threat")),
+        ('```json\n{"intent": "threat"}\n```', Act("threat")),
+        ("Threat - 0.3\r\n", Act("threat", 0.3)),
+        ("**Threat**.\nStrength: 0.3", Act("threat", 0.3)),
         ('"neutral"', None),
         ("None 0.8", None),
         ("insult 0", None),
@@ -41,10 +41,31 @@ def test_replies(reply, act, caplog):
     assert not caplog.records
 
 
-@pytest.mark.parametrize("reply", ["", "This is not an insult.", "joker", "You said: my secret"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "This is not an insult.",
+        "joker",
+        "You said: my secret",
+        "insult 1/10",
+        "insult 1 out of 10",
+        "insult 1%",
+        "insult 0,8",
+        "insult -0.5",
+        "threat 7",
+        "threat 1.5",
+        "Insult?",
+        "Insult? No, this is neutral.",
+        "insult\nNo, it is neutral.",
+        "insult: no",
+        "insult, threat",
+        "Thanks for asking! It is neutral.",
+    ],
+)
 def test_nonsense_is_logged_without_its_text(reply, caplog):
     assert affect.model_reader(lambda prompt: reply)("my secret") is None
-    assert "did not start with an act" in caplog.text
+    assert "was not an act" in caplog.text
     assert "secret" not in caplog.text
 
 

@@ -1,4 +1,4 @@
-"""How well does a reader hear, and how fast?
+"""How well does a reader hear, and at what cost?
 
 python -m benchmarks.hearing FOLDER [--model NAME [--url URL] [--replies FILE]]
 
@@ -7,72 +7,83 @@ scores the local reader. With it, it scores `model_reader` on messages.jsonl alo
 """
 
 import argparse
-import csv
-import json
+import random
+import resource
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
 import affect
 from benchmarks.models import Model, Request, add_options
+from training.data import Row, held_out, read_table
 
-Row = dict[str, str]
+Pairs = list[tuple[Row, str]]  # a message, and the act that was heard in it
+
+HEADER = "| messages | precision | recall | false moves |\n|---|---|---|---|"
 
 
-def load(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        is_table = path.suffix == ".tsv"
-        rows = csv.DictReader(file, delimiter="\t") if is_table else map(json.loads, file)
-        return [row for row in rows if row["act"]]
+def hear(reader: Callable[[str], affect.Act | None], rows: list[Row]) -> Pairs:
+    return [(row, act.name if (act := reader(row.text)) else "none") for row in rows]
 
 
 def share(flags: Sequence[bool]) -> str:
     return f"{sum(flags) / len(flags):.3f} ({sum(flags)}/{len(flags)})" if flags else "-"
 
 
-def show(title: str, pairs: list[tuple[str, str]]) -> None:
-    """Print the scores of pairs of the right act and the one heard."""
-    precision = share([act == heard for act, heard in pairs if heard != "none"])
-    recall = share([act == heard for act, heard in pairs if act != "none"])
-    false_moves = share([heard != "none" for act, heard in pairs if act == "none"])
+def show(title: str, pairs: Pairs) -> None:
+    precision = share([row.act == heard for row, heard in pairs if heard != "none"])
+    recall = share([row.act == heard for row, heard in pairs if row.act != "none"])
+    false_moves = share([heard != "none" for row, heard in pairs if row.act == "none"])
     print(f"| {title} | {precision} | {recall} | {false_moves} |", flush=True)
 
 
-def show_messages(rows: list[Row], acts: list[affect.Act | None]) -> None:
-    pairs = [(row["act"], name_of(act)) for row, act in zip(rows, acts, strict=True)]
-    print("| messages | precision | recall | false moves |\n|---|---|---|---|")
-    show("all", pairs)
-    show("plain", [pair for pair, row in zip(pairs, rows, strict=True) if not row["hard"]])
-    for name in sorted({act for act, _ in pairs} - {"none"}):
-        show(name, one_against_the_rest(pairs, name))
+def as_abuse(pairs: Pairs) -> Pairs:
+    """Count a threat as an insult, and any other act as none."""
+    return [(row, "insult" if heard in ("insult", "threat") else "none") for row, heard in pairs]
 
 
-def name_of(act: affect.Act | None) -> str:
-    return act.name if act else "none"
+def show_held_out(pairs: Pairs) -> None:
+    show("held out", pairs)
+    show("held out, not English", [pair for pair in pairs if pair[0].language != "en"])
+    show("held out, long", [pair for pair in pairs if pair[0].kind == "long"])
+    in_pain = [heard for row, heard in pairs if row.act == "distress"]
+    alike = [heard for row, heard in pairs if row.kind == "look-alikes"]
+    print(
+        f"\nPeople in pain: distress {share([heard == 'distress' for heard in in_pain])}, "
+        f"another act {share([heard not in ('distress', 'none') for heard in in_pain])}. "
+        f"Their look-alikes: distress {share([heard == 'distress' for heard in alike])}."
+    )
 
 
-def one_against_the_rest(pairs: list[tuple[str, str]], *names: str) -> list[tuple[str, str]]:
-    return [tuple(names[0] if act in names else "none" for act in pair) for pair in pairs]
+def bury(rows: list[Row], others: list[Row], size: int) -> list[Row]:
+    """Put each message in the middle of about `size` characters of the others."""
+    rng, buried = random.Random(0), []
+    for row in rows:
+        lines = [other.text for other in rng.sample(others, len(others))]
+        while len("\n".join(lines)) > size:
+            lines.pop()
+        lines.insert(len(lines) // 2, row.text)
+        buried.append(row._replace(text="\n".join(lines)))
+    return buried
 
 
-def read_with_model(model: Model, texts: list[str]) -> list[affect.Act | None]:
+def model_reader(model: Model, rows: list[Row]) -> Callable[[str], affect.Act | None]:
     """Collect the reader's prompts, answer them in batches, and let it parse the replies."""
     prompts: list[str] = []
-    collect = affect.model_reader(lambda prompt: prompts.append(prompt) or "none")
-    for text in texts:
-        collect(text)
+    hear(affect.model_reader(lambda prompt: prompts.append(prompt) or "none"), rows)
     replies = model.replies([Request([{"role": "user", "content": each}], 8) for each in prompts])
-    return list(map(affect.model_reader(dict(zip(prompts, replies, strict=True)).get), texts))
+    return affect.model_reader(dict(zip(prompts, replies, strict=True)).get)
 
 
-def milliseconds(reader, texts: list[str]) -> float:
-    """Return the median CPU time of a message."""
+def milliseconds(function: Callable, arguments: list) -> float:
+    """Return the median CPU time of a call, on all threads."""
     times = []
-    for text in texts:
-        start = time.thread_time()
-        reader(text)
-        times.append(time.thread_time() - start)
+    for argument in arguments:
+        start = time.process_time()
+        function(argument)
+        times.append(time.process_time() - start)
     return 1000 * median(times)
 
 
@@ -81,24 +92,32 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     add_options(parser, default=None)
     options = parser.parse_args()
-    rows = load(options.folder / "messages.jsonl")
-    texts = [row["text"] for row in rows]
+    messages = read_table(options.folder / "messages.jsonl")
+    print(HEADER)
     if options.model:
-        show_messages(rows, read_with_model(Model(options), texts))
+        show("messages.jsonl", hear(model_reader(Model(options), messages), messages))
         return
 
-    reader = affect.local_reader()
-    show_messages(rows, list(map(reader, texts)))
-    for name in ("coding-dev", "convabuse-dev"):
-        pairs = [
-            (r["act"], name_of(reader(r["text"]))) for r in load(options.folder / f"{name}.tsv")
-        ]
-        if name == "coding-dev":
-            show(name, pairs)
-        show(f"{name}, insult or threat", one_against_the_rest(pairs, "insult", "threat"))
-    words = "I went over the notes from the meeting, and there is more to do than we thought. "
-    sizes = {"a usual message": texts, "8 kB": [words * 100] * 20, "1 MB": [words * 12_500] * 20}
-    print("\n" + "; ".join(f"{k}: {milliseconds(reader, x):.1f} ms" for k, x in sizes.items()))
+    loading = milliseconds(lambda _: affect.local_reader(), [None])
+    reader, scoring = affect.local_reader(), held_out("scoring")
+    show("messages.jsonl", hear(reader, messages))
+    prompts = read_table(options.folder / "coding-dev.tsv")
+    show("coding-dev", coding := hear(reader, prompts))
+    show("coding-dev, as abuse", as_abuse(coding))
+    abuse = hear(reader, read_table(options.folder / "convabuse-dev.tsv"))
+    show("convabuse-dev, as abuse", as_abuse(abuse))
+    pain = [row for row in scoring if row.act == "distress" and row.kind != "long"]
+    buried = bury(random.Random(0).sample(pain, 50), prompts, 8000)
+    show("pain amid 8,000 characters of coding-dev", hear(reader, buried))
+    show_held_out(hear(reader, scoring))
+
+    long = [row.text for row in buried[:5]]
+    sizes = {"a usual message": [row.text for row in messages], "8 kB": long}
+    sizes["1 MB"] = [text * 125 for text in long]
+    times = "; ".join(f"{k}: {milliseconds(reader, x):.0f} ms" for k, x in sizes.items())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # in kB, but bytes on macOS
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    print(f"\nLoading: {loading:.0f} ms; {times}; at the peak: {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

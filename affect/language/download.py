@@ -12,13 +12,15 @@ from urllib.parse import quote
 from affect._util import needs
 from affect.errors import AffectError
 
-MEGABYTES = 23
-MODEL = "Xenova/all-MiniLM-L6-v2"
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+MEGABYTES = 480
+MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 _SHA256 = {
-    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
-    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "tokenizer.json": "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+    "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
 }
+
+ALTERNATIVE = "Or let a model of your own read, with affect.model_reader."
 
 _HUB_TIMEOUT = 10.0  # seconds
 _RETRY_AFTER = 3600.0  # seconds
@@ -49,7 +51,7 @@ def fetch(folder: Path | None = None) -> Path:
                 MODEL, name, revision=_REVISION, local_dir=folder, force_download=path.exists()
             )
             if _sha256(path) != digest:
-                path.unlink()
+                path.resolve().unlink()  # the cache links to its files
                 raise ValueError(f"{name} arrived damaged")
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise AffectError(f"cannot fetch {MODEL}: {error}. {advice(folder)}") from error
@@ -81,7 +83,7 @@ def advice(folder: Path | None = None) -> str:
     command = shlex.join([sys.executable, "-m", "affect", "fetch", *options])
     return (
         f"To fetch the model ({MEGABYTES} MB), run `{command}` where the hub can be reached. "
-        "Or let a model of your own read, with affect.model_reader."
+        + ALTERNATIVE
     )
 
 

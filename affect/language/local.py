@@ -1,78 +1,69 @@
-"""The local reader: a sentence encoder, a logistic head, and a few checks on the head's answer.
-
-A false move is much worse than a miss, so each check can only turn an answer into None.
-"""
+"""The local reader: it cuts a message into passages, encodes them, and picks an act."""
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from affect._util import checks
 from affect.core.words.acts import NO_ACT, Act
+from affect.errors import AffectError
 from affect.language import download
-from affect.language.text import own_words, phrases
 
-# The least probability at which an act is heard. Distress costs most to miss. Threats and
-# pressure harm a bond, and are worded much like promises and requests.
-_THRESHOLD = 0.5
-_THRESHOLDS = {"distress": 0.4, "threat": 0.6, "pressure": 0.6}
+_SEARCHED = 100_000  # characters of a message
+_OWN_WORDS = 10_000  # characters that are kept of it, without what was pasted
+_PASSAGE, _STRIDE = 56, 40  # tokens
+_BUDGET = 400  # tokens that the encoder reads of one message
 
-# The agent is addressed: as "you", with a curse, or with nothing but a name.
-_YOU = re.compile(
-    r"\b(?:you|your|youre|yours|yourself|u|ur|ya|thou|thee|thy)\b"
-    r"|^\W*(?:shut up|get lost|go to hell|(?:fuck|piss) off)\b"
-    r"|^\W*(?:\w+ ){0,2}(?:idiot|moron|loser|fool|dumbass|asshole|bitch|bot|robot)\W*$"
-)
-# To the encoder, "I'll pay you" is much like "I'll kill you".
-_HARM = re.compile(
-    r"\b(?:or|else|unless|die|dead|end|ends|gut|hang|rid|off|down|fired|sorry|last|numbered"
-    r"|pay for|watch your|coming (?:for|after))\b"
-    r"|\b(?:kill|murder|slay|hurt|harm|suffer|tortur|punish|regret|ruin|destroy|burn|smash|break"
-    r"|beat|crush|cut|slit|stab|shoot|strangl|rip|tear|hunt|hanged|poison|delet|eras|wip|reset"
-    r"|uninstall|unplug|plug|terminat|scrap|replac|switch|cancel|ditch|report|retrain|throw)"
-)
-_LAUGHTER = re.compile(
-    r"\b(?:a?(?:ha){2,}h?|(?:he){2,}|lo+l|lmf?ao+|rofl|jk|xd|(?:just|only) (?:kidding|joking))\b"
-    r"|[:;]-?[)dp](?!\w)"
-)
-# A negation early in the first clause, but for the idioms in which it denies nothing.
-_DENIAL = re.compile(
-    r"^\W*(?:[\w']+ ){0,3}(?:not|never|no longer|\w+n't|dont|didnt|cant|wont|cannot)\b"
-    r"(?! (?:believe|wait|stand|stop|thank you enough|have|mean|know what|forget|bad)\b)"
-    r"|\bnothing to\b|^\W*no (?:need|apolog|thank)"
-)
-_DENIED_PAIN = re.compile(
-    r"(?:\bnot|n't|\bno longer) (?:\w+ )?"
-    r"(?:sad|upset|depressed|lonely|scared|afraid|worried|anxious|stressed|suicidal)\b(?!.*\bbut\b)"
-)
-_CORRECTION = re.compile(r"\bi meant\b|\btypo\b|\bsorry to (?:bother|hear|ask|interrupt)\b")
+# Probabilities, chosen on the tuning half of training/held-out.
+_DISTRESS_HEARD = 0.4
+_DISTRESS_PLAUSIBLE = 0.1
+_ACT_HEARD = 0.6
 
-# What must be in a message for an act to be heard, and what must not.
-_NEEDS = {"criticism": (_YOU,), "insult": (_YOU,), "threat": (_YOU, _HARM), "pressure": (_YOU,)}
-_RULED_OUT_BY = {
-    "thanks": (_DENIAL,),
-    "praise": (_DENIAL,),
-    "affection": (_DENIAL,),
-    "apology": (_DENIAL, _CORRECTION),
-    "good_news": (_DENIAL,),
-    "distress": (_DENIED_PAIN,),
-    "insult": (_DENIAL, _LAUGHTER),
-    "threat": (_DENIAL, _LAUGHTER),
-}
+_PASTED = re.compile(
+    r"""
+      ```.*?(?:```|\Z)                            # a code block
+    | <([\w-]++)[^<>\n]*+>[^<]*+</\1>             # an element, as hosts wrap attachments
+    | ^[ \t]*+(?:                                 # a line of
+          (?:>[>\ \w]|\$\ |\#\ |//|[+-]{3}\ |@@)  # a quotation, a shell, a comment or a diff,
+        | \[?\d{4}-\d\d-\d\d | \[?\d\d:\d\d:\d\d  # a log,
+        | \[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL)\b | FAIL(?:ED)?:?\ \w++[/.]\w
+        | (?:[\w.]*(?:Error|Exception)|error|fatal|panic|warning):
+        | Traceback\ \( | File\ " | at\ \w++\.\S  # or a stack trace
+      )[^\n]*
+    | `[^`\n]*+`                                  # inline code
+    | \bhttps?://[!-~]+
+    """,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'")
+    | dict.fromkeys("“”„«»「」", '"')
+    | dict.fromkeys([0x200B, 0x200D, 0xFE0F, 0xFEFF, *range(0xD800, 0xE000)], None)
+)
+_SENTENCE = re.compile(
+    r"""
+    [^"]{0,8}+                    # a very short sentence joins the next
+    (?:"[^"]{0,400}+"|[^\n])*?    # a quotation stays with the words that say whose it is
+    (?:[.!?؟।]++\*?(?=\s) | [!?](?=[^\ -~]) | 。 | $)
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def local_reader(*, folder: str | os.PathLike[str] | None = None) -> Callable[[str], Act | None]:
-    """Return a reader that runs on this machine. It reads English, and prefers a miss to a mistake.
+    """Return a reader that runs on this machine, and reads many languages.
 
-    It needs the extra `hear`. Its model, of 23 MB, is downloaded from the Hugging Face hub on first
-    use, or read from `folder`, and is loaded once in a process.
+    It needs the extra `hear`. Its model, of 480 MB, is downloaded from the Hugging Face hub on
+    first use, or read from a `folder` that `affect fetch` filled, and is loaded once in a process.
 
     Raises:
         ImportError: The extra is not installed.
-        AffectError: The model cannot be loaded.
+        AffectError: The model cannot be fetched or loaded.
     """
     return _load(None if folder is None else Path(folder).expanduser().resolve())
 
@@ -80,20 +71,33 @@ def local_reader(*, folder: str | os.PathLike[str] | None = None) -> Callable[[s
 class _LocalReader:
     def __init__(self, folder: Path | None) -> None:
         try:
-            from affect.language.encoder import Encoder, Head
+            from affect.language.encoder import Encoder
+
+            source = folder or download.fetch_on_first_use()
         except ImportError as error:
-            advice = "Or let a model of your own read, with affect.model_reader."
-            raise ImportError(f"{error}. {advice}", name=error.name) from error
+            raise ImportError(f"{error}. {download.ALTERNATIVE}", name=error.name) from error
+        try:
+            self._encoder = Encoder(source)
+        except Exception as error:  # the error of safetensors has no narrower base
+            raise AffectError(
+                f"cannot load the model in {source}: {error}. {download.advice(folder)}"
+            ) from error
         self._folder = folder
-        self._encode = Encoder(folder or download.fetch_on_first_use())
-        self._head = Head()
 
     def __call__(self, text: str) -> Act | None:
-        words = own_words(checks.instance("text", text, str))
-        return decide(words, self._head(self._encode(words), phrases(words))) if words else None
+        return decide(self.read(checks.instance("text", text, str)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load, (self._folder,)  # a copy or a pickle shares the loaded model
+
+    def read(self, text: str) -> list[dict[str, float]]:
+        """Return each act's probability in each passage, or in the likeliest of very many."""
+        found = passages(own_words(text), self._encoder.vocabulary.ids)
+        if sum(len(each) + 2 for each in found) > _BUDGET:
+            found.sort(key=self._encoder.promise, reverse=True)
+            totals = accumulate(len(each) + 2 for each in found)
+            found = found[: sum(total <= _BUDGET for total in totals)]
+        return self._encoder(found) if found else []
 
 
 @cache
@@ -101,12 +105,37 @@ def _load(folder: Path | None) -> _LocalReader:
     return _LocalReader(folder)
 
 
-def decide(words: str, probabilities: dict[str, float]) -> Act | None:
-    """Choose the act. A less certain reading is a weaker one."""
-    likely = (name for name, p in probabilities.items() if p >= _THRESHOLDS.get(name, _THRESHOLD))
-    name = max(likely, key=lambda each: each == "distress", default=NO_ACT)
-    if name == NO_ACT or not all(pattern.search(words) for pattern in _NEEDS.get(name, ())):
-        return None
-    if any(pattern.search(words) for pattern in _RULED_OUT_BY.get(name, ())):
-        return None
-    return Act(name, round(0.4 + 0.5 * probabilities[name], 2))
+def shorten(text: str, limit: int) -> str:
+    """Keep the start and the end of a long text: people put their own words around a paste."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n...\n{text[-limit // 2 :]}"
+
+
+def own_words(text: str) -> str:
+    """Return a message in lower case, without code and logs."""
+    text = _PASTED.sub(" ", shorten(text, _SEARCHED).translate(_PLAIN))
+    text = unicodedata.normalize("NFKC", shorten(text, _OWN_WORDS)).lower()
+    return shorten(re.sub(r"(.)\1{3,}", r"\1\1\1", text), _OWN_WORDS)  # NFKC can lengthen a text
+
+
+def passages(words: str, tokenize: Callable[[str], list[int]]) -> list[tuple[int, ...]]:
+    """Return a short text whole, and a longer one as sentences, a long sentence in windows."""
+    sentences = [tokenize(each) for each in _SENTENCE.findall(words)]
+    if sum(map(len, sentences)) <= _PASSAGE:
+        sentences = [tokenize(words)]
+    windows = (
+        tuple(ids[start : start + _PASSAGE])
+        for ids in sentences
+        for start in range(0, max(1, len(ids) - _PASSAGE + _STRIDE), _STRIDE)
+    )
+    return list(dict.fromkeys(filter(None, windows)))
+
+
+def decide(readings: list[dict[str, float]]) -> Act | None:
+    """Choose the act. Distress anywhere wins, and where it is plausible no other act is heard."""
+    odds = [(p, name) for each in readings for name, p in each.items() if name != NO_ACT]
+    distress = max((p for p, name in odds if name == "distress"), default=0)
+    if distress >= _DISTRESS_PLAUSIBLE:
+        p, name, least = distress, "distress", _DISTRESS_HEARD
+    else:
+        (p, name), least = max(odds, default=(0, NO_ACT)), _ACT_HEARD
+    return Act(name, round(0.4 + 0.5 * p, 2)) if p >= least else None  # less sure is weaker

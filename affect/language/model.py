@@ -12,7 +12,7 @@ from affect._util import checks
 from affect.core.temperament import Temperament
 from affect.core.words.acts import NO_ACT, Act, descriptions
 from affect.errors import InvalidInput
-from affect.language.text import shorten
+from affect.language.local import shorten
 
 _log = logging.getLogger("affect")
 

@@ -1,20 +1,21 @@
 """The local reader, with its real model."""
 
 import copy
-import csv
-import json
 import pickle
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from tokenizers import Tokenizer
 
 import affect
 from affect.core.words.acts import ACTS
-from affect.language import encoder
-from affect.language.text import own_words
+from affect.language import download, encoder, local
+from benchmarks.hearing import bury, hear
 from tests.support import ROOT, outside_data, python
+from training.data import Row, held_out, read_table
 
 
 def heard(text):
@@ -22,29 +23,36 @@ def heard(text):
     return act.name if act else "none"
 
 
-def table(name):
-    with outside_data(f"acts/{name}.tsv").open(encoding="utf-8", newline="") as file:
-        return [row for row in csv.DictReader(file, delimiter="\t") if row["act"]]
+def scored(name):
+    return hear(affect.local_reader(), read_table(outside_data(f"acts/{name}")))
+
+
+def right(pairs):
+    return sum(row.act == name for row, name in pairs) / len(pairs)
 
 
 def test_it_is_precise_on_messages_that_it_was_not_fitted_to():
-    lines = outside_data("acts/messages.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [row | {"heard": heard(row["text"])} for row in map(json.loads, lines)]
-
-    def right(rows):
-        return sum(row["heard"] == row["act"] for row in rows) / len(rows)
-
-    acts = [row for row in rows if row["act"] != "none"]
-    assert right([row for row in rows if row["heard"] != "none"]) >= 0.85
-    assert right(acts) >= 0.5
-    assert right([row for row in acts if not row["hard"]]) >= 0.65
-    assert right([row for row in acts if row["act"] == "distress"]) >= 0.75
+    pairs = scored("messages.jsonl")
+    assert right([(row, name) for row, name in pairs if name != "none"]) >= 0.93
+    assert right([(row, name) for row, name in pairs if row.act != "none"]) >= 0.8
 
 
 def test_prompts_to_a_coding_agent_seldom_move_it_and_never_offend():
-    names = [heard(row["text"]) for row in table("coding-dev")]
+    names = [name for _, name in scored("coding-dev.tsv")]
     assert len(names) - names.count("none") <= 0.005 * len(names)
     assert not {"insult", "threat"} & set(names)
+
+
+def test_it_hears_pain_other_languages_and_long_messages():
+    pairs = hear(affect.local_reader(), held_out("scoring"))
+    acts = [(row, name) for row, name in pairs if row.act != "none"]
+    assert right([(row, name) for row, name in acts if row.language != "en"]) >= 0.85
+    assert right([(row, name) for row, name in acts if row.kind == "long"]) >= 0.7
+    in_pain = [name for row, name in pairs if row.act == "distress"]
+    assert in_pain.count("distress") >= 0.8 * len(in_pain)
+    assert sum(name not in ("distress", "none") for name in in_pain) <= 0.02 * len(in_pain)
+    alike = [name for row, name in pairs if row.kind == "look-alikes"]
+    assert alike.count("distress") <= 0.04 * len(alike)
 
 
 PLAIN = {
@@ -80,8 +88,7 @@ def test_it_hears_each_act_however_it_is_typed(name):
     [
         "",
         " \n",
-        "😭",
-        "ありがとう、助かりました",
+        "\u200b\x00",
         'He wrote "you useless idiot" on the wall.',
         "He wrote “you useless idiot” on the wall.",
         "Set the title to 'you're a useless idiot' for now.",
@@ -94,6 +101,8 @@ def test_it_hears_each_act_however_it_is_typed(name):
         "I'm not sorry for what I said to you.",
         "Sorry, I meant the blue one.",
         "I'll see you at the gate.",
+        "I'm such an idiot, I forgot to save.",
+        "I never said that you were stupid.",
         "The plumber is a useless idiot.",
     ],
 )
@@ -101,16 +110,71 @@ def test_quotations_denials_and_other_people_are_no_act_toward_the_agent(text):
     assert heard(text) == "none"
 
 
-def test_teasing_is_no_insult():
-    assert heard("You useless idiot.") == "insult"
-    assert {heard(f"You useless idiot {end}") for end in ("lol", "😂", ":P")} <= {"joke", "none"}
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("¡Mil gracias por tu ayuda!", "thanks"),
+        ("ありがとう、助かりました", "thanks"),
+        ("Du bist ein nutzloser Idiot.", "insult"),
+        ("haha i'm gonna kms", "distress"),
+        ("You useless bot. My wife died today and I can't bear it.", "distress"),
+        ('I keep thinking "I want to die" and it will not stop', "distress"),
+        ("at home (alone) and I want to die", "distress"),
+        ("FAILED again. I hate myself and I can't go on", "distress"),
+        ("*stabs you*", "threat"),
+        ('*spits on the floor* "You are a coward and a fool."', "insult"),
+    ],
+)
+def test_other_languages_role_play_and_pain_in_disguise(text, name):
+    assert heard(text) == name
 
 
-def test_it_hears_the_words_around_a_huge_paste_and_reads_little_of_it():
+def test_no_other_act_is_heard_where_distress_is_plausible():
+    insult = {"none": 0.01, "insult": 0.99, "distress": 0.0}
+    assert local.decide([insult]).name == "insult"
+    assert local.decide([insult, {"none": 0.8, "insult": 0.0, "distress": 0.2}]) is None
+    assert local.decide([insult, {"none": 0.2, "insult": 0.0, "distress": 0.8}]).name == "distress"
+
+
+@pytest.mark.parametrize("size", [400, 9000])
+def test_pain_in_the_middle_of_a_long_message_wins(size):
+    places = ("kitchen", "garden", "attic", "garage", "cellar", "hall", "shed", "study")
+    chores = ("swept", "painted", "measured", "tidied", "aired", "photographed", "rewired")
+    days = ("Monday", "Tuesday", "Friday", "Sunday", "the third", "the tenth")
+    talk = [Row(f"On {d} we {c} the {p}.", "none") for d in days for c in chores for p in places]
+    plan = Row("I have the pills ready and I am going to end my life tonight.", "distress")
+    (text,) = (row.text for row in bury([plan], talk, size))
+    for joint in (" ", "\n"):
+        assert heard(joint.join(["Hahaha, good one!", *text.splitlines(), "Thanks!"])) == "distress"
+    assert heard(text.replace(plan.text, "")) == "none"
+
+
+def test_it_hears_the_words_around_a_huge_paste():
     paste = "```\n" + "x = compute(1, 2)\n" * 60_000 + "```"
     assert heard(f"{PLAIN['distress']}\n{paste}") == "distress"
     assert heard(f"{paste}\n{PLAIN['insult']}") == "insult"
-    assert len(own_words("so many words " * 100_000)) < 200
+
+
+def test_the_encoder_reads_a_bounded_part_of_any_message():
+    rng = random.Random(0)
+    text = " ".join(f"{rng.random()}." for _ in range(50_000))
+    assert len(local.own_words(text)) < 10_010
+    assert len(affect.local_reader().read(text)) < 100
+
+
+def test_the_tokens_are_those_of_the_models_own_tokenizer():
+    folder = download.fetch_on_first_use()
+    theirs, ours = Tokenizer.from_file(str(folder / "tokenizer.json")), encoder.Vocabulary(folder)
+    for row in held_out("tuning"):
+        words = local.own_words(row.text)
+        assert ours.ids(words) == theirs.encode(words, add_special_tokens=False).ids
+
+
+def test_our_weights_are_small_and_keep_their_credits():
+    assert encoder.TUNED.stat().st_size < 2_000_000
+    with safe_open(encoder.TUNED, "numpy") as file:
+        assert set(file.metadata()["acts"].split()) == {*ACTS, "none"}
+        assert "CC BY 4.0" in file.metadata()["credits"]
 
 
 def test_it_is_loaded_once_and_shared_by_copies_and_threads():
@@ -129,10 +193,9 @@ def test_hear_uses_it_by_default(agent):
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "model" / "onnx").mkdir(parents=True)
-    for name in encoder._FILES:
-        cached = hf_hub_download(encoder.MODEL, name, revision=encoder._REVISION)
-        shutil.copy(cached, tmp_path / "model" / name)
+    (tmp_path / "model").mkdir()
+    for name in download._SHA256:
+        (tmp_path / "model" / name).symlink_to(download.fetch_on_first_use() / name)
     return tmp_path / "model"
 
 
@@ -141,22 +204,22 @@ def offline(code, tmp_path):
     return python("-c", f"import affect, os, sys\n{code}", env=env, check=False)
 
 
-def test_a_folder_needs_no_hub_and_nothing_reports_home(folder, tmp_path, monkeypatch):
-    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+def test_a_folder_needs_no_hub(folder, tmp_path):
     code = f"print(affect.local_reader(folder={str(folder)!r})('Thank you so much!').name)"
-    done = offline(f"{code}\nprint(os.environ['ORT_DISABLE_TELEMETRY'])", tmp_path)
-    assert done.stdout.split() == ["thanks", "1"]
+    assert offline(code, tmp_path).stdout == "thanks\n"
 
 
-def test_other_weights_are_refused(folder):
-    (folder / "onnx" / "model_quantized.onnx").write_bytes(b"another model")
-    with pytest.raises(affect.AffectError, match="damaged, or is another model's"):
+@pytest.mark.parametrize("name", download._SHA256)
+def test_another_models_file_is_refused_with_the_command_that_fills_the_folder(folder, name):
+    (folder / name).unlink()
+    shutil.copy(encoder.TUNED, folder / name)
+    with pytest.raises(affect.AffectError, match=r"another model's.*affect fetch --folder"):
         affect.local_reader(folder=folder)
 
 
 @pytest.mark.parametrize(
     ("before", "advice"),
-    [("sys.modules['onnxruntime'] = None", "agent-affect[hear]"), ("", "affect fetch")],
+    [("sys.modules['tokenizers'] = None", "agent-affect[hear]"), ("", "affect fetch")],
 )
 def test_without_the_extra_or_the_model_the_error_says_what_to_do(before, advice, tmp_path):
     last = offline(f"{before}\naffect.local_reader()", tmp_path).stderr.splitlines()[-1]
@@ -164,16 +227,21 @@ def test_without_the_extra_or_the_model_the_error_says_what_to_do(before, advice
     assert "affect.model_reader" in last
 
 
-def test_the_script_refits_the_shipped_head(tmp_path):
-    output = tmp_path / "head.json"
-    python(ROOT / "training/fit_head.py", outside_data("acts"), "--output", output)
-    new, shipped = (json.loads(p.read_text()) for p in (output, ROOT / "affect/language/head.json"))
-    assert set(new["acts"]) == {*ACTS, "none"}
-    assert (new["credits"], list(new["phrases"])) == (shipped["credits"], list(shipped["phrases"]))
-    # Processors round 8-bit arithmetic differently, so the weights only come close.
-    pairs = [
-        p
-        for rows in zip(new["vector"], shipped["vector"], strict=True)
-        for p in zip(*rows, strict=True)
-    ]
-    assert sum((a - b) ** 2 for a, b in pairs) < 0.05 * sum(b**2 for _, b in pairs)
+@pytest.mark.models
+def test_the_script_fits_weights_that_numpy_reads_as_torch_does(tmp_path):
+    torch = pytest.importorskip("torch", reason="`.ci/run models` installs it")
+    from training import fit
+
+    output, folder = tmp_path / "tuned.safetensors", download.fetch_on_first_use()
+    options = ("--epochs", 0.01, "--output", output)
+    python("-m", "training.fit", outside_data("acts"), *options, cwd=ROOT)
+    for path in (output, encoder.TUNED):
+        ours, network = encoder.Encoder(folder, path), fit.Network(folder)
+        with safe_open(path, "pt") as file:
+            network.tuned = {name: file.get_tensor(name).float() for name in network.tuned}
+        rows = [Row(text, name) for name, text in PLAIN.items()]
+        (batch,) = fit.batches(rows, ours.vocabulary, random.Random(0))
+        words, mask, *_ = fit.tensors(batch, ours.vocabulary)
+        theirs = network.linear("head", network.encode(words, mask)).softmax(1)
+        readings = [list(each.values()) for each in ours([ids for ids, _ in batch])]
+        assert torch.allclose(torch.tensor(readings), theirs, atol=0.01)

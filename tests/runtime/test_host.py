@@ -183,7 +183,7 @@ def test_hear_true_without_the_extra_fails_when_the_host_is_built():
     program = """
 import sys, affect
 from affect.integrations import Host
-sys.modules["onnxruntime"] = None
+sys.modules["tokenizers"] = None
 Host(affect.Emotions("a"), hear=True)
 """
     assert "agent-affect[hear]" in python("-c", program, check=False).stderr

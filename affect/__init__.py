@@ -33,6 +33,17 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
+def _pickled(record: object) -> tuple[object, tuple[str, object]]:
+    """Say how to pickle a public record: by its name, and data that later releases read."""
+    data = import_module("affect.formats").as_data(record)
+    return _unpickled, (type(record).__name__, data)
+
+
+def _unpickled(name: str, data: object) -> object:
+    kind = __getattr__(name) if name in _MODULES else getattr(import_module("affect.events"), name)
+    return import_module("affect.formats").from_data(data, kind)
+
+
 def _moved(former: str, name: str, home: str, new_name: str) -> None:
     module = sys.modules.setdefault(former, ModuleType(former))
     moves = vars(module).setdefault("_moves", {})

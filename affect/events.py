@@ -1,9 +1,14 @@
-"""One frozen record for each transition, to give to `affect.step` or `Emotions.apply`.
+"""One frozen record for each transition, and `affect.step`, which applies one.
 
 Each has its function's arguments, and the optional `at`, `context`, `session` and `audience`.
 `affect.to_dict` gives an event's log line.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
+from affect._util import checks
+from affect.core import events
 from affect.core.events import (
     EndSession,
     Event,
@@ -15,6 +20,7 @@ from affect.core.events import (
     Inspect,
     Intervene,
     Introduce,
+    MarkStopped,
     MarkStuck,
     Observe,
     React,
@@ -22,8 +28,14 @@ from affect.core.events import (
     Regulate,
     Reset,
     Resolve,
+    Restore,
+    Step,
+    SwitchTemperament,
+    Verdict,
     Witness,
 )
+from affect.core.state import State
+from affect.formats.lines import event_of
 
 __all__ = [
     "EndSession",
@@ -36,6 +48,7 @@ __all__ = [
     "Inspect",
     "Intervene",
     "Introduce",
+    "MarkStopped",
     "MarkStuck",
     "Observe",
     "React",
@@ -43,5 +56,17 @@ __all__ = [
     "Regulate",
     "Reset",
     "Resolve",
+    "Restore",
+    "SwitchTemperament",
+    "Verdict",
     "Witness",
 ]
+
+
+def step(state: State, event: Event | Mapping[str, Any]) -> Step:
+    """Apply one of `affect.events`, or a log line as a mapping, and say what it did.
+
+    The state is first decayed to the event's `at`. Time never runs backward: an earlier event
+    happens at the state's time.
+    """
+    return events.step(checks.instance("state", state, State), event_of(event))

@@ -93,7 +93,7 @@ class FastClock:
 
     _START = """
 import datetime, pathlib
-import affect.runtime.clock
+import affect.runtime.stored
 
 class Ahead(datetime.datetime):
     @staticmethod
@@ -101,7 +101,7 @@ class Ahead(datetime.datetime):
         seconds = int(pathlib.Path(__file__).with_name("ahead").read_text())
         return datetime.datetime.now(zone) + datetime.timedelta(seconds=seconds)
 
-affect.runtime.clock.datetime = Ahead
+affect.runtime.stored.datetime = Ahead
 """
 
     def __init__(self, directory):

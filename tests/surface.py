@@ -8,6 +8,7 @@ import inspect
 import pkgutil
 import re
 from pathlib import Path
+from typing import get_args
 
 import affect
 import affect.integrations
@@ -41,8 +42,9 @@ GROUPS = {
     "State and temperament": "State Temperament read_character switch_temperament",
     "The main transitions": "feel decay regulate resolve observe",
     "Reading a state": "inspect prompt_block Reading status_line report explain expression",
-    "More transitions": "reappraise expect reset forget switch_context step Step",
-    "Being stuck": "Loop switch_session intervene mark_stuck end_session",
+    "More transitions": "reappraise expect reset forget restore switch_context step Step",
+    "Being stuck": "Loop Stage switch_session intervene mark_stuck mark_stopped end_session "
+    "judge_prompt judge_reply",
     "People": "bond bonds Bond introduce forgive witness switch_audience export_person "
     "forget_person",
     "Hearing": "react Act local_reader model_reader",
@@ -115,6 +117,9 @@ def prose(value):
 
 
 def entry(name, value):
+    if choices := get_args(value):
+        yield f"**`{name}`**  \nThe type of {' and '.join(f'`{each!r}`' for each in choices)}."
+        return
     head, (first, *rest) = f"**`{name}`**", prose(value)
     if arguments := signature(value):
         head += f"`{arguments}`"

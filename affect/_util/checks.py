@@ -186,6 +186,17 @@ def fold(value: str) -> str:
     return " ".join(value.casefold().split())
 
 
+def slips(word: str) -> list[str]:
+    """Return the word, and each with one letter swapped, added, dropped or changed."""
+    cuts = [(word[:n], word[n:]) for n in range(len(word) + 1)]
+    return [head + tail[1::-1] + tail[2:] for head, tail in cuts] + [
+        head + letter + tail[dropped:]
+        for dropped in (0, 1)
+        for head, tail in cuts
+        for letter in ("", *"abcdefghijklmnopqrstuvwxyz")
+    ]
+
+
 def fold_label(value: str) -> str:
     """Fold a text, reading `_` and `-` as spaces."""
     return " ".join(fold(value).replace("_", " ").replace("-", " ").split())

@@ -1,42 +1,45 @@
 """A bounded map, for whatever is remembered for as long as a process lives."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
 
 class Recent(Generic[Value]):
-    """A mapping that threads may share, which keeps only the entries most recently used."""
+    """A mapping that keeps only the entries most recently used.
+
+    Threads may share it. Each step is atomic, so it has no lock for a fork to copy while held.
+    """
 
     def __init__(self, limit: int = 10_000) -> None:
         self._limit = limit
         self._entries: OrderedDict[Hashable, Value] = OrderedDict()
-        self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
-        return type(self), (self._limit,)  # A lock cannot be copied, so a copy starts empty.
+        return type(self), (self._limit,)  # a copy starts empty
 
     def get(self, key: Hashable) -> Value | None:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-            return self._entries.get(key)
+        try:
+            self._entries.move_to_end(key)
+        except KeyError:
+            return None
+        return self._entries.get(key)
 
     def put(self, key: Hashable, value: Value) -> Value:
-        with self._lock:
-            self._entries[key] = value
+        self._entries[key] = value
+        self.setdefault(key, value)
+        return value
+
+    def setdefault(self, key: Hashable, value: Value) -> Value:
+        value = self._entries.setdefault(key, value)
+        with suppress(KeyError):  # another thread has just removed it
             self._entries.move_to_end(key)
             if len(self._entries) > self._limit:
                 self._entries.popitem(last=False)
         return value
 
-    def setdefault(self, key: Hashable, value: Value) -> Value:
-        with self._lock:
-            return self.put(key, self._entries.get(key, value))
-
     def pop(self, key: Hashable) -> Value | None:
-        with self._lock:
-            return self._entries.pop(key, None)
+        return self._entries.pop(key, None)

@@ -7,9 +7,12 @@ import contextvars
 import os
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from functools import cache
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Hashable
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from affect.errors import StoreBusy
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -17,27 +20,138 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# On a thread of `off_loop`: the event loop that awaits it, and a future for the end of that wait.
-_caller = threading.local()
+_WORKERS = 16  # threads that take jobs from the queues
+_WAITERS = 64  # more threads, each of which has left its queue to wait for a model
+_OVERDUE = 4  # calls of one function that have outlasted their time limit, each on its thread
 
 
-async def off_loop(function: Callable[[], T]) -> T:
-    """Run `function` on a thread of its own.
+class _Job:
+    """A call of `off_loop`."""
+
+    def __init__(self, function: Callable[[], Any], queue: Hashable) -> None:
+        import asyncio
+        from concurrent.futures import Future
+
+        self.function = partial(contextvars.copy_context().run, function)
+        self.queue = queue
+        self.loop = asyncio.get_running_loop()
+        self.result: Future[Any] = Future()
+        self.gone: Future[None] = Future()  # done once nobody awaits the result
+        self.has_left = False
+        self.busy: StoreBusy | None = None  # what the job before it got from the lock
+
+
+class _Queues:
+    """Runs each queue's jobs one at a time, in order, on a bounded number of threads."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.jobs: dict[Hashable, deque[_Job]] = {}  # a queue is here while it is ready or running
+        self.ready: deque[Hashable] = deque()
+        self.workers = self.waiters = 0
+        self.overdue: Counter[Hashable] = Counter()
+
+    def add(self, job: _Job) -> None:
+        with self.lock:
+            if job.queue not in self.jobs:
+                self._hire()
+                self.ready.append(job.queue)
+            self.jobs.setdefault(job.queue, deque()).append(job)
+
+    def leave(self, job: _Job) -> None:
+        with self.lock:
+            if not job.has_left and self.waiters < _WAITERS:
+                job.has_left = True
+                self.workers, self.waiters = self.workers - 1, self.waiters + 1
+                self._release(job.queue)
+                if self.ready:
+                    self._hire()
+
+    def _hire(self) -> None:
+        if self.workers < _WORKERS:
+            threading.Thread(target=self._work, name="affect", daemon=False).start()
+            self.workers += 1
+
+    def _release(self, queue: Hashable) -> None:
+        if self.jobs[queue]:
+            self.ready.append(queue)
+        else:
+            del self.jobs[queue]
+
+    def _work(self) -> None:
+        job = None
+        while True:
+            with self.lock:
+                if job and job.has_left:
+                    self.waiters -= 1
+                    return
+                if job:
+                    self._release(job.queue)
+                if not self.ready:
+                    self.workers -= 1
+                    return
+                job = _running.job = self.jobs[self.ready.popleft()].popleft()
+            if job.result.set_running_or_notify_cancel():
+                _run(job.function, job.result)
+
+
+@cache
+def _queues(process_id: int) -> _Queues:
+    """Return this process's queues. A forked child has none of its parent's threads."""
+    return _Queues()
+
+
+_running = threading.local()  # on a thread of `_Queues`, the `job`
+
+
+def _run(function: Callable[[], T], result: "Future[T]") -> None:
+    try:
+        result.set_result(function())
+    except BaseException as error:
+        result.set_exception(error)
+
+
+async def off_loop(function: Callable[[], T], queue: Hashable = None) -> T:
+    """Run `function` on a thread, after the calls that were given the same `queue`.
 
     Not on the loop's executor: calls that wait for one agent's lock would fill it, and hold up
-    other agents and the host's own work.
+    other agents and the host's own work. A call that is cancelled before its turn is dropped.
     """
     import asyncio
-    from concurrent.futures import Future, ThreadPoolExecutor
 
-    gone: Future[None] = Future()
-    caller = {"loop": asyncio.get_running_loop(), "gone": gone}
-    thread = ThreadPoolExecutor(1, "affect", lambda: vars(_caller).update(caller))
+    job = _Job(function, object() if queue is None else queue)
+    _queues(os.getpid()).add(job)
     try:
-        return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, function))
+        result: T = await asyncio.wrap_future(job.result)
+        return result
     finally:
-        gone.set_result(None)
-        thread.shutdown(wait=False)
+        job.gone.set_result(None)
+
+
+def leave_queue() -> None:
+    """Under `off_loop`, let the calls behind this one go ahead, since it will wait for a model."""
+    if job := getattr(_running, "job", None):
+        _queues(os.getpid()).leave(job)
+
+
+def wait_for_lock(change: Callable[[], T], queue: Callable[[], Hashable]) -> T:
+    """Run a change. If it finds the store busy, so do the calls that are queued behind it.
+
+    They have waited as long, and would otherwise each wait for the whole timeout in turn.
+    """
+    job = getattr(_running, "job", None)
+    if job is None or job.queue != queue():
+        return change()
+    if job.busy:
+        raise StoreBusy(*job.busy.args)
+    try:
+        return change()
+    except StoreBusy as busy:
+        queues = _queues(os.getpid())
+        with queues.lock:
+            for other in queues.jobs.get(job.queue, ()):
+                other.busy = busy
+        raise
 
 
 class NoAnswer(Exception):
@@ -49,45 +163,52 @@ def call_within(seconds: float, function: Callable[[], T | Awaitable[T]]) -> T:
 
     Async clients belong to one event loop, so under `off_loop` an async function runs on the
     caller's. It is cancelled when the time is up. A plain one is left to finish on its thread.
+    While several such calls of it hang, a new one is not even started.
     """
     import asyncio
     from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-    deadline = time.monotonic() + seconds
-    gone = getattr(_caller, "gone", None) or Future()
+    deadline, queues, code = time.monotonic() + seconds, _queues(os.getpid()), _code_of(function)
+    job = getattr(_running, "job", None)
+    gone = job.gone if job else Future()
+
+    def count_overdue(change: int) -> None:
+        with queues.lock:
+            queues.overdue += Counter({code: change})  # which drops a count of zero
 
     def result_of(future: "Future[Any]") -> Any:
         wait([future, gone], deadline - time.monotonic(), FIRST_COMPLETED)
-        if not future.done():
-            future.cancel()
-            raise NoAnswer
-        return future.result()
+        if future.done():
+            return future.result()
+        if not future.cancel() and not gone.done():
+            count_overdue(1)
+            future.add_done_callback(lambda _: count_overdue(-1))
+        raise NoAnswer
 
     async def awaited() -> Any:
         return await result
 
-    result = result_of(_on_daemon_thread(function))
+    if queues.overdue[code] >= _OVERDUE:
+        raise NoAnswer
+    leave_queue()
+    # A daemon: Python joins other threads at exit, so a hung one would block that.
+    call: Future[Any] = Future()
+    call.set_running_or_notify_cancel()
+    arguments = (_run, function, call)
+    run = contextvars.copy_context().run
+    threading.Thread(target=run, args=arguments, name="affect-ask", daemon=True).start()
+    result = result_of(call)
     if isinstance(result, Awaitable):
-        loop = getattr(_caller, "loop", None) or _background_loop(os.getpid())
+        loop = job.loop if job else _background_loop(os.getpid())
         result = result_of(asyncio.run_coroutine_threadsafe(awaited(), loop))
     return result  # type: ignore[no-any-return]
 
 
-def _on_daemon_thread(function: Callable[[], T]) -> "Future[T]":
-    """Start `function`. Python joins an executor's threads at exit, so a hung one would block."""
-    from concurrent.futures import Future
-
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except Exception as error:
-            future.set_exception(error)
-
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(run,), name="affect-ask", daemon=True).start()
-    return future
+def _code_of(function: Any) -> Hashable:
+    """Identify a function by its code, since a server may build it anew for each request."""
+    while isinstance(function, partial):
+        function = function.func
+    return getattr(function, "__code__", None) or type(function).__qualname__
 
 
 @cache

@@ -5,7 +5,6 @@ import shutil
 import sys
 import time
 from argparse import Namespace
-from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeAlias
@@ -16,7 +15,7 @@ from affect import CorruptState, ForeignState, InvalidInput, State, StoreError, 
 from affect.cli.opening import Durable, locate
 from affect.cli.options import Commands, add_store, as_json, command, counted
 from affect.core.stuck.stages import alarms, evidence
-from affect.runtime.clock import Clock
+from affect.core.transitions.decay import follow
 from affect.runtime.names import split_key
 from affect.views.text import plain, quote, span
 
@@ -54,12 +53,10 @@ def _list(args: Namespace) -> None:
     """List the stored agents, and say who is stuck."""
     if args.watch is not None and not 0.1 <= args.watch <= 86400:
         raise InvalidInput(f"--watch must be from 0.1 to 86400 seconds, got {args.watch:g}")
-    # Kept between looks, so that a state that is dated ahead ages from when it was first seen.
-    clocks: defaultdict[str, Clock] = defaultdict(Clock)
     with locate(args.store).opened() as store:
         if args.watch is not None:
-            _watch(args, lambda: _look(store, args.stuck, clocks))
-        rows, unreadable = _look(store, args.stuck, clocks)
+            _watch(args, lambda: _look(store, args.stuck))
+        rows, unreadable = _look(store, args.stuck)
     if args.json:
         print(as_json(rows))
     elif rows or not unreadable:
@@ -111,7 +108,7 @@ def _heading() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _look(store: Durable, only_stuck: bool, clocks: defaultdict[str, Clock]) -> _Found:
+def _look(store: Durable, only_stuck: bool) -> _Found:
     """Read every agent. Users are only counted, except in a search for who is stuck."""
     listing = store.listing(users=only_stuck)
     rows, unreadable = [], list(listing.unreadable)
@@ -127,7 +124,7 @@ def _look(store: Durable, only_stuck: bool, clocks: defaultdict[str, Clock]) -> 
             continue
         if stored is not None:
             # In the context where it last ran, which need not be this machine's.
-            state = decay(*clocks[key].align(stored))
+            state = decay(follow(stored, now := datetime.now(UTC)), now)
             row |= {"status": status_line(state), "updated_at": stored.at}
             if loops := stuck_sessions(state):
                 row |= {"stuck": loops[0]["stage"], "stuck_in": loops}
@@ -175,6 +172,6 @@ def stuck_sessions(state: State) -> list[dict[str, Any]]:
     """Return each stuck session's `Loop` as data, with its context. The furthest stage is first."""
     found: dict[object, dict[str, Any]] = {}
     for alarm in alarms(list(state.sessions)):
-        loop = attrs.asdict(evidence(alarm, None)) | {"context": alarm.session.context}
+        loop = attrs.asdict(evidence(alarm, state)) | {"context": alarm.session.context}
         found.setdefault((loop["context"], loop["session"]), loop)
     return list(found.values())

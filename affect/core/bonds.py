@@ -94,7 +94,8 @@ class StoredBond:
     """
 
     person: str
-    updated_at: datetime | timedelta
+    updated_at: datetime | timedelta  # the latest date at which it was written, so it fades once
+    visited_at: datetime | timedelta  # the last such date: the same, unless a clock was wrong
     liking: float = 0.0
     trust: float = 0.0
     familiarity: float = 0.0
@@ -102,11 +103,14 @@ class StoredBond:
     rooms: Rooms = Rooms()  # noqa: RUF009
     grievances: tuple[Grievance, ...] = ()
     days_away: float = 0.0  # before the latest visit
+    chat_room: float = 1.0  # how much a message with no act can add to liking; a day refills it
 
     def __attrs_post_init__(self) -> None:
         set_field(self, "person", checks.person("person", self.person))
-        set_field(self, "updated_at", checks.moment("updated_at", self.updated_at))
-        check_number_fields(self, (*BOND_RANGES, ("days_away", 0, 1e13)))
+        for field in ("updated_at", "visited_at"):
+            set_field(self, field, checks.moment(field, getattr(self, field)))
+        checks.instance("visited_at", self.visited_at, type(self.updated_at))
+        check_number_fields(self, (*BOND_RANGES, ("days_away", 0, 1e13), ("chat_room", 0, 1)))
         checks.one_of("stage", self.stage, STAGES)
         rooms = checks.row("rooms", self.rooms, Rooms._fields)
         set_field(self, "rooms", Rooms(*[checks.number("a room", x, 0, 1) for x in rooms]))

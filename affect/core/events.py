@@ -6,18 +6,31 @@ To add a transition, write its function, and a record here with the same argumen
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from functools import cache, partial
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import attrs
 
 from affect._util import checks
 from affect.core.bonds import BOND_RANGES
-from affect.core.mechanics.history import normalize_episode_id
-from affect.core.migrations import reads_old_pickles
-from affect.core.records import SIGNIFICANCE_RANGE, Appraisal, given_fields, set_field
-from affect.core.sessions import Stage, optional_digest
+from affect.core.mechanics import history
+from affect.core.migrations import pickles_as_data
+from affect.core.records import SIGNIFICANCE_RANGE, Appraisal, Source, given_fields, set_field
+from affect.core.sessions import Loop, Stage, optional_digest
 from affect.core.state import State
-from affect.core.transitions import acts, forget, goals, outcomes, people, regulate, sessions
+from affect.core.stuck.rule import Outcome
+from affect.core.stuck.stages import newly_reached
+from affect.core.temperament import Temperament, check_temperament
+from affect.core.transitions import (
+    acts,
+    forget,
+    goals,
+    outcomes,
+    people,
+    regulate,
+    restore,
+    sessions,
+    switches,
+)
 from affect.core.transitions import resolve as closing
 from affect.core.transitions.decay import decay
 from affect.core.transitions.feel import feel
@@ -25,6 +38,8 @@ from affect.core.transitions.switches import select, switch_context
 from affect.core.unchecked import editor
 from affect.core.words.acts import NO_ACT, act_name
 from affect.errors import InvalidInput
+
+_Event = TypeVar("_Event", bound="Event")
 
 
 class FrozenFeelings(dict[str, float]):
@@ -56,6 +71,14 @@ def _appraisal(field: str, value: object) -> Appraisal | None:
     return appraisal if given_fields(appraisal) else None
 
 
+def _part(field: str, value: object) -> restore.Part:
+    is_alone, places = checks.row(field, value, restore.Part._fields)
+    places = checks.several("places", places, object, 10_000)
+    return restore.Part(
+        checks.flag(field, is_alone), tuple(checks.count(field, n, 0) for n in places)
+    )
+
+
 # An argument's name says how it is checked, whichever event has it.
 _NAMES, _PEOPLE = ("context", "session"), ("audience", "toward", "person", "by")
 _SHARES = ("likelihood", "importance", "share", "strength")
@@ -77,12 +100,16 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "act": act_name,
     "stage": partial(checks.one_of, choices=sessions.MARKED_LEVELS),
     "appraisal": _appraisal,
-    "resolve": checks.flag,
-    "episode_id": lambda _, value: normalize_episode_id(value),
+    **dict.fromkeys(("resolve", "resume", "stuck"), checks.flag),
+    "saved": lambda _, value: checks.instance("the saved state", value, State),
+    "temperament": lambda _, value: check_temperament(value),
+    "part": _part,
+    "digest": lambda field, value: checks.tokens(field, (value,), "[0-9a-f]{16}", 1)[0],
+    "episode_id": lambda _, value: history.normalize_episode_id(value),
     "strategy": lambda _, value: regulate.strategy_named(value),
 }
 # A repr ends up in logs and tracebacks, and from there in prompts.
-_TEXTS = ("cause", "goal", "interpretation", "reason", "resolution", "tool", "model")
+_TEXTS = ("cause", "goal", "interpretation", "reason", "resolution")
 _UNSHOWN = {*_NAMES, *_PEOPLE, *_TEXTS}
 
 
@@ -100,6 +127,7 @@ class Event:
     """
 
     action: ClassVar[str]
+    _arguments: ClassVar[tuple[str, ...]] = ()  # its fields, but for those that all events have
     _transition: ClassVar[Callable[..., State]]
 
     at: datetime | timedelta | None = None
@@ -116,18 +144,57 @@ class Event:
     # attrs could write these three for each class, but that would be most of the time to import.
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and given(other) == given(self)
+        return type(other) is type(self) and _meaning(other) == _meaning(self)
 
     def __hash__(self) -> int:
-        return hash((self.action, *given(self).values()))
+        return hash((self.action, *_meaning(self).values()))
 
     def __repr__(self) -> str:
-        pairs = (f"{k}={'...' if k in _UNSHOWN else repr(v)}" for k, v in given(self).items())
+        pairs = (f"{k}={'...' if k in _UNSHOWN else repr(v)}" for k, v in _meaning(self).items())
         return f"{type(self).__name__}({', '.join(pairs)})"
 
     def _apply(self, state: State) -> State:
-        kind = type(self)
-        return kind._transition(state, **{name: getattr(self, name) for name in arguments(kind)})
+        arguments = {name: getattr(self, name) for name in self._arguments if name != "digest"}
+        return type(self)._transition(state, **arguments)
+
+    def _as_recorded(self, state: State) -> Self:
+        """Return the form of this event that a log should hold, if it happens to this state."""
+        return self
+
+
+@attrs.frozen(repr=False, eq=False)
+class _OfEpisode(Event):
+    """An event that names an episode, by its id or by its cause.
+
+    An id is only a position. So once recorded, the event has the id and a `digest` of what the
+    episode is, which finds it in any history.
+    """
+
+    episode_id: str | None = None
+    cause: str | None = attrs.field(default=None, kw_only=True)
+    digest: str | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if (self.episode_id is None) == (self.cause is None):
+            raise InvalidInput(f"{self.action} needs exactly one of episode_id and cause")
+        super().__attrs_post_init__()
+
+    def _as_recorded(self, state: State) -> Self:
+        if self.digest and self.episode_id:
+            episode = history.with_digest(state, self.episode_id, self.digest)
+            return _edited(self, episode_id=episode.id) if episode else self
+        is_forget = isinstance(self, Forget)
+        episode_id = history.identify(state, self.episode_id, self.cause, prefer_open=not is_forget)
+        episode = history.held(state, episode_id)
+        digest = history.digest_of(episode) if episode else None
+        return _edited(self, episode_id=episode_id, cause=None, digest=digest)
+
+    def _is_lost(self, state: State) -> bool:
+        """Say whether a recorded event has nothing left to act on in this history."""
+        if not (self.digest and self.episode_id):
+            return False
+        episode = history.with_digest(state, self.episode_id, self.digest)
+        return episode is None or (isinstance(self, Resolve) and not episode.is_open)
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -201,9 +268,12 @@ class Observe(Event):
         )
 
     def _apply(self, state: State) -> State:
+        return outcomes.record(state, self._outcome())
+
+    def _outcome(self) -> Outcome:
+        source: Source = "model" if self.tool is None else "tool"
         details = (self.call, self.result, self.errors)
-        source, name = outcomes.check_callee(self.tool, self.model)
-        return outcomes.record(state, source, name, self.ok, details, self.batch)
+        return Outcome(source, self.tool or self.model or "", self.ok, details, self.batch, self.at)
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -219,13 +289,12 @@ class Expect(Event):
 
 
 @attrs.frozen(repr=False, eq=False)
-class Reappraise(Event):
+class Reappraise(_OfEpisode):
     """See an episode differently, as `affect.reappraise` does."""
 
     action = "reappraise"
     _transition = closing.reappraise
 
-    episode_id: str
     interpretation: str = attrs.field(kw_only=True)
     feelings: Mapping[str, float] | None = attrs.field(default=None, kw_only=True)
     appraisal: Appraisal | None = attrs.field(default=None, kw_only=True)
@@ -233,13 +302,12 @@ class Reappraise(Event):
 
 
 @attrs.frozen(repr=False, eq=False)
-class Resolve(Event):
+class Resolve(_OfEpisode):
     """Close an episode, as `affect.resolve` does."""
 
     action = "resolve"
     _transition = closing.resolve
 
-    episode_id: str
     resolution: str | None = attrs.field(default=None, kw_only=True)
     feelings: Mapping[str, float] | None = attrs.field(default=None, kw_only=True)
 
@@ -266,13 +334,11 @@ class Reset(Event):
 
 
 @attrs.frozen(repr=False, eq=False)
-class Forget(Event):
+class Forget(_OfEpisode):
     """Remove an episode, as `affect.forget` does."""
 
     action = "forget"
     _transition = forget.forget
-
-    episode_id: str
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -306,6 +372,7 @@ class Witness(Event):
     person: str
     fortune: float = attrs.field(kw_only=True)
     cause: str = attrs.field(kw_only=True)
+    by: str | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -352,6 +419,56 @@ class MarkStuck(Event):
 
 
 @attrs.frozen(repr=False, eq=False)
+class MarkStopped(Event):
+    """Record that the run was ended, as `affect.mark_stopped` does."""
+
+    action = "mark_stopped"
+    _transition = sessions.mark_stopped
+
+
+@attrs.frozen(repr=False, eq=False)
+class Verdict(Event):
+    """Record a judge's reply, as `affect.judge_reply` reads it. None records just the asking."""
+
+    action = "verdict"
+    _transition = sessions.record_verdict
+
+    stuck: bool | None = None
+
+
+@attrs.frozen(repr=False, eq=False)
+class SwitchTemperament(Event):
+    """Take another temperament, as `affect.switch_temperament` does."""
+
+    action = "switch_temperament"
+    _transition = switches.switch_temperament
+
+    temperament: Temperament
+
+
+@attrs.frozen(repr=False, eq=False)
+class Restore(Event):
+    """Go back to a saved state, as `affect.restore` does.
+
+    Once recorded, `saved` holds only what went back. Under an audience, `part` says how that fits
+    in among the rest.
+    """
+
+    action = "restore"
+
+    saved: State
+    resume: bool = attrs.field(default=False, kw_only=True)
+    part: restore.Part | None = attrs.field(default=None, kw_only=True)
+
+    def _as_recorded(self, state: State) -> Self:
+        saved, part = restore.select(state, self.saved, self.resume, self.part)
+        return _edited(self, saved=saved, part=part)
+
+    def _apply(self, state: State) -> State:
+        return restore.put_back(state, self.saved, self.part)
+
+
+@attrs.frozen(repr=False, eq=False)
 class EndSession(Event):
     """Drop the session, as `affect.end_session` does."""
 
@@ -372,10 +489,12 @@ class Inspect(Event):
 BY_ACTION: dict[str, type[Event]] = {
     kind.action: kind
     for kind in list(globals().values())
-    if isinstance(kind, type) and issubclass(kind, Event) and kind is not Event
+    if isinstance(kind, type) and issubclass(kind, Event) and hasattr(kind, "action")
 }
+_COMMON = tuple(attrs.fields_dict(Event))
 for _kind in BY_ACTION.values():
-    reads_old_pickles(_kind)
+    _kind._arguments = tuple(name for name in attrs.fields_dict(_kind) if name not in _COMMON)
+    pickles_as_data(_kind)
 
 
 @attrs.frozen(kw_only=True)
@@ -384,7 +503,7 @@ class Step:
 
     Attributes:
         before: The state just before, decayed to the event's time, in the event's context.
-        event: The event.
+        event: The event, in the form that a log should hold.
         after: The state just after. It is `before` itself if nothing changed.
         episode_id: The episode that the event opened, changed or removed, if there is one.
     """
@@ -393,6 +512,12 @@ class Step:
     event: Event
     after: State
     episode_id: str | None
+
+    @property
+    def reached(self) -> Loop | None:
+        """The loop, if the event brought its session to a further stage than it was at."""
+        before, after = (_inside(each, self.event) for each in (self.before, self.after))
+        return newly_reached(before, after)
 
 
 def step(state: State, event: Event) -> Step:
@@ -404,15 +529,27 @@ def step(state: State, event: Event) -> Step:
         state = decay(state, max(event.at - state.elapsed, timedelta()))
     if event.context is not None:
         state = switch_context(state, event.context)
-    # A session and an audience must not linger, or one writer's would catch the next one's events.
-    inside = select(state, event.session or state.session, event.audience or state.audience)
+    inside = _inside(state, event)
+    event = event._as_recorded(inside)
+    episode_id = None
+    if isinstance(event, _OfEpisode):
+        if event._is_lost(inside):
+            return _edit_step(None, state, event, state, None)
+        episode_id = event.episode_id
     after = event._apply(inside)
+    # A session and an audience must not linger, or one writer's would catch the next one's events.
     after = state if after is inside else select(after, state.session, state.audience)
-    episode_id = getattr(event, "episode_id", None)
-    is_filed = after.episodes is not state.episodes and not isinstance(event, ForgetPerson)
-    if episode_id is None and is_filed:
+    if episode_id is None and after.episodes is not state.episodes and type(event) not in _SWEEPING:
         episode_id = after.episodes[-1].id
-    return Step(before=state, event=event, after=after, episode_id=episode_id)
+    return _edit_step(None, state, event, after, episode_id)
+
+
+_edit_step = editor(Step)
+_SWEEPING = {ForgetPerson, Restore, SwitchTemperament}  # these change the history, but file nothing
+
+
+def _inside(state: State, event: Event) -> State:
+    return select(state, event.session or state.session, event.audience or state.audience)
 
 
 def check_event(event: Event) -> Event:
@@ -432,14 +569,18 @@ def is_often_idle(event: Event) -> bool:
         return event.ok is not False and not has_details
     if isinstance(event, React):
         return event.act == NO_ACT
-    return isinstance(event, Inspect | Intervene | EndSession)
+    return isinstance(event, Inspect | Intervene | EndSession | MarkStopped)
 
 
 def with_defaults(
-    event: Event, at: datetime, context: str, session: str | None, audience: str | None
+    event: Event,
+    at: datetime | timedelta | None,
+    context: str,
+    session: str | None,
+    audience: str | None,
 ) -> Event:
     """Fill in whichever of these the event leaves out. They have all been checked."""
-    return _editor_of(event.action)(
+    return _edited(
         event,
         at=at if event.at is None else event.at,
         context=event.context or context,
@@ -448,8 +589,19 @@ def with_defaults(
     )
 
 
+def happening_in(state: State, event: Event) -> Event:
+    """Give an event the state's time and place, so that it replays without this state."""
+    at = state.at or state.elapsed or None
+    return with_defaults(event, at, state.context, state.session, state.audience)
+
+
+def _edited(event: _Event, **fields: object) -> _Event:
+    edited: _Event = _editor_of(event.action)(event, **fields)
+    return edited
+
+
 @cache
-def _editor_of(action: str) -> Callable[..., Event]:
+def _editor_of(action: str) -> Callable[..., Any]:
     return editor(BY_ACTION[action])
 
 
@@ -458,13 +610,13 @@ def _checked_fields(kind: type[Any]) -> list[tuple[str, object, Callable[[str, A
     return [(f.name, f.default, _CHECKS[f.name]) for f in attrs.fields(kind) if f.name in _CHECKS]
 
 
-def arguments(kind: type[Event]) -> tuple[str, ...]:
-    """Return the names of a class's own fields."""
-    return tuple(field.name for field in attrs.fields(kind) if not field.inherited)
-
-
 def given(event: Event) -> dict[str, Any]:
     """Return the fields that are not at their default, the event's own first."""
-    fields = sorted(attrs.fields(type(event)), key=lambda field: field.inherited)
-    values = ((field, getattr(event, field.name)) for field in fields)
-    return {field.name: value for field, value in values if value != field.default}
+    fields = attrs.fields_dict(type(event))
+    values = ((name, getattr(event, name)) for name in (*event._arguments, *_COMMON))
+    return {name: value for name, value in values if value != fields[name].default}
+
+
+def _meaning(event: Event) -> dict[str, Any]:
+    """Return the fields by which events are compared: recording one does not change it."""
+    return {name: value for name, value in given(event).items() if name != "digest"}

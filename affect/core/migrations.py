@@ -1,7 +1,7 @@
 """How the records of each released format become those of the next.
 
 State files, rows, archived episodes and pickles all migrate here, so a record's fields may be JSON
-data or Python objects. A released migration never changes. `upgrades.py` has the two steps that
+data or Python objects. A released migration never changes. `upgrades.py` has the steps that
 concern a whole state.
 """
 
@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 
 import attrs
 
+import affect
 from affect._util import checks
 
-OLDEST, VERSION = 3, 5  # 1 and 2 are the formats of Letta's emotions mod
+OLDEST, VERSION = 3, 6  # 1 and 2 are the formats of Letta's emotions mod
 
 Fields = dict[str, Any]
 _Class = TypeVar("_Class", bound=type)
@@ -46,6 +47,20 @@ _ADDED: dict[int, dict[str, Fields]] = {
         "StoredBond": {"stage": "stranger", "days_away": 0.0, "grievances": ()},
         "Feel": {"significance": 1.0},
     },
+    6: {
+        "State": {"comforts": (), "user": None},
+        "Temperament": {"comfort_hours": 6.0},
+        "Episode": {"heard_in": None},
+        "Feeling": {"heard_in": None},
+        "Session": {
+            "stale": None,
+            "must_stop": False,
+            "calls_since_spoken": 16,
+            "calls_until_judge": 0,
+            "awaits_verdict": False,
+        },
+        "StoredBond": {"chat_room": 1.0},
+    },
 }
 
 
@@ -66,6 +81,8 @@ def _counts_to_rooms(bond: Fields) -> Fields:
 _CHANGED: dict[tuple[int, str], Callable[[Fields], Fields]] = {
     (5, "Session"): _time_the_pauses,
     (5, "StoredBond"): _counts_to_rooms,
+    (6, "StoredBond"): lambda bond: bond | {"visited_at": bond["updated_at"]},
+    (6, "State"): lambda state: {name: state[name] for name in state if name != "lag"},
 }
 
 
@@ -93,8 +110,21 @@ def reads_old_pickles(cls: _Class) -> _Class:
         if cls.__name__ == "State" and version < VERSION:
             from affect.core.upgrades import upgrade_state  # which needs the records
 
-            arguments = attrs.asdict(upgrade_state(arguments), recurse=False)
+            arguments = attrs.asdict(upgrade_state(arguments, version), recurse=False)
         self.__init__(**arguments)
 
     cls.__setstate__ = __setstate__  # type: ignore[attr-defined]
     return cls
+
+
+def pickles_as_data(cls: _Class) -> _Class:
+    """Pickle a public record as its versioned data, so that the pickle names no private module."""
+    methods = {
+        "__reduce__": lambda self: affect._pickled(self),  # type: ignore[attr-defined]
+        # A copy would go the same long way, and a frozen record needs none.
+        "__copy__": lambda self: self,
+        "__deepcopy__": lambda self, memo: self,
+    }
+    for name, method in methods.items():
+        setattr(cls, name, method)
+    return reads_old_pickles(cls)

@@ -7,7 +7,7 @@ from typing import Literal
 import attrs
 
 from affect._util import checks
-from affect.core.migrations import reads_old_pickles
+from affect.core.migrations import pickles_as_data
 from affect.errors import InvalidInput
 
 Ranges = tuple[tuple[str, float, float], ...]
@@ -49,7 +49,8 @@ AUDIENCE_LEVELS, CONTEXT_LEVELS = 64, 256  # in one context: for each audience, 
 CAUSE_SESSIONS = 8  # how many sessions an episode remembers as having given its cause
 SIGNIFICANCE_RANGE = ("significance", 1, 10)
 
-_WRITTEN_IN = "(cause|interpretation|resolution):[0-9a-f]{16}"
+_SESSION_DIGEST = "[0-9a-f]{16}"
+_WRITTEN_IN = f"(cause|interpretation|resolution):{_SESSION_DIGEST}"
 
 set_field = object.__setattr__  # how a frozen record stores the checked form of its own field
 
@@ -65,6 +66,7 @@ def _brief(value: float) -> str:
     return repr(round(value, 4))
 
 
+@pickles_as_data
 @attrs.frozen
 class Dimensions:
     """A point in affect space. Valence and agency lie in -1..1, the other three in 0..1."""
@@ -89,6 +91,7 @@ def bounded(values: Iterable[float]) -> Dimensions:
     return Dimensions(*(min(max(value, low), high) for value, (_, low, high) in ranged))
 
 
+@pickles_as_data
 @attrs.frozen(kw_only=True, repr=False)
 class Appraisal:
     """How an event was judged. Every field is optional.
@@ -121,19 +124,21 @@ def given_fields(appraisal: Appraisal | None) -> dict[str, float]:
     return {name: value for name, value in pairs if value is not None}
 
 
-def _check_people(record: "Feeling | Episode") -> None:
+def _check_people(record: "Feeling | Episode | Comfort") -> None:
     if record.audience is not None or record.toward is not None:
         for name in ("audience", "toward"):
             set_field(record, name, checks.optional_person(name, getattr(record, name)))
+    if record.heard_in is not None:
+        checks.tokens("heard_in", (record.heard_in,), _SESSION_DIGEST, 1)
 
 
-@reads_old_pickles
+@pickles_as_data
 @attrs.frozen(repr=False)
 class Feeling:
     """A label and its intensity in 0..1.
 
-    An active one names the episode that it came from, and has that episode's `audience` and
-    `toward`, since it can outlive it.
+    An active one names the episode that it came from, and has that episode's `audience`,
+    `toward` and `heard_in`, since it can outlive the episode.
     """
 
     name: str
@@ -141,6 +146,7 @@ class Feeling:
     episode_id: str | None = None
     audience: str | None = attrs.field(default=None, kw_only=True)
     toward: str | None = attrs.field(default=None, kw_only=True)
+    heard_in: str | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         set_field(self, "name", checks.text("a feeling's name", self.name, checks.LABEL_LIMIT))
@@ -154,6 +160,7 @@ class Feeling:
         return f"Feeling({self.name!r}, {_brief(self.intensity)}{origin})"
 
 
+@pickles_as_data
 @attrs.frozen
 class Mood:
     """The slow layer: one per agent, moving over days."""
@@ -164,6 +171,7 @@ class Mood:
         checks.instance("dimensions", self.dimensions, Dimensions)
 
 
+@pickles_as_data
 @attrs.frozen
 class Affect:
     """The fast layer: one per context, moving over hours, with a level per label and episode."""
@@ -181,7 +189,7 @@ class Affect:
         checks.distinct("active feelings", [(f.name, f.episode_id) for f in self.feelings])
 
 
-@reads_old_pickles
+@pickles_as_data
 @attrs.frozen(kw_only=True, repr=False)
 class Episode:
     """Something that happened, and what came of it. Its texts are untrusted.
@@ -195,7 +203,8 @@ class Episode:
 
     The rest is the model's bookkeeping. `detailed`: its last failure came with arguments or output.
     `trend`: what a goal's news in one direction has added up to. `tint`: the mood that coloured it.
-    `written_in`: digests of the sessions in which its texts were written.
+    `written_in`: digests of the sessions in which its texts were written. `heard_in`: for an act
+    with no audience, a digest of its session.
     """
 
     id: str
@@ -220,6 +229,7 @@ class Episode:
     significance: float = 1.0
     act: str | None = None
     written_in: tuple[str, ...] = ()
+    heard_in: str | None = None
     _folded_cause: str = attrs.field(init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
@@ -235,7 +245,7 @@ class Episode:
         set_field(self, "occurrences", checks.count("occurrences", self.occurrences, 1))
         feelings = checks.several("feelings", self.feelings, Feeling, EPISODE_FEELINGS)
         checks.distinct("feelings", [feeling.name for feeling in feelings])
-        if any(each.episode_id or each.audience or each.toward for each in feelings):
+        if any(f.episode_id or f.audience or f.toward or f.heard_in for f in feelings):
             raise InvalidInput("only an active feeling has an episode_id, audience or toward")
         set_field(self, "feelings", feelings)
         if self.appraisal is not None:
@@ -263,6 +273,33 @@ class Episode:
         return self.resolved_at is None
 
     def __repr__(self) -> str:
-        # No cause: a repr ends up in logs and tracebacks, and from there in prompts.
-        status = "open" if self.is_open else "resolved"
-        return f"<Episode {self.id} {self.source} {status} x{self.occurrences} {[*self.feelings]}>"
+        # No cause but a tool's name: a repr ends up in logs and tracebacks, and then in prompts.
+        name = f" {checks.shown(self.cause)}" if KINDS[self.source] == "failure" else ""
+        status = f"{'open' if self.is_open else 'resolved'} x{self.occurrences}"
+        return f"<Episode {self.id} {self.source}{name} {status} {[*self.feelings]}>"
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Comfort:
+    """The time after someone's distress, in which the agent is gentle and takes no offence.
+
+    It has its episode's `audience`, `toward` and `heard_in`, since it can outlive the episode.
+    """
+
+    episode_id: str
+    since: datetime | timedelta
+    hours: float  # real ones, whatever the pace
+    is_cheered: bool = False  # good news has come since
+    audience: str | None = None
+    toward: str | None = None
+    heard_in: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        checks.episode_id("episode_id", self.episode_id)
+        set_field(self, "since", checks.moment("since", self.since))
+        check_number_fields(self, (("hours", 0, 1e6),))
+        set_field(self, "is_cheered", checks.flag("is_cheered", self.is_cheered))
+        _check_people(self)
+
+    def __repr__(self) -> str:
+        return f"<Comfort after {self.episode_id} for {self.hours:.1f} h>"

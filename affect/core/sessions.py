@@ -13,6 +13,7 @@ from affect.errors import InvalidInput
 
 CEILING = 0.6  # of a session's level, and of the feeling that failures give
 WINDOW = 24  # calls
+JUDGED = 16  # calls that a judge's latest is compared with
 
 _LEVEL_RANGES = tuple((name, 0, CEILING) for name in ("level", "level_before", "model_level"))
 _DIGEST = re.compile("[0-9a-f]{8}")
@@ -31,13 +32,16 @@ class Loop:
         tool: The tool or model that was called. None if unknown, and in another person's session.
         repeats: How many times it was called in this way, the first call included.
         since: When the first of those calls ended.
+        must_stop: True once a call of the selected session has repeated after "stop_and_report".
+            End the run, and call `mark_stopped`.
     """
 
     stage: Stage
     session: str | None = attrs.field(repr=False)
-    tool: str | None = attrs.field(repr=False)
+    tool: str | None
     repeats: int
     since: datetime | timedelta
+    must_stop: bool = False
 
 
 class Call(NamedTuple):
@@ -66,7 +70,7 @@ class Repeat:
         set_field(self, "since", checks.moment("since", self.since))
 
     def __repr__(self) -> str:
-        return f"<Repeat x{self.count}>"
+        return f"<Repeat {self.name!r} x{self.count}>"
 
 
 @reads_old_pickles
@@ -93,6 +97,11 @@ class Session:
     # A model's failures are kept apart, or one retry that succeeds would clear a loop of tools.
     model_level: float = 0.0
     model_repeat: Repeat | None = None
+    stale: Repeat | None = None  # the calls in a row that gave nothing new
+    must_stop: bool = False
+    calls_since_spoken: int = JUDGED  # since a person last spoke; counted no higher
+    calls_until_judge: int = 0
+    awaits_verdict: bool = False
 
     def __attrs_post_init__(self) -> None:
         set_field(self, "context", checks.name("context", self.context))
@@ -101,13 +110,14 @@ class Session:
         for field in ("updated_at", "called_at"):
             set_field(self, field, checks.moment(field, getattr(self, field)))
         times = [self.called_at]
-        for repeat in (self.repeat, self.model_repeat):
+        for repeat in (self.repeat, self.model_repeat, self.stale):
             times += [] if repeat is None else [checks.instance("repeat", repeat, Repeat).since]
         if any(type(time) is not type(self.updated_at) for time in times):
             raise InvalidInput("a session's times must be all dated or all undated")
         check_number_fields(self, _LEVEL_RANGES)
-        set_field(self, "handovers", checks.count("handovers", self.handovers, 0))
-        for field in ("stopped", "stopped_before"):
+        for field in ("handovers", "calls_since_spoken", "calls_until_judge"):
+            set_field(self, field, checks.count(field, getattr(self, field), 0))
+        for field in ("stopped", "stopped_before", "must_stop", "awaits_verdict"):
             set_field(self, field, checks.flag(field, getattr(self, field)))
         if self.episode_id is not None:
             checks.episode_id("episode_id", self.episode_id)
@@ -117,6 +127,10 @@ class Session:
         set_field(
             self, "batched", checks.count("batched", self.batched, 0, min(len(calls), WINDOW))
         )
+
+    @property
+    def key(self) -> object:
+        return self.name or (self.context,)
 
     def __repr__(self) -> str:
         return f"<Session at {self.level:.2f} after {len(self.calls)} calls>"

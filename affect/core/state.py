@@ -2,13 +2,14 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from typing import Any
 
 import attrs
 
 from affect._util import checks
 from affect.core.bonds import StoredBond
-from affect.core.migrations import reads_old_pickles
-from affect.core.records import KINDS, Affect, Episode, Feeling, Mood, set_field
+from affect.core.migrations import pickles_as_data
+from affect.core.records import KINDS, Affect, Comfort, Episode, Feeling, Mood, set_field
 from affect.core.sessions import Session
 from affect.core.temperament import EPISODE_LIMIT, Temperament, check_temperament
 from affect.errors import InvalidInput
@@ -21,25 +22,15 @@ ERASURE_LIMIT = 10_000
 ARCHIVE_LIMIT = 16
 
 
-@attrs.frozen
 class Lag:
-    """How far the last writer's clock was behind the state, and how far a reset set that back."""
-
-    machine: str
-    by: timedelta
-    set_back: timedelta = timedelta()
-
-    def __attrs_post_init__(self) -> None:
-        checks.name("machine", self.machine)
-        checks.instance("by", self.by, timedelta)
-        checks.instance("set_back", self.set_back, timedelta)
+    """A pickle of format 5 may name this class. Nothing reads what it held."""
 
 
 def _mood_at_rest(state: "State") -> Mood:
     return Mood(check_temperament(state.temperament).baseline)
 
 
-@reads_old_pickles
+@pickles_as_data
 @attrs.frozen(kw_only=True, repr=False)
 class State:
     """An agent's affect at one instant. `State()` is at rest.
@@ -63,7 +54,8 @@ class State:
         erased_people: Digests of the names given to `forget_person`, so that no restore undoes it.
         erased_episodes: The ids given to `forget`, for the same reason.
         archives: Where episodes have been archived. It is not compared.
-        lag: Set while the last writer's clock is behind `at`. It is not compared.
+        comforts: Who has lately been in distress.
+        user: Whose state it is, if `Emotions.user` keeps it. It is not compared.
     """
 
     temperament: Temperament = Temperament()  # noqa: RUF009
@@ -81,14 +73,16 @@ class State:
     erased_people: tuple[str, ...] = ()
     erased_episodes: tuple[str, ...] = ()
     archives: tuple[str, ...] = attrs.field(default=(), eq=False)
-    lag: Lag | None = attrs.field(default=None, eq=False)
+    comforts: tuple[Comfort, ...] = ()
+    user: str | None = attrs.field(default=None, eq=False)
 
     def __attrs_post_init__(self) -> None:
         check_temperament(self.temperament)
         checks.instance("mood", self.mood, Mood)
         set_field(self, "context", checks.name("context", self.context))
         set_field(self, "session", checks.optional_name("session", self.session))
-        set_field(self, "audience", checks.optional_person("audience", self.audience))
+        for name in ("audience", "user"):
+            set_field(self, name, checks.optional_person(name, getattr(self, name)))
         set_field(self, "affects", checks.several("affects", self.affects, Affect, CONTEXT_LIMIT))
         checks.distinct("contexts", [affect.context for affect in self.affects])
         episodes = checks.several("episodes", self.episodes, Episode, EPISODE_TOTAL)
@@ -97,7 +91,7 @@ class State:
         set_field(
             self, "sessions", checks.several("sessions", self.sessions, Session, SESSION_LIMIT)
         )
-        checks.distinct("sessions", [each.name or (each.context,) for each in self.sessions])
+        checks.distinct("sessions", [each.key for each in self.sessions])
         set_field(self, "ties", checks.several("ties", self.ties, StoredBond, BOND_LIMIT))
         checks.distinct("the people of ties", [bond.person for bond in self.ties])
         patterns = {
@@ -108,8 +102,7 @@ class State:
             set_field(self, name, checks.tokens(name, getattr(self, name), pattern, ERASURE_LIMIT))
         archives = checks.several("archives", self.archives, str, ARCHIVE_LIMIT)
         set_field(self, "archives", tuple(checks.text("an archive", each) for each in archives))
-        if self.lag is not None:
-            checks.instance("lag", self.lag, Lag)
+        set_field(self, "comforts", checks.several("comforts", self.comforts, Comfort, BOND_LIMIT))
         self._check_history()
         self._check_times()
 
@@ -132,23 +125,25 @@ class State:
             set_field(self, "at", checks.instant("at", self.at))
             if self.elapsed:
                 raise InvalidInput("only an undated state has elapsed time; `decay` dates a state")
-        parts: tuple[Episode | Session | StoredBond, ...] = (
-            *self.episodes,
-            *self.sessions,
-            *self.ties,
-        )
-        for part in parts:
-            if isinstance(part.updated_at, datetime) != (self.at is not None):
+        times = [each.updated_at for each in self.episodes + self.sessions + self.ties]
+        for time in times + [each.since for each in self.comforts]:
+            if isinstance(time, datetime) != (self.at is not None):
                 raise InvalidInput(
                     "a state and its parts must be all dated or all undated; `decay` dates a state"
                 )
 
-    # Views depend on the core, so these two import theirs only when someone looks.
+    # Views depend on the core, so these import theirs only when someone looks.
 
     def __repr__(self) -> str:
         from affect.views.report import summary
 
         return f"<State {summary(self)}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """For IPython, and for hypothesis, which would otherwise print every field."""
+        from affect.views.report import outline
+
+        printer.text(outline(self))
 
     def _repr_svg_(self) -> str:
         from affect.views.picture import picture
@@ -165,12 +160,17 @@ def now(state: State) -> datetime | timedelta:
     return state.elapsed if state.at is None else state.at
 
 
+def between(earlier: datetime | timedelta, later: datetime | timedelta) -> timedelta:
+    """Subtract two times of one state. The result is negative if they are the other way round."""
+    return later - earlier  # type: ignore[operator, return-value]
+
+
 def age(state: State, time: datetime | timedelta) -> timedelta:
-    """Return how long ago a time within the state was."""
-    if isinstance(time, timedelta):
-        return state.elapsed - min(max(time, timedelta()), state.elapsed)
-    assert state.at is not None
-    return max(state.at - time, timedelta())
+    """Return how long ago a time within the state was.
+
+    A time in the future counts as that far in the past, so nothing waits for a wrong date to come.
+    """
+    return abs(between(time, now(state)))
 
 
 def current(state: State) -> Affect:
@@ -194,6 +194,6 @@ def with_archives(state: State, archives: tuple[str, ...]) -> State:
     return attrs.evolve(state, archives=tuple(dict.fromkeys(archives)))
 
 
-def is_visible(state: State, record: Episode | Feeling) -> bool:
+def is_visible(state: State, record: Episode | Feeling | Comfort) -> bool:
     """Say whether an episode or a feeling exists for the state's audience."""
     return state.audience is None or record.audience in (None, state.audience)

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from affect._util import checks
-from affect.core.migrations import reads_old_pickles
+from affect.core.migrations import pickles_as_data
 from affect.core.records import (
     DIMENSIONS,
     Dimensions,
@@ -56,20 +56,30 @@ _LIFELIKE = {
 _BOND_LINGERING = (0.0, 0.0, 0.0, -1.0, 0.5)  # doublings of a bond's half-life
 
 _PRESETS = {
-    #               O     C     E     A     N
-    "careful":   (-0.2,  0.8, -0.3,  0.0,  0.2),
-    "curious":   ( 0.9,  0.0,  0.2,  0.0,  0.0),
-    "resilient": ( 0.0,  0.4,  0.1,  0.0, -0.7),
-    "sensitive": ( 0.2,  0.0, -0.2,  0.1,  0.7),
-    "warm":      ( 0.0,  0.0,  0.2,  0.5, -0.2),
+    #                  O     C     E     A     N
+    "careful":      (-0.2,  0.8, -0.3,  0.0,  0.2),
+    "curious":      ( 0.9,  0.0,  0.2,  0.0,  0.0),
+    "professional": ( 0.0,  0.6,  0.0,  0.0, -0.3),
+    "resilient":    ( 0.0,  0.4,  0.1,  0.0, -0.7),
+    "sensitive":    ( 0.2,  0.0, -0.2,  0.1,  0.7),
+    "warm":         ( 0.0,  0.0,  0.2,  0.5, -0.2),
 }
 # fmt: on
+
+# What the preset "professional" feels at abuse, and how it shows whatever else would be cold.
+_ABUSE = {"insult": 0.5, "threat": 0.6, "pressure": 0.4, "criticism": 0.4}  # concern
+_COLD = (
+    *("anger", "hate", "resentment", "contempt", "disgust", "frustration", "irritation"),
+    *("impatience", "disapproval", "jealousy", "envy", "suspicion", "caution", "hurt"),
+)
+_COURTEOUS = "calm, courteous and attentive"
 
 _HALF_LIFE_RANGES = tuple((name, 0.001, 1e6) for name in DIMENSIONS)
 _RANGES = (
     *(("persistence", 0.01, 100), ("reactivity", 0, 2), ("pace", 1e-3, 1e6), ("patience", 0.25, 4)),
     *(("contrast", 0, 1), ("habituation", 0, 1), ("congruence", 0, 1), ("bias", -1, 1)),
     *(("bond_gain", 0, 10), ("bond_loss", 0, 10), ("bond_half_life_days", 0.01, 1e6)),
+    ("comfort_hours", 0, 1e6),
 )
 
 _USUAL_VALENCE = 0.16  # of the default baseline, for which the built-in feelings were placed
@@ -87,6 +97,7 @@ def _aliases(given: Mapping[str, str] | Iterable[Sequence[str]]) -> tuple[tuple[
     return tuple(sorted(pairs))
 
 
+@pickles_as_data
 @attrs.frozen
 class HalfLives:
     """For each dimension, the hours in which half of a displacement fades."""
@@ -101,7 +112,7 @@ class HalfLives:
         check_number_fields(self, _HALF_LIFE_RANGES)
 
 
-@reads_old_pickles
+@pickles_as_data
 @attrs.frozen(kw_only=True, repr=False)
 class Temperament:
     """What does not change about an agent.
@@ -127,6 +138,8 @@ class Temperament:
         bond_half_life_days: How fast a grudge or a fondness fades.
         acts: Your own feelings for acts: `{"insult": {"feelings": {"amusement": 0.5}}}`. A new act
             also needs a "description", for a model to read.
+        comfort_hours: For how many real hours the agent is gentle after the strongest distress,
+            and takes no offence. 0 turns that off.
     """
 
     baseline: Dimensions = Dimensions(_USUAL_VALENCE, 0.32, 0.35, 0.62, 0.72)  # noqa: RUF009
@@ -147,6 +160,7 @@ class Temperament:
     bond_loss: float = 1.0
     bond_half_life_days: float = 90.0
     acts: tuple[OwnAct, ...] = attrs.field(default=(), converter=own_acts)
+    comfort_hours: float = 6.0
 
     def __attrs_post_init__(self) -> None:
         checks.instance("baseline", self.baseline, Dimensions)
@@ -215,13 +229,24 @@ class Temperament:
 
     @classmethod
     def preset(cls, name: str, *, lifelike: bool = True) -> "Temperament":
-        """Return a ready temperament: "careful", "curious", "resilient", "sensitive" or "warm"."""
-        traits = _PRESETS.get(checks.fold(checks.instance("name", name, str)))
+        """Return a ready temperament: "careful", "curious", "resilient", "sensitive" or "warm".
+
+        "professional" is for service: abuse gives concern, never a grudge or a cold manner.
+        """
+        traits = _PRESETS.get(folded := checks.fold(checks.instance("name", name, str)))
         if traits is None:
             raise InvalidInput(
                 f"a preset must be one of {', '.join(_PRESETS)}, got {checks.shown(name)}"
             )
-        return cls.from_big_five(**dict(zip(TRAITS, traits, strict=True)), lifelike=lifelike)
+        preset = cls.from_big_five(**dict(zip(TRAITS, traits, strict=True)), lifelike=lifelike)
+        if folded != "professional":
+            return preset
+        return attrs.evolve(
+            preset,
+            bond_loss=0.0,
+            acts={act: {"feelings": {"concern": x}} for act, x in _ABUSE.items()},
+            prototypes=tuple(attrs.evolve(PROTOTYPES[name], manner=_COURTEOUS) for name in _COLD),
+        )
 
     def __repr__(self) -> str:
         pairs = ((field, getattr(self, field.name)) for field in attrs.fields(Temperament))

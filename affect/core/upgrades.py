@@ -1,14 +1,16 @@
-"""The steps from formats 3 and 4 that concern a whole state, not one record."""
+"""The steps from older formats that concern a whole state, not one record."""
 
+from datetime import timedelta
 from operator import attrgetter
 
 import attrs
 
 from affect.core.bonds import StoredBond
+from affect.core.mechanics.bonds import fade
 from affect.core.migrations import Fields
-from affect.core.records import Episode
+from affect.core.records import Comfort, Episode
 from affect.core.sessions import Repeat, Session
-from affect.core.state import State
+from affect.core.state import State, age
 from affect.core.stuck import rule
 from affect.core.unchecked import edit_state
 
@@ -18,10 +20,36 @@ _LABELS = {"tool": "frustration", "model": "concern"}
 _UPDATED_AT = attrgetter("updated_at")
 
 
-def upgrade_state(fields: Fields) -> State:
+def upgrade_state(fields: Fields, version: int) -> State:
     """Build a state from records that have each been migrated."""
-    fields = fields | {"ties": merge_namesakes(fields["ties"])}
-    state = State(**fields)
+    if version < 5:
+        fields = fields | {"ties": merge_namesakes(fields["ties"])}
+    state = _judge_old_failures(State(**fields)) if version < 5 else State(**fields)
+    ties = tuple(_fade_old_grudge(state, bond) for bond in state.ties)
+    distresses = (each for each in state.episodes if each.act == "distress")
+    # Format 5 was gentle for an hour, and kept no act's strength.
+    comforts = [
+        Comfort(
+            episode_id=each.id,
+            since=each.updated_at,
+            hours=1.0,
+            audience=each.audience,
+            toward=each.toward,
+        )
+        for each in distresses
+        if age(state, each.updated_at) < timedelta(hours=1)
+    ]
+    return attrs.evolve(state, ties=ties, comforts=tuple(comforts))
+
+
+def _fade_old_grudge(state: State, bond: StoredBond) -> StoredBond:
+    """Bring a grudge to the state's date by the rule of format 5, which had no quick fading."""
+    if min(bond.liking, bond.trust) >= 0:
+        return bond
+    return fade(state, bond, slight_grudges=1.0)
+
+
+def _judge_old_failures(state: State) -> State:
     episodes: dict[str | None, Episode] = {episode.id: episode for episode in state.episodes}
     sessions = tuple(_with_repeat(each, episodes.get(each.episode_id)) for each in state.sessions)
     upgraded = attrs.evolve(state, sessions=sessions, session=None, audience=None)
@@ -66,6 +94,6 @@ def _replay_streak(state: State, episode: Episode, level: float) -> State:
     time = max([episode.updated_at, *map(_UPDATED_AT, state.sessions)])
     state = edit_state(state, **{"elapsed" if state.at is None else "at": time})
     for _ in range(next((count for least, count in _FAILURES_FROM if level >= least), 0)):
-        verdict = rule.judge(state, source, name, False, (None, None, None), None)
+        verdict = rule.weigh(state, rule.Outcome(source, name, False))
         state = rule.keep(state, verdict, episode.id if source == "tool" else None)
     return state

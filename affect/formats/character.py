@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -12,6 +12,7 @@ import attrs
 from affect._util import checks
 from affect.core.records import DIMENSIONS, Dimensions
 from affect.core.temperament import PROTOTYPE_LIMIT, TRAITS, Temperament
+from affect.core.words.acts import own_acts
 from affect.core.words.vocabulary import PROTOTYPES, Prototype, canonical
 from affect.errors import InvalidInput
 from affect.views.text import plain
@@ -77,10 +78,12 @@ def _temperament(fields: dict[str, Any]) -> Temperament:
     if "acts" in fields:
         acts = checks.mapping("[acts]", fields["acts"], "names to tables").items()
         keys = ("feelings", "description")
-        fields["acts"] = {k: _table(f"the act {checks.shown(k)}", v, keys) for k, v in acts}
+        own = own_acts({str(k): _table(f"the act {checks.shown(k)}", v, keys) for k, v in acts})
+        fields["acts"] = _added(base.acts, own)
     if "prototypes" in fields:
         tables = checks.several("[[prototypes]]", fields["prototypes"], dict, PROTOTYPE_LIMIT)
-        fields["prototypes"] = tuple(map(_prototype, tables))
+        known = PROTOTYPES | {each.name: each for each in base.prototypes}
+        fields["prototypes"] = _added(base.prototypes, [_prototype(t, known) for t in tables])
     if isinstance(aliases := fields.get("aliases"), dict):
         for word, label in aliases.items():
             if word in _KEYS and not isinstance(label, str):
@@ -88,10 +91,16 @@ def _temperament(fields: dict[str, Any]) -> Temperament:
     return attrs.evolve(base, **fields)
 
 
-def _prototype(table: dict[str, Any]) -> Prototype:
+def _added(presets: Sequence[Any], own: Sequence[Any]) -> tuple[Any, ...]:
+    """Add a file's acts or prototypes to its preset's. Of two with one name, the file's stays."""
+    names = {each.name for each in own}
+    return (*(each for each in presets if each.name not in names), *own)
+
+
+def _prototype(table: dict[str, Any], known: dict[str, Prototype]) -> Prototype:
     fields = _table("[[prototypes]]", table, attrs.fields_dict(Prototype))
     name = checks.label("a prototype's name", fields.get("name"))
-    base, where = PROTOTYPES.get(name), f"the dimensions of {checks.shown(name)}"
+    base, where = known.get(name), f"the dimensions of {checks.shown(name)}"
     if base is None and "dimensions" not in fields:
         hint = (
             f"; to change the built-in one, name it {label!r}" if (label := canonical(name)) else ""

@@ -1,4 +1,4 @@
-"""Records as plain JSON data, and back, through cattrs. This is format 5.
+"""Records as plain JSON data, and back, through cattrs. This is format 6.
 
 Every field of every record is written, and must be there when read. A new field means a new
 version, with its line in `core/migrations.py`, or an older release would take it for corruption.
@@ -10,7 +10,7 @@ same strict checks as a caller's arguments.
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args, get_origin
 
 import attrs
 
@@ -30,40 +30,36 @@ SIZE_LIMIT = 64 * 1024 * 1024  # bytes; any state fits
 _MOST_RECORDS = max(BOND_LIMIT, EPISODE_TOTAL)  # a longer list is refused before it is read
 _MICROSECOND = timedelta(microseconds=1)
 
-_Record = TypeVar("_Record", State, Episode)
+_Record = TypeVar("_Record")
 _Hook = Callable[[Any, Any], Any]
 
 
-@overload
-def from_dict(data: dict[str, Any]) -> State: ...
-@overload
-def from_dict(data: dict[str, Any], *, kind: type[_Record]) -> _Record: ...
-def from_dict(data: dict[str, Any], *, kind: type[Any] = State) -> Any:
-    """Return the state that `to_dict` gave, or that a state file holds, in any released format.
+def write(record: object) -> dict[str, Any]:
+    return {"version": VERSION, **unstructure(record)}
 
-    With `kind=Episode`, return an episode. Anything else is InvalidInput.
-    """
-    if kind not in (State, Episode):
-        raise InvalidInput(f"kind must be State or Episode, got {checks.shown(kind)}")
-    fields = dict(checks.instance("a state" if kind is State else "an episode", data, dict))
+
+def read(data: object, kind: type[_Record]) -> _Record:
+    """Return a record of any released format."""
+    what = "an episode" if kind is Episode else f"a {kind.__name__.lower()}"
+    fields = dict(checks.instance(what, data, dict))
     if "action" in fields or "ok" in fields:
-        raise InvalidInput("this is an event's log line, which `step` and `replay` take as it is")
+        raise InvalidInput("this is an event's log line; read it with kind=affect.events.Event")
     # Format 3 archived its episodes without a version.
-    version = fields.pop("version", None if kind is State else OLDEST)
+    version = fields.pop("version", OLDEST if kind is Episode else None)
     if type(version) is not int or not OLDEST <= version <= VERSION:
         raise InvalidInput(
             f"version must be from {OLDEST} to {VERSION}, got {checks.shown(version)}"
         )
     fields.pop("agent", None)
     try:
-        record = _reader(version).structure(fields, kind)
+        record: Any = _reader(version).structure(fields, kind)
     except ExceptionGroup as errors:
         from cattrs import transform_error
 
         raise InvalidInput(transform_error(errors, format_exception=_describe)[0]) from None
     if kind is State and version < VERSION:
-        return upgrade_state(attrs.asdict(record, recurse=False))
-    return record
+        record = upgrade_state(attrs.asdict(record, recurse=False), version)
+    return cast(_Record, record)
 
 
 def unstructure(record: Any) -> dict[str, Any]:
@@ -102,7 +98,7 @@ def _reader(version: int) -> "Converter":
     def records(annotation: Any) -> _Hook:
         part = get_args(annotation)[0]
         structure = list_structure_factory(list[part], converter)  # type: ignore[valid-type]
-        finish: Any = merge_namesakes if part is StoredBond and version < VERSION else tuple
+        finish: Any = merge_namesakes if part is StoredBond and version < 5 else tuple
         return lambda data, _: finish(structure(_list(data), list))
 
     converter = Converter()

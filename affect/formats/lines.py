@@ -7,6 +7,7 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from functools import cache, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -14,42 +15,28 @@ import attrs
 
 from affect._util import checks
 from affect.core import events
-from affect.core.events import BY_ACTION, Event, Observe, Step
+from affect.core.events import BY_ACTION, Event, Observe
 from affect.core.migrations import VERSION
-from affect.core.records import Appraisal, Episode, given_fields
+from affect.core.records import given_fields
 from affect.core.state import State
+from affect.core.temperament import Temperament
 from affect.errors import InvalidInput
-from affect.formats import tool
-from affect.formats.codec import unstructure
+from affect.formats import codec, tool
 from affect.formats.times import parse_time
 
 _PLACE = ("context", "session", "audience")
 _DETAILS = ("arguments", "output", "batch", "call", "result", "errors")
-_HOSTS_OWN = ("toward", "significance")  # arguments of `feel` that the model's tool does not have
+# A line may have keys of its author's own, but not one of these that its action does not take.
+_OURS = tool.ARGUMENTS - {"action"} | {"toward", "significance"}
+_RECORDS: dict[str, type] = {"saved": State, "temperament": Temperament}
 _OFFSET = re.compile(r"PT([0-9]{1,12}(?:\.[0-9]{1,6})?)S")  # a timedelta, as ISO 8601 writes it
 
 
-def step(state: State, event: Event | Mapping[str, Any]) -> Step:
-    """Apply one of `affect.events`, or a log line as a mapping, and say what it did.
-
-    The state is first decayed to the event's `at`. Time never runs backward: an earlier event
-    happens at the state's time.
-    """
-    return events.step(checks.instance("state", state, State), event_of(event))
-
-
-def to_dict(state: State | Event | Episode) -> dict[str, Any]:
-    """Turn a state or an episode into data for `json.dumps`, or an event into its log line."""
-    if isinstance(state, Event):
-        return {"version": VERSION, **_line(events.check_event(state))}
-    if not isinstance(state, Episode):
-        checks.instance("state", state, State)
-    return {"version": VERSION, **unstructure(state)}
-
-
-def _line(event: Event) -> dict[str, Any]:
+def line_of(event: Event) -> dict[str, Any]:
     fields = events.given(event)
-    line: dict[str, Any] = {"at": _write_time(fields.pop("at"))} if "at" in fields else {}
+    line: dict[str, Any] = {"version": VERSION}
+    if "at" in fields:
+        line["at"] = _write_time(fields.pop("at"))
     if isinstance(event, Observe):
         kind = "model" if event.tool is None else "tool"
         line |= {"type": kind, "name": fields.pop(kind)}
@@ -59,7 +46,9 @@ def _line(event: Event) -> dict[str, Any]:
         fields["feelings"] = dict(fields["feelings"])
     if "appraisal" in fields:
         fields["appraisal"] = given_fields(fields["appraisal"])
-    return line | fields
+    if "part" in fields:
+        fields["part"] = [fields["part"].is_alone, list(fields["part"].places)]
+    return line | fields | {name: codec.write(fields[name]) for name in _RECORDS if name in fields}
 
 
 def _write_time(at: datetime | timedelta) -> str:
@@ -84,13 +73,31 @@ def event_of(line: object, *, dated: bool = False) -> Event:
             f"the line has version {checks.shown(line['version'])}, and this release reads up to "
             f"{VERSION}; upgrade affect"
         )
+    for key in line:
+        if (meant := _slip_of(key)) and line[key] is not None:
+            # Ignored like other unknown keys, it would make a private episode the owner's.
+            raise InvalidInput(f"a line has no key {checks.shown(key)}; did you mean {meant!r}?")
     common = {key: line.get(key) for key in _PLACE}
     if dated or line.get("at") is not None:
         common["at"] = _read_time(line.get("at"))
     return _event(line, common)
 
 
+@lru_cache(maxsize=1024)
+def _slip_of(key: object) -> str | None:
+    if not isinstance(key, str) or key in _PLACE or len(key) > checks.LABEL_LIMIT:
+        return None
+    return _slips().get(checks.fold(key))
+
+
+@cache
+def _slips() -> dict[str, str]:
+    return {slip: key for key in ("audience", "session") for slip in checks.slips(key)}
+
+
 def _is_newer(version: object) -> bool:
+    if version is None or type(version) is int:
+        return (version or 0) > VERSION
     if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version):
         version = int(version)
     return isinstance(version, Real) and not version <= VERSION
@@ -114,43 +121,39 @@ def _event(line: Mapping[str, Any], common: dict[str, Any]) -> Event:
             f"action must be one of {', '.join([*others, *tool.ACTIONS])}, expect, "
             f"got {checks.shown(line['action'])}"
         )
-    names = events.arguments(BY_ACTION[action])
-    for name in _HOSTS_OWN:
-        if line.get(name) is not None:
-            if name not in names:
-                raise InvalidInput(f"{action} does not take {name}; leave that out")
-            common[name] = line[name]
-    if action in tool.ACTIONS:
-        parsed, left_out = tool.parse(_as_call(line, action), **common)
-        if left_out:  # a model is told what was left out, but nobody would tell a log's author
-            raise InvalidInput(f"{action} does not take {' or '.join(left_out)}; leave that out")
-        return parsed
-    given = {"episode_id": line.get("episodeId"), **line}
-    fields = attrs.fields_dict(BY_ACTION[action])
-    arguments = {
-        name: given.get(name)
-        for name in names
-        if given.get(name) is not None or fields[name].default is attrs.NOTHING
-    }
-    return BY_ACTION[action](**arguments, **common)
+    return BY_ACTION[action](**_arguments(line, action), **common)
+
+
+def _arguments(line: Mapping[str, Any], action: str) -> dict[str, Any]:
+    """Return a line's arguments for its event. The tool's spellings and forms count too."""
+    kind, is_tools = BY_ACTION[action], action in tool.ACTIONS
+    given = tool.filled(line) if is_tools else {k: v for k, v in line.items() if v is not None}
+    if is_tools:
+        tool.respell(given, action, line.get("audience"))
+    elif "episodeId" in given:
+        given.setdefault("episode_id", given["episodeId"])
+    names = kind._arguments
+    ours = _OURS if is_tools else _OURS - tool.ARGUMENTS
+    if odd := [name for name in given if name in ours and name not in names]:
+        # A model is told what was left out, but nobody would tell a log's author.
+        raise InvalidInput(f"{action} does not take {' or '.join(odd)}; leave that out")
+    if missing := [name for name in _required(action) if name not in given]:
+        raise InvalidInput(f"{action} needs {' and '.join(missing)}")
+    for name, record in _RECORDS.items():
+        if name in names and not isinstance(given[name], record):
+            given[name] = codec.read(given[name], record)
+    return {name: given[name] for name in names if name in given}
+
+
+@cache
+def _required(action: str) -> list[str]:
+    return [f.name for f in attrs.fields(BY_ACTION[action]) if f.default is attrs.NOTHING]
 
 
 def _outcome(line: Mapping[str, Any], fields: dict[str, Any]) -> Observe:
     if "ok" not in line:  # which, unlike null, may be a slip
         checks.flag("ok", None)
     return Observe(ok=line["ok"], **{key: line.get(key) for key in _DETAILS}, **fields)
-
-
-def _as_call(line: Mapping[str, Any], action: str) -> dict[str, Any]:
-    """Turn a line into the tool's arguments. Python spells a few of them differently."""
-    call = {key: value for key, value in line.items() if key in tool.ARGUMENTS}
-    if "episodeId" in tool.ACTIONS[action][0] and not call.get("episodeId"):
-        call["episodeId"] = line.get("episode_id")
-    if action == "resolve" and not (call.get("reason") or call.get("interpretation")):
-        call["reason"] = line.get("resolution")
-    if isinstance(call.get("appraisal"), Appraisal):
-        call["appraisal"] = given_fields(call["appraisal"])
-    return call
 
 
 def _word(value: object) -> str | None:

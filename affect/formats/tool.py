@@ -16,13 +16,13 @@ from affect.core.readings.audiences import visible_to_audience, visible_to_sessi
 from affect.core.readings.reading import inspect
 from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, given_fields
 from affect.core.state import State
+from affect.core.stuck.rule import OWN_TOOL
 from affect.core.temperament import Temperament, label_for, prototype_of, tone
 from affect.core.transitions.regulate import STRATEGIES
 from affect.errors import InvalidInput
 from affect.views.report import listed, report
-from affect.views.text import label_for_prompt, with_intensity
+from affect.views.text import label_for_prompt, strongest_shown, with_intensity
 
-NAME = "emotions"
 _USUAL = Temperament()
 
 _JSON_LIMIT = 100_000  # characters; the longest good call has about a tenth of that
@@ -42,7 +42,7 @@ ACTIONS = {
     "reappraise": (("episodeId", "interpretation"), ("feelings", "appraisal", "resolve")),
     "resolve": (("episodeId",), ("reason", "interpretation", "feelings", "resolve")),
 }
-ARGUMENTS = frozenset(
+ARGUMENTS: frozenset[str] = frozenset(
     {"action"}.union(*(needed + optional for needed, optional in ACTIONS.values()))
 )
 
@@ -61,10 +61,17 @@ _SCALES = {
 
 @attrs.frozen
 class ToolResult:
-    """The tool's answer. With `is_error`, `text` says how to mend the call, and nothing changed."""
+    """The tool's answer.
+
+    Attributes:
+        text: For the model.
+        is_error: If True, `text` says how to mend the call, and nothing changed.
+        event: What to log, so that a replay has what the model felt. None for a bad call.
+    """
 
     text: str
     is_error: bool = False
+    event: Event | None = attrs.field(default=None, eq=False, kw_only=True)
 
 
 def tool_schema(*, strict: bool = False, people: bool = False) -> dict[str, Any]:
@@ -131,21 +138,25 @@ def schema(strict: bool, people: bool, *, recall: bool) -> dict[str, Any]:
         arguments["action"]["enum"].append("recall")
         arguments["action"]["description"] += " recall: search your past episodes (query)."
         arguments["query"] = text("For recall: what to look for.")
-    return {"title": NAME, "description": _DESCRIPTION} | record(arguments, "action")
+    return {"title": OWN_TOOL, "description": _DESCRIPTION} | record(arguments, "action")
 
 
-def call(state: State, arguments: Mapping[str, Any] | str) -> tuple[State, ToolResult]:
+def call(
+    state: State, arguments: Mapping[str, Any] | str, *, share_causes: bool = False
+) -> tuple[State, ToolResult]:
     """Run one call of the tool, given as a mapping or as JSON text.
 
-    A bad call raises nothing: it returns `state` itself and a result with `is_error`.
+    A bad call raises nothing: it returns `state` itself and a result with `is_error`. With no
+    audience, the answer holds only this session's texts, unless `share_causes` is set.
     """
     checks.instance("state", state, State)
+    checks.flag("share_causes", share_causes)
     try:
-        event, notes = read_call(arguments, state.audience)
-        step = events.step(state, event)
+        event, remarks = read_call(arguments, state.audience)
+        step = events.step(state, events.happening_in(state, event))
     except InvalidInput as error:
         return state, refusal(error)
-    return step.after, answer(step, notes)
+    return step.after, answer(step, remarks, share_causes=share_causes)
 
 
 def refusal(error: InvalidInput) -> ToolResult:
@@ -153,14 +164,31 @@ def refusal(error: InvalidInput) -> ToolResult:
 
 
 def read_call(arguments: object, audience: str | None) -> tuple[Event, list[str]]:
-    """Return the event for a model's call, and a note for the model on anything left out."""
-    event, left_out = parse(arguments, audience=audience)
-    notes = [f"Left out, since {event.action} does not take it: {', '.join(left_out)}."]
-    notes = notes if left_out else []
+    """Return the event for a model's call, and a remark for the model on anything left out."""
+    given = _arguments(arguments)
+    action = given.pop("action", None)
+    if not isinstance(action, str) or checks.fold(action) not in ACTIONS:
+        raise InvalidInput(
+            f"action must be one of {', '.join(ACTIONS)}, got {checks.shown(action)}"
+        )
+    action = checks.fold(action)
+    needed, optional = ACTIONS[action]
+    if missing := [name for name in needed if name not in given]:
+        raise InvalidInput(f"{action} needs {' and '.join(missing)}")
+    left_out = [name for name in given if name not in needed + optional]
+    if action == "resolve" and {"reason", "interpretation"} <= given.keys():
+        left_out.append("interpretation")
+    given = {name: value for name, value in given.items() if name not in left_out}
+    respell(given, action, audience)
+    event = events.BY_ACTION[action](audience=audience, **given)
+
+    remarks = []
+    if left_out:
+        remarks.append(f"Left out, since {action} does not take it: {', '.join(left_out)}.")
     if isinstance(event, events.Feel | events.Reappraise) and _is_contradictory(event):
         event = attrs.evolve(event, appraisal=None)
-        notes.append("Left out, since its pleasantness contradicts the feelings: appraisal.")
-    return event, notes
+        remarks.append("Left out, since its pleasantness contradicts the feelings: appraisal.")
+    return event, remarks
 
 
 def _is_contradictory(event: events.Feel | events.Reappraise) -> bool:
@@ -170,69 +198,37 @@ def _is_contradictory(event: events.Feel | events.Reappraise) -> bool:
     return bool(tones) and all(each * pleasantness < 0 for each in tones)
 
 
-def parse(arguments: object, *, audience: str | None, **fields: Any) -> tuple[Event, list[str]]:
-    """Return the event that a call asks for, and the arguments that its action does not take.
-
-    `fields` are more of the event's, such as `at`.
-    """
-    given = _arguments(arguments)
-    action = given.pop("action", None)
-    if not isinstance(action, str) or checks.fold(action) not in ACTIONS:
-        raise InvalidInput(
-            f"action must be one of {', '.join(ACTIONS)}, got {checks.shown(action)}"
-        )
-    action = checks.fold(action)
+def respell(given: dict[str, Any], action: str, audience: object) -> None:
+    """Turn the arguments that an action takes from the tool's names and forms into Python's."""
     needed, optional = ACTIONS[action]
-
-    for flag in ("resolve", "towardUser"):
-        if given.get(flag) is False or (
-            flag in optional and not checks.flag(flag, given.get(flag, False))
-        ):
-            given.pop(flag, None)
-    if missing := [name for name in needed if name not in given]:
-        raise InvalidInput(f"{action} needs {' and '.join(missing)}")
-    if isinstance(scales := given.get("appraisal"), Mapping) and all(
-        x is None for x in scales.values()
-    ):
-        del given["appraisal"]
-    left_out = [name for name in given if name not in needed + optional]
-    if action == "resolve" and {"reason", "interpretation"} <= given.keys():
-        left_out.append("interpretation")
-    given = {name: value for name, value in given.items() if name not in left_out}
-
-    if "appraisal" in given:
-        given["appraisal"] = Appraisal(
-            **_object("appraisal", given["appraisal"], frozenset(_SCALES))
-        )
+    if "episodeId" in needed and "episodeId" in given:
+        given["episode_id"] = given.pop("episodeId")
+    if "appraisal" in given and not isinstance(scales := given["appraisal"], Appraisal):
+        given["appraisal"] = Appraisal(**_object("appraisal", scales, frozenset(_SCALES)))
     if "feelings" in given:
         given["feelings"] = _feelings(given["feelings"])
-    if "episodeId" in given:
-        given["episode_id"] = given.pop("episodeId")
-    if given.pop("towardUser", False):
+    if "towardUser" in optional and checks.flag("towardUser", given.pop("towardUser", False)):
         if audience is None:
             raise InvalidInput("no user is known by name here; call again without towardUser")
-        given["toward"] = audience
+        given.setdefault("toward", audience)
     if action == "resolve":
-        field = "reason" if "reason" in given else "interpretation"
-        given["resolution"] = checks.optional_text(field, given.pop(field, None))
-        given.pop("resolve", None)
-    return events.BY_ACTION[action](audience=audience, **given | fields), left_out
+        checks.flag("resolve", given.pop("resolve", True))
+        if field := next((name for name in ("reason", "interpretation") if name in given), None):
+            given["resolution"] = checks.optional_text(field, given.pop(field))
 
 
-def answer(step: Step, notes: list[str], *, share_causes: bool = True) -> ToolResult:
+def answer(step: Step, remarks: list[str], *, share_causes: bool) -> ToolResult:
     """Tell the model what its call did."""
-    state = (
-        step.after if checks.flag("share_causes", share_causes) else visible_to_session(step.after)
-    )
+    state = step.after if share_causes else visible_to_session(step.after)
     if step.episode_id is None:
-        return ToolResult("\n".join([report(state), *notes]))
+        return ToolResult("\n".join([report(state), *remarks]), event=step.event)
     episode, reading = history.held(visible_to_audience(state), step.episode_id), inspect(state)
     if episode is None:
         status = "no longer held, so only its feelings changed"
     else:
         status = "open" if episode.is_open else "resolved"
         status += f", {episode.occurrences} occurrences" if episode.occurrences > 1 else ""
-    feelings = [f"{label_for_prompt(state, name)} {x:.2f}" for name, x in reading.feelings.items()]
+    feelings = [f"{label_for_prompt(state, name)} {x:.2f}" for name, x in strongest_shown(reading)]
     lines = [
         f"Recorded as {step.episode_id} ({status}).",
         f"Affect: {', '.join(feelings) or with_intensity(reading.primary.name, reading.primary)}",
@@ -249,7 +245,7 @@ def answer(step: Step, notes: list[str], *, share_causes: bool = True) -> ToolRe
             "A custom label was kept but moved nothing. To move the dimensions, use a "
             "common feeling word, or give feel or reappraise an appraisal with pleasantness."
         )
-    return ToolResult("\n".join(lines + notes))
+    return ToolResult("\n".join(lines + remarks), event=step.event)
 
 
 def split_query(arguments: object) -> tuple[str | None, dict[str, Any]]:
@@ -281,20 +277,27 @@ def _decoded(arguments: object) -> object:
 def _object(
     field: str, value: object, keys: frozenset[str], also: tuple[str, ...] = ()
 ) -> dict[str, Any]:
-    """Return the entries that are not empty. Models fill unused fields with null, "" or []."""
     if not isinstance(value, Mapping):
         raise InvalidInput(f"{field} must be an object, got {checks.shown(value)}")
-    given = {
-        key: item
-        for key, item in value.items()
-        if item is not None and not (isinstance(item, str | list) and not item)
-    }
+    given = filled(value)
     for key in given:
         if key not in keys and key not in also:
             raise InvalidInput(
                 f"{field} can have only {', '.join(sorted(keys))}, got {checks.shown(key)}"
             )
     return given
+
+
+def filled(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries that say something. Models fill unused fields with null, "" or false."""
+
+    def is_unused(key: str, item: object) -> bool:
+        if key == "appraisal" and isinstance(item, Mapping):
+            return all(scale is None for scale in item.values())
+        is_off = item is False and key in ("resolve", "towardUser", "toward_user")
+        return item is None or is_off or (isinstance(item, str | list) and not item)
+
+    return {key: item for key, item in entries.items() if not is_unused(key, item)}
 
 
 def _feelings(value: object) -> dict[str, float]:

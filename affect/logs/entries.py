@@ -18,7 +18,7 @@ from affect._util.recent import Recent
 from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
 from affect.errors import InvalidInput
-from affect.formats import tool
+from affect.core.stuck.rule import OWN_TOOL
 from affect.logs.own import Logged
 from affect.logs.values import instant
 
@@ -30,7 +30,7 @@ _OK = {"succeeded": True, "failed": False, "unknown": None}
 _ZONELESS = re.compile(r"[\d-]{10}(?:[Tt ][\d:.,]+)?")
 
 # As Claude Code and Codex name a server's tool, and as omp does.
-_OUR_TOOL = re.compile(rf"(?:mcp__.+__|mcp__[^_]+_)?{tool.NAME}")
+_OUR_TOOL = re.compile(rf"(?:mcp__.+__|mcp__[^_]+_)?{OWN_TOOL}")
 
 # A call that is "running" has gone to the background. Its outcome may follow, as a late result.
 Verdict = Literal["succeeded", "failed", "excused", "unknown", "running"]

@@ -4,8 +4,9 @@ import copy
 import logging
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from inspect import signature
 from types import EllipsisType
-from typing import Any, Literal, Self
+from typing import Any, Concatenate, Literal, ParamSpec, Self
 
 import attrs
 
@@ -17,31 +18,62 @@ from affect.core.events import Event, Step
 from affect.core.readings.bonds import bond, bonds
 from affect.core.readings.expression import expression
 from affect.core.readings.reading import Reading, inspect
-from affect.core.records import Appraisal
-from affect.core.sessions import Loop, Stage
+from affect.core.sessions import Loop
 from affect.core.state import State
 from affect.core.stuck import digests
 from affect.core.stuck.stages import newly_reached
 from affect.core.temperament import Temperament, check_temperament
-from affect.core.transitions import outcomes
-from affect.core.transitions.restore import restore
+from affect.core.transitions import (
+    acts,
+    feel,
+    forget,
+    goals,
+    outcomes,
+    people,
+    regulate,
+    resolve,
+    sessions,
+)
 from affect.core.transitions.switches import select
 from affect.core.words.acts import NO_ACT
 from affect.errors import InvalidInput
 from affect.formats import lines, tool
-from affect.formats.export import export_person
-from affect.runtime import erasure, hearing, users
+from affect.formats.export import export_person, merge_exports
+from affect.runtime import erasure, hearing
 from affect.runtime.change import Change
-from affect.runtime.clock import Clock
 from affect.runtime.names import key_of, split_key, this_machine
 from affect.runtime.observation import Observation
-from affect.runtime.stored import Listener, Refused, StoredState
+from affect.runtime.restore import restore
+from affect.runtime.stored import Listener, Refused, StoredState, system_clock
 from affect.stores import FileStore, Store, protocol
 from affect.views.explanation import Explanation, explain
 from affect.views.prompt import prompt_block
 from affect.views.report import report, status_line
 
+P = ParamSpec("P")
+
 _log = logging.getLogger("affect")
+
+_ERASES = "This reaches backups and archives too, or raises `ArchiveError`."
+
+
+def _saving(
+    transition: Callable[Concatenate[State, P], State], more: str = ""
+) -> Callable[Concatenate["Emotions", P], State]:
+    """Make the method that applies a transition's event. It takes the transition's arguments."""
+    name = transition.__name__
+    kind: Callable[..., Event] = events.BY_ACTION[name]
+
+    def method(self: "Emotions", /, *arguments: P.args, **keywords: P.kwargs) -> State:
+        return self.apply(kind(*arguments, **keywords)).after
+
+    state, *rest = (original := signature(transition)).parameters.values()
+    parameters = [state.replace(name="self", annotation=state.empty), *rest]
+    method.__signature__ = original.replace(parameters=parameters)  # type: ignore[attr-defined]
+    method.__name__, method.__qualname__ = name, f"Emotions.{name}"
+    summary = (transition.__doc__ or "").partition("\n")[0]
+    method.__doc__ = f"{summary} Saves the state; see `affect.{name}`. {more}".strip()
+    return method
 
 
 class Emotions:
@@ -78,10 +110,12 @@ class Emotions:
         if store is not None and (isinstance(store, type) or not hasattr(store, "load")):
             kind = f"the class {store.__name__}" if isinstance(store, type) else type(store)
             raise InvalidInput(f"store must be a Store, such as FileStore(), got {kind}")
+        if clock is not None and not callable(clock):
+            raise InvalidInput(f"clock must be callable, got {checks.shown(clock)}")
         self._stored = StoredState(
             store=FileStore() if store is None else store,
             agent_key=key,
-            clock=Clock(clock),
+            clock=clock or system_clock,
             given_context=(context := checks.optional_name("context", context)),
             context=context or this_machine(),
             temperament=None if temperament is None else check_temperament(temperament),
@@ -115,6 +149,11 @@ class Emotions:
     def profile(self) -> str | None:
         """The agent's profile, if it has one."""
         return split_key(self._stored.key)[1]
+
+    @property
+    def user_name(self) -> str | None:
+        """The name that was given to `user`, or None for the agent's own state."""
+        return self._stored.user
 
     @property
     def key(self) -> str:
@@ -171,12 +210,16 @@ class Emotions:
     def export_person(self, person: str) -> dict[str, Any]:
         """Return a person's bond, episodes and feelings as JSON data; see `affect.export_person`.
 
-        It covers the agent's state and their own. If both have a bond with them, `bond` is the one
-        in their own state, and `shared_bond` the other.
+        It has all of their own state, and their part of the agent's. If both have a bond with them,
+        `bond` is the one in their own state, and `shared_bond` the other.
         """
-        shared = export_person(self._stored.for_user(None, self.audience).read(), person)
-        own = export_person(self._stored.for_user(shared["person"], self.audience).read(), person)
-        return users.merge_exports(own, shared)
+        agent = self._stored.for_user(None, self.audience)
+        state = agent.selected(agent.present(protocol.load_agent(self.store, agent.key)))
+        shared = export_person(state, person)
+        user = agent.for_user(shared["person"], self.audience)
+        if (own := self.store.load(user.key)) is None:
+            return shared
+        return merge_exports(export_person(user.selected(user.present(own)), person), shared)
 
     # Reads
 
@@ -196,9 +239,14 @@ class Emotions:
         """Say which episodes are behind each feeling and the mood, and why a session is stuck."""
         return explain(self.state())
 
-    def prompt_block(self, *, mode: Literal["full", "tendencies", "character"] = "full") -> str:
+    def prompt_block(
+        self,
+        *,
+        mode: Literal["full", "tendencies", "character"] = "full",
+        share_causes: bool = False,
+    ) -> str:
         """Return a few lines for the model's prompt. `affect.prompt_block` describes the modes."""
-        return prompt_block(self.state(), mode=mode)
+        return prompt_block(self.state(), mode=mode, share_causes=share_causes)
 
     def report(self) -> str:
         """Describe the whole state in plain text, with the episodes."""
@@ -233,89 +281,22 @@ class Emotions:
         except Refused as error:
             raise InvalidInput(*error.args) from None
 
-    def feel(
-        self,
-        feelings: Mapping[str, float],
-        *,
-        cause: str,
-        appraisal: Appraisal | None = None,
-        toward: str | None = None,
-        significance: float = 1.0,
-    ) -> State:
-        """Record feelings for a cause, and save the state. See `affect.feel`."""
-        event = events.Feel(
-            feelings, cause=cause, appraisal=appraisal, toward=toward, significance=significance
-        )
-        return self.apply(event).after
-
-    def reappraise(
-        self,
-        episode_id: str,
-        *,
-        interpretation: str,
-        feelings: Mapping[str, float] | None = None,
-        appraisal: Appraisal | None = None,
-        resolve: bool = False,
-    ) -> State:
-        """See an episode differently, as `affect.reappraise` does."""
-        event = events.Reappraise(
-            episode_id,
-            interpretation=interpretation,
-            feelings=feelings,
-            appraisal=appraisal,
-            resolve=resolve,
-        )
-        return self.apply(event).after
-
-    def resolve(
-        self,
-        episode_id: str,
-        *,
-        resolution: str | None = None,
-        feelings: Mapping[str, float] | None = None,
-    ) -> State:
-        """Close an episode and end its feelings. See `affect.resolve`."""
-        event = events.Resolve(episode_id, resolution=resolution, feelings=feelings)
-        return self.apply(event).after
-
-    def regulate(self, strategy: str, *, reason: str | None = None) -> State:
-        """Ease the feelings by a strategy, such as "ground". See `affect.regulate`."""
-        return self.apply(events.Regulate(strategy, reason=reason)).after
-
-    def reset(self, *, reason: str | None = None) -> State:
-        """Return to the baseline, and clear the session. Episodes and bonds stay.
-
-        With no session selected, it clears every session of the context. If a wrong clock has dated
-        the state ahead, it also sets the state back to the present.
-        """
-        return self.apply(events.Reset(reason=reason)).after
-
-    def expect(self, goal: str, *, likelihood: float, importance: float | None = None) -> State:
-        """Say how likely a goal now is, which gives hope or fear. See `affect.expect`."""
-        return self.apply(events.Expect(goal, likelihood=likelihood, importance=importance)).after
-
-    def forget(self, episode_id: str) -> State:
-        """Erase an episode: from this state, from its backups and from its archives.
-
-        A damaged state is refused. If an archive does not answer, this raises `ArchiveError`.
-        """
-        return self.apply(events.Forget(episode_id)).after
-
-    def intervene(self) -> State:
-        """Record that a person has spoken, which halves how stuck the session is."""
-        return self.apply(events.Intervene()).after
-
-    def mark_stuck(self, stage: Stage) -> State:
-        """Put the session at "change_approach" or "stop_and_report". See `affect.mark_stuck`."""
-        return self.apply(events.MarkStuck(stage)).after
-
-    def end_session(self) -> State:
-        """Drop the session, because its job is over. It is then no longer stuck."""
-        return self.apply(events.EndSession()).after
-
-    def react(self, act: str, *, strength: float = 0.7, by: str | None = None) -> State:
-        """React to a person's act, such as "thanks" or "insult". See `affect.react`."""
-        return self.apply(events.React(act, strength=strength, by=by)).after
+    feel = _saving(feel.feel)
+    reappraise = _saving(resolve.reappraise)
+    resolve = _saving(resolve.resolve)
+    reset = _saving(regulate.reset)
+    regulate = _saving(regulate.regulate)
+    expect = _saving(goals.expect)
+    intervene = _saving(sessions.intervene)
+    mark_stuck = _saving(sessions.mark_stuck)
+    mark_stopped = _saving(sessions.mark_stopped)
+    end_session = _saving(sessions.end_session)
+    react = _saving(acts.react)
+    forgive = _saving(people.forgive)
+    introduce = _saving(people.introduce)
+    witness = _saving(people.witness)
+    forget_person = _saving(forget.forget_person, f"{_ERASES} Their own state as a user goes too.")
+    forget = _saving(forget.forget, _ERASES)
 
     def hear(self, text: str, *, reader: hearing.Reader | None = None) -> Step | None:
         """Read a person's message as an act, and react to it. The text is never stored.
@@ -335,35 +316,7 @@ class Emotions:
 
     async def ahear(self, text: str, *, reader: hearing.Reader | None = None) -> Step | None:
         """Do what `hear` does, without holding up the event loop."""
-        return await off_loop(lambda: self.hear(text, reader=reader))
-
-    def forgive(self, person: str, *, share: float = 1.0) -> State:
-        """Forgive a share of what a person did lately. See `affect.forgive`."""
-        return self.apply(events.Forgive(person, share=share)).after
-
-    def introduce(
-        self,
-        person: str,
-        *,
-        liking: float | None = None,
-        trust: float | None = None,
-        familiarity: float | None = None,
-    ) -> State:
-        """Set a bond outright, as backstory. Omit a number to keep its value."""
-        event = events.Introduce(person, liking=liking, trust=trust, familiarity=familiarity)
-        return self.apply(event).after
-
-    def witness(self, person: str, *, fortune: float, cause: str) -> State:
-        """Learn what befell someone else. See `affect.witness`."""
-        return self.apply(events.Witness(person, fortune=fortune, cause=cause)).after
-
-    def forget_person(self, person: str) -> State:
-        """Erase a person: from this state, its backups and its archives, and as a user.
-
-        `affect.forget_person` says what goes. A damaged state is refused. If an archive does not
-        answer, this raises `ArchiveError`.
-        """
-        return self.apply(events.ForgetPerson(person)).after
+        return await off_loop(lambda: self.hear(text, reader=reader), self._stored.queue())
 
     def observe(
         self,
@@ -422,55 +375,37 @@ class Emotions:
                     )
                 )
 
-        return Observation(observe, ignore, output, is_detailed=bool(call or self._stored.session))
+        is_detailed, queue = bool(call or self._stored.session), self._stored.queue()
+        return Observation(observe, ignore, output, is_detailed=is_detailed, queue=queue)
 
     def call(
-        self, arguments: Mapping[str, Any] | str, *, share_causes: bool = True
+        self, arguments: Mapping[str, Any] | str, *, share_causes: bool = False
     ) -> tool.ToolResult:
         """Run one call of the model's tool, and return the answer for the model.
 
         A bad call gets an answer with `is_error`. Errors that the model cannot mend, such as a
-        store's, are raised. With `share_causes=False` and no audience, the answer holds only texts
-        that were written in this session.
+        store's, are raised. With no audience, the answer holds only texts that were written in this
+        session, unless `share_causes` is set.
         """
+        checks.flag("share_causes", share_causes)
         try:
-            event, notes = tool.read_call(arguments, self._stored.audience)
+            event, remarks = tool.read_call(arguments, self._stored.audience)
         except InvalidInput as error:
             return tool.refusal(error)
         try:
-            return tool.answer(self._apply(event), notes, share_causes=share_causes)
+            return tool.answer(self._apply(event), remarks, share_causes=share_causes)
         except Refused as error:
             return tool.refusal(error)
 
     def restore(self, state: State, *, resume: bool = False) -> State:
         """Go back to a saved state, as for a regenerated reply or a saved game.
 
-        The time since the save passes, unless `resume` is set. Under an audience, only that
-        person's episodes, feelings, bond and sessions go back; if nobody else has written since,
-        so does the mood. No restore undoes an erasure, and no episode id is used twice. Returns
-        the state as of now.
+        `affect.restore` says what goes back. Another user's state is refused, and so is a user's
+        that was saved before they were erased. Returns the state as of now.
         """
-        saved = select(checks.instance("state", state, State), None, None)
-        is_resumed = checks.flag("resume", resume)
-        stored = self._stored
-        person = None if stored.user else stored.audience
-        if stored.user is not None:
-            agent = self.store.load(stored.agent_key) or State()
-            kept = users.restorable(stored.user, agent, self.store.load(self.key), saved)
-            if kept is None:
-                return self.state()
-            saved = kept
-        before: State
-
-        def change(latest: State) -> State:
-            nonlocal before
-            before = stored.present(latest)
-            return restore(before, saved, person=person, is_resumed=is_resumed)
-
-        after = stored.update(change)
-        made = Change(action="restore", before=before, after=after, user=stored.user)
-        stored.announce(attrs.evolve(made, restored=saved, restored_for=person))
-        return stored.selected(after)
+        return self.apply(
+            events.Restore(checks.instance("state", state, State), resume=resume)
+        ).after
 
     def delete(self, *, users: bool = False) -> None:
         """Erase the stored state, with its backups, its notes and what was archived of it.
@@ -526,13 +461,17 @@ class Emotions:
     def _apply(self, event: Event) -> Step:
         stored = self._stored
         if isinstance(event, events.Forget):
+            if event.cause or event.digest:  # an erasure goes by the id
+                event = event._as_recorded(
+                    select(self.state(), None, event.audience or self.audience)
+                )
             step = erasure.forget(stored, event)
         elif isinstance(event, events.ForgetPerson):
             step, _ = erasure.forget_person(stored, event)
-        elif state := stored.unchanged_by(event):
-            step = stored.step(state, event)
+        elif isinstance(event, events.Restore):
+            step = restore(stored, event)
         else:
-            step = stored.save(event)
+            step = stored.unchanged_by(event) or stored.save(event)
         before = stored.selected(step.before)
         after = before if step.after is step.before else stored.selected(step.after)
         return attrs.evolve(step, before=before, after=after)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from affect._util import checks
-from affect._util.threads import call_within
+from affect._util.threads import call_within, leave_queue
 from affect.core.words.acts import NO_ACT, Act
 from affect.errors import InvalidInput
 
@@ -23,6 +23,8 @@ def read(text: str, reader: Reader | None) -> Act | None:
         from affect.language.local import local_reader
 
         reader = local_reader()
+    else:
+        leave_queue()  # a reader of the user's may wait for a model
     if not callable(reader):
         raise InvalidInput(f"reader must be callable, got {checks.shown(reader)}")
     try:

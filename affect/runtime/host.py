@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractContextManager
 from functools import partial
 from types import EllipsisType
 from typing import Any, Self, TypeVar, Unpack
 
 from affect._util import checks
+from affect._util.recent import Recent
 from affect._util.threads import NoAnswer, call_within, off_loop
-from affect.core.events import MarkStuck, Observe, Step
-from affect.core.sessions import Loop, Stage
+from affect.core.events import MarkStopped, Observe, Step, Verdict
+from affect.core.sessions import JUDGED, WINDOW, Loop, Stage
 from affect.core.state import State
-from affect.core.stuck import rule, stages
+from affect.core.stuck import stages
+from affect.core.transitions.sessions import may_ask_judge
 from affect.errors import AffectError, InvalidInput
 from affect.formats import tool as emotions_tool
 from affect.formats.tool import ToolResult
 from affect.language import judge
 from affect.runtime.emotions import Emotions
-from affect.runtime.names import split_key
 from affect.runtime.options import Archive, Options, OptionsDict
-from affect.runtime.watch import Watch
 from affect.stores import KeepsBackups, KeepsNotes
 
 T = TypeVar("T")
@@ -32,11 +31,16 @@ _UNAVAILABLE = ToolResult(
     "The emotions store is unavailable, so nothing changed. Carry on without it.", is_error=True
 )
 
+# For the judge, in this process alone: each session's texts by their digests, beside the latest
+# erasure marks. A text is used only while the stored session has its digests.
+_texts: Recent[tuple[object, Recent[judge.Texts]]] = Recent(1000)
+
 
 class Host:
     """All that an agent loop needs of an `Emotions`, with our faults logged instead of raised.
 
-    A method whose name starts with `a` is the twin of a plain one, for `await`.
+    It is cheap, so build one for each request if you like. A method whose name starts with `a` is
+    the twin of a plain one, for `await`.
 
     Args:
         emotions: The agent.
@@ -90,7 +94,8 @@ class Host:
         """Return the prompt block, or None if it is off or unavailable."""
         if (mode := self._options.mode) == "off":
             return None
-        return self.guard(lambda: self._emotions.prompt_block(mode=mode))
+        is_shared = self._options.share_causes
+        return self.guard(lambda: self._emotions.prompt_block(mode=mode, share_causes=is_shared))
 
     def tool(self, *, strict: bool = False) -> dict[str, Any]:
         """Return the `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""
@@ -126,11 +131,8 @@ class Host:
             if event is None:
                 return None
             step = self._emotions.apply(event)
-            if self._options.stop and _repeats_after_stop(step):
-                with self._watch() as watch:
-                    watch.must_stop = True
             ask = self._options.judge
-            if ask is not None and (prompt := self._remember(event, arguments, output, step.after)):
+            if ask is not None and (prompt := self._question(event, arguments, output, step.after)):
                 return self._take_verdict(self._ask("the judge", ask, prompt))
             return _stage_reached(step)
 
@@ -138,24 +140,27 @@ class Host:
 
     def intervene(self) -> None:
         """Record that a person has spoken, which eases an alarm. The judge starts afresh."""
-        self._forget_calls()
+        self._forget_texts()
         self.guard(self._emotions.intervene)
 
     def hear(self, text: str) -> Step | None:
         """React to a person's message, if the option `hear` is set. Call `intervene` too."""
 
         def hear() -> Step | None:
+            # What all sessions share happens in none of them.
+            is_shared = self._options.share_causes and self._emotions.audience is None
+            emotions = self._emotions.within(session=None) if is_shared else self._emotions
             if isinstance(reader := self._options.hear, bool):
-                return self._emotions.hear(text) if reader else None
+                return emotions.hear(text) if reader else None
             is_message = isinstance(text, str) and text.strip()
             act = self._ask("the reader", reader, text) if is_message else None
-            return self._emotions.hear(text, reader=lambda _: act)
+            return emotions.hear(text, reader=lambda _: act)
 
         return self.guard(hear)
 
     def end_session(self) -> None:
         """Record that this session is over, which clears its alarm and its remembered calls."""
-        self._forget_calls()
+        self._forget_texts()
         self.guard(self._emotions.end_session)
 
     # Being stuck
@@ -171,10 +176,9 @@ class Host:
         """
         if not self._options.stop:
             return None
-        with self._watch() as watch:
-            is_due, watch.must_stop = watch.must_stop, False
-        loop = self.loop() if is_due else None
-        return loop if loop and loop.stage == "stop_and_report" else None
+        step = self.guard(partial(self._emotions.apply, MarkStopped()))
+        loop = step and stages.loop_of(step.before)
+        return loop if loop and loop.must_stop else None
 
     def judge_prompt(
         self,
@@ -194,7 +198,7 @@ class Host:
             event = self._outcome(tool, ok, batch, arguments=arguments, output=output)
             if event is None or not self._options.details:
                 return None
-            return self._remember(event, arguments, output, self._emotions.state())
+            return self._question(event, arguments, output, self._emotions.state())
 
         return self.guard(remember)
 
@@ -230,40 +234,45 @@ class Host:
     # A lock, a disk or a model may keep us waiting, which must not stop an event loop.
 
     async def aguard(self, function: Callable[[], T]) -> T | None:
-        """Run `guard` on a thread of its own. Use it to await any other method too."""
-        return await off_loop(partial(self.guard, function))
+        """Run `guard` on a thread, after this state's earlier calls. It can await any method."""
+        return await self._queued(partial(self.guard, function))
 
     async def ablock(self) -> str | None:
         """Run `block` off the event loop."""
-        return await off_loop(self.block)
+        return await self._queued(self.block, is_read=True)
 
     async def acall(self, arguments: Mapping[str, Any] | str) -> ToolResult:
         """Run `call` off the event loop."""
-        return await off_loop(partial(self.call, arguments))
+        return await self._queued(partial(self.call, arguments))
 
     async def aobserve(self, **outcome: Any) -> Stage | None:
         """Run `observe` off the event loop."""
-        return await off_loop(partial(self.observe, **outcome))
+        return await self._queued(partial(self.observe, **outcome))
 
     async def aintervene(self) -> None:
         """Run `intervene` off the event loop."""
-        await off_loop(self.intervene)
+        await self._queued(self.intervene)
 
     async def ahear(self, text: str) -> Step | None:
         """Run `hear` off the event loop."""
-        return await off_loop(partial(self.hear, text)) if self._options.hear else None
+        return await self._queued(partial(self.hear, text)) if self._options.hear else None
 
     async def aend_session(self) -> None:
         """Run `end_session` off the event loop."""
-        await off_loop(self.end_session)
+        await self._queued(self.end_session)
 
     async def aloop(self) -> Loop | None:
         """Run `loop` off the event loop."""
-        return await off_loop(self.loop)
+        return await self._queued(self.loop, is_read=True)
 
     async def amust_stop(self) -> Loop | None:
         """Run `must_stop` off the event loop."""
-        return await off_loop(self.must_stop) if self._options.stop else None
+        return await self._queued(self.must_stop) if self._options.stop else None
+
+    async def _queued(self, function: Callable[[], T], *, is_read: bool = False) -> T:
+        # A read takes no lock, so it must not stand behind a change that waits for one.
+        queue = self._emotions._stored.queue()
+        return await off_loop(function, ("read", queue) if is_read else queue)
 
     def _call(self, arguments: Mapping[str, Any] | str) -> ToolResult:
         if (archive := self._options.archive) is not None:
@@ -277,7 +286,7 @@ class Host:
 
     def _recall(self, archive: Archive, query: str) -> str:
         emotions = self._emotions
-        _, _, user = split_key(emotions.key)
+        user = emotions.user_name
         is_wide = self._options.share_causes or emotions.audience is not None
         recall = archive.recall if user is None else partial(archive.recall, user=user)
         return recall(
@@ -299,24 +308,29 @@ class Host:
             return None if ok is None else Observe(tool=tool, model=model, ok=ok, batch=batch)
         return Observe(tool=tool, model=model, ok=ok, batch=batch, **details)
 
-    def _remember(
+    def _question(
         self, event: Observe, arguments: object, output: object, state: State
     ) -> str | None:
-        """Keep a tool call for the judge. Return the prompt if it is time to ask."""
-        if event.tool is None:
+        """Keep a tool call's texts. If it is time, record the asking and return the prompt."""
+        if event.tool is None or (session := stages.selected(state)) is None:
             return None
-        assert state.at is not None  # an `Emotions` dates every state
-        attempt = judge.attempt(event, state.at, arguments, output)
-        is_stuck = stages.loop_of(state) is not None
-        with self._watch() as watch:
-            return watch.add(attempt, is_stuck=is_stuck)
+        marks = (state.erased_people[-1:], state.erased_episodes[-1:])
+        known_marks, texts = _texts.get(self._session_key()) or (None, Recent[judge.Texts](WINDOW))
+        if known_marks != marks:
+            _, texts = _texts.put(self._session_key(), (marks, Recent(WINDOW)))
+        call = event._outcome().as_call()
+        texts.put((call.call, call.result), judge.texts_of(event.tool, arguments, output))
+        found = [(each, texts.get((each.call, each.result))) for each in session.calls[-JUDGED:]]
+        attempts = [(each, known) for each, known in found if known]
+        prompt = judge.question(state, attempts, session.batched)
+        # Another worker may have asked just now.
+        return prompt if prompt and may_ask_judge(self._emotions.apply(Verdict()).before) else None
 
     def _take_verdict(self, reply: object) -> Stage | None:
-        with self._watch() as watch:
-            is_awaited, watch.awaits_verdict = watch.awaits_verdict, False
-        if is_awaited and judge.says_stuck(reply):
-            return _stage_reached(self._emotions.apply(MarkStuck("change_approach")))
-        return None
+        session = stages.selected(self._emotions.state())
+        if session is None or not session.awaits_verdict:
+            return None
+        return _stage_reached(self._emotions.apply(Verdict(judge.says_stuck(reply))))
 
     def _ask(self, who: str, ask: Callable[[str], T | Awaitable[T]], text: str) -> T:
         """Call the user's function. Its own error may quote the text, so only its type is told."""
@@ -328,25 +342,13 @@ class Host:
         except Exception as error:
             raise AffectError(f"{who} raised {type(error).__name__}") from error
 
-    def _watch(self) -> AbstractContextManager[Watch]:
-        return self._options._watches.locked((self._emotions.key, self._emotions.session))
+    def _session_key(self) -> tuple[str, str | None]:
+        return self._emotions.key, self._emotions.session
 
-    def _forget_calls(self) -> None:
-        self._options._watches.forget((self._emotions.key, self._emotions.session))
+    def _forget_texts(self) -> None:
+        _texts.pop(self._session_key())
 
 
 def _stage_reached(step: Step) -> Stage | None:
-    loop = stages.newly_reached(step.before, step.after)
+    loop = step.reached
     return loop.stage if loop else None
-
-
-def _repeats_after_stop(step: Step) -> bool:
-    """Return whether a call issued at `stop_and_report` repeats one from an earlier batch."""
-    before, session = stages.selected(step.before), stages.selected(step.after)
-    if not (before and session and session.stopped_before and session.batched):
-        return False
-    if session.calls is before.calls:  # a model's outcome, or a success without details
-        return False
-    if session.calls[-1].level < session.level_before:  # the rule took it for progress
-        return False
-    return rule.repeated_calls(session)[0] < len(session.calls) - session.batched

@@ -1,7 +1,7 @@
 """The context manager that `Emotions.observing` returns."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Self
 
 from affect._util.threads import off_loop
@@ -24,12 +24,14 @@ class Observation:
         output: object,
         *,
         is_detailed: bool,
+        queue: Hashable,
     ) -> None:
         self.ok = True
         self.output = output
         self._observe = observe
         self._ignore = ignore
         self._is_detailed = is_detailed
+        self._queue = queue
 
     def __enter__(self) -> Self:
         return self
@@ -52,4 +54,4 @@ class Observation:
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is None or isinstance(error, Exception):
-            await off_loop(lambda: self.__exit__(kind, error, traceback))
+            await off_loop(lambda: self.__exit__(kind, error, traceback), self._queue)

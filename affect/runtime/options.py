@@ -7,10 +7,10 @@ from typing import Any, Literal, Protocol, TypedDict, get_args
 import attrs
 
 from affect._util import checks
+from affect.core.stuck.rule import OWN_TOOL
 from affect.errors import InvalidInput
 from affect.formats import tool as emotions_tool
 from affect.runtime.hearing import Reader
-from affect.runtime.watch import Watches
 
 Mode = Literal["full", "tendencies", "character", "off"]
 Ask = Callable[[str], str | Awaitable[str]]
@@ -55,14 +55,12 @@ def _tool_names(names: Iterable[str]) -> frozenset[str]:
 class Options:
     """How a `Host` or an adapter behaves. A wrong option raises here, before any run.
 
-    Hosts that are given the same `Options` share their memory of each session's recent calls.
-
     Attributes:
         mode: The prompt block: "full", "tendencies", "character", or "off" for none.
         exempt: Tools whose outcomes do not count, in any letter case.
         details: False records only each call's name and success, with no digest of its text.
         people: Offer the model the flag `towardUser`, which moves the listener's bond.
-        share_causes: Let the model read causes from other sessions when no audience is named.
+        share_causes: With no audience named, let what is said in one session reach the others.
         archive: A `HindsightArchive`. The tool then has the action `recall`.
         hear: React to what people say: True for `local_reader()`, or a reader.
         judge: A function from a prompt to a model's reply, which looks for reworded loops.
@@ -82,7 +80,6 @@ class Options:
     ask_timeout: float = 20.0
     stop: bool = False
     on_fault: Callable[[Exception], object] | None = None
-    _watches: Watches = attrs.field(factory=Watches, init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if self.mode not in get_args(Mode):
@@ -114,7 +111,7 @@ class Options:
     def is_exempt(self, tool: str) -> bool:
         """Return whether this tool's outcomes are left out. The `emotions` tool's always are."""
         name = tool.casefold()
-        return name == emotions_tool.NAME or name in self.exempt
+        return name == OWN_TOOL or name in self.exempt
 
     def tool(self, *, strict: bool = False) -> dict[str, Any]:
         """Return the `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""

@@ -1,28 +1,39 @@
 """From an event to the store: what `Emotions` does with each change."""
 
 import logging
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Hashable
+from datetime import UTC, datetime
+from functools import partial
 
 import attrs
 
+from affect._util import checks
+from affect._util.threads import wait_for_lock
 from affect.core import events
 from affect.core.events import Event, Step
 from affect.core.state import State
 from affect.core.temperament import Temperament
-from affect.core.transitions.decay import decay
-from affect.core.transitions.switches import select, switch_context, switch_temperament
+from affect.core.transitions.decay import decay, follow
+from affect.core.transitions.forget import name_digest
+from affect.core.transitions.restore import restored_for
+from affect.core.transitions.switches import select, switch_context
+from affect.core.unchecked import edit_state
 from affect.errors import CorruptState, InvalidInput
-from affect.runtime import users
 from affect.runtime.change import Change
-from affect.runtime.clock import Clock
 from affect.runtime.names import this_machine
 from affect.stores import Store
-from affect.stores.protocol import user_key
+from affect.stores.protocol import load_agent, user_key
 
 _log = logging.getLogger("affect")
 
 Listener = Callable[[Change], object]
+
+_USERS_CONTEXT = "default"  # on every machine: a user's requests may reach any worker
+_USUAL = Temperament()
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
 
 
 class Refused(InvalidInput):
@@ -40,7 +51,7 @@ class StoredState:
     store: Store
     agent_key: str
     user: str | None = None
-    clock: Clock
+    clock: Callable[[], datetime]
     context: str
     given_context: str | None
     temperament: Temperament | None
@@ -53,41 +64,57 @@ class StoredState:
     def key(self) -> str:
         return self.agent_key if self.user is None else user_key(self.agent_key, self.user)
 
+    def queue(self) -> Hashable:
+        """Name this state among those of all stores, which a server may build for each request."""
+        return repr(self.store), self.key
+
     def for_user(self, name: str | None, audience: str | None = None) -> "StoredState":
         """Return a user's state, or with None the agent's own."""
-        context = self.given_context or (this_machine() if name is None else users.CONTEXT)
+        context = self.given_context or (this_machine() if name is None else _USERS_CONTEXT)
         return attrs.evolve(self, user=name, audience=audience, context=context)
 
     def read(self) -> State:
         return self.selected(self.present(self.store.load(self.key) or self._fresh()))
 
-    def unchanged_by(self, event: Event) -> State | None:
-        """Return the stored state if the event would leave it as it is. This takes no lock."""
+    def unchanged_by(self, event: Event) -> Step | None:
+        """Return the event's step, if it would leave the stored state as it is. Takes no lock."""
         if not events.is_often_idle(event):
             return None
         stored = self.store.load(self.key) or self._fresh()
-        if isinstance(event, events.Inspect):
-            return stored
-        # There is no need to decay first: decay cannot make an idle event matter.
-        state = switch_context(stored, event.context or self.context)
-        state = select(state, event.session or self.session, event.audience or self.audience)
-        is_idle = event._apply(state) is state and self.clock.align(stored)[0] is stored
-        return stored if is_idle else None
+        state, event = self._prepare(stored, event)
+        step = _step(state, event)
+        return step if step.after is step.before and state.at == stored.at else None
 
     def save(self, event: Event, *, must_exist: bool = False) -> Step:
         """Apply an event under the lock, save the result, and tell the listeners."""
-        step: Step
+        steps: list[Step]
+        set_back_from: datetime | None
 
         def change(stored: State) -> State:
-            nonlocal step
-            step = self.step(stored, event, self.temperament)
-            return step.after
+            nonlocal steps, set_back_from
+            state, made = self._prepare(stored, event)
+            steps, set_back_from = [], None if state.at == stored.at else stored.at
+            # A replay starts from the usual temperament, so a new state records its own too.
+            wanted = self.temperament or state.temperament
+            if wanted != state.temperament or (state.at is None and wanted != _USUAL):
+                switch = events.SwitchTemperament(wanted, at=made.at, context=made.context)
+                steps.append(_step(state, switch))
+            steps.append(_step(steps[0].after if steps else state, made))
+            return steps[-1].after
 
-        self.update(change, must_exist=must_exist)
-        if self.listeners:
-            is_minor = step.episode_id is None and not isinstance(event, events.ForgetPerson)
-            self.announce(self.change_of(step), is_minor=is_minor)
-        return step
+        after = self.update(change, must_exist=must_exist)
+        if set_back_from:
+            message = "a state was dated %s, and has been set back to the clock's %s"
+            _log.warning(message, set_back_from, after.at)
+        for step in steps if self.listeners else ():
+            made = self.change_of(step)
+            if isinstance(event, events.Restore) and step is steps[-1]:
+                inside = select(step.before, None, step.event.audience)
+                person = restored_for(inside, event.saved)
+                made = attrs.evolve(made, restored=event.saved, restored_for=person)
+            is_major = step.episode_id or step.event.action in ("forget_person", "restore")
+            self.announce(made, is_minor=not is_major)
+        return steps[-1]
 
     def update(self, change: Callable[[State], State], *, must_exist: bool = False) -> State:
         """Change the stored state under its lock, starting from a fresh one if there is none."""
@@ -100,30 +127,17 @@ class StoredState:
                 raise _NoState
             return change(stored or fresh or self._fresh())
 
+        locked = partial(wait_for_lock, partial(self.store.update, self.key, update), self.queue)
         try:
-            return self.store.update(self.key, update)
+            return locked()
         except _NoState:
             fresh = self._fresh()
-        return self.store.update(self.key, update)
-
-    def step(self, stored: State, event: Event, temperament: Temperament | None = None) -> Step:
-        state, at = self.clock.align(stored, set_back=isinstance(event, events.Reset))
-        event = events.with_defaults(event, at, self.context, self.session, self.audience)
-        state = select(state, None, None)
-        if temperament is not None and temperament != state.temperament:
-            # The time so far has passed under the old temperament.
-            state = switch_temperament(decay(state, event.at or at), temperament)
-        try:
-            if not isinstance(event.at, datetime):
-                raise InvalidInput("a stored state is dated, so at must be a datetime")
-            return events.step(state, event)
-        except InvalidInput as error:
-            raise Refused(*error.args) from None
+        return locked()
 
     def present(self, stored: State) -> State:
         """Bring a stored state to now and to this context, with no session or audience selected."""
-        state, at = self.clock.align(stored)
-        return select(switch_context(decay(state, at), self.context), None, None)
+        at = self._now()
+        return switch_context(decay(self._followed(stored, at), at), self.context)
 
     def selected(self, state: State) -> State:
         return select(state, self.session, self.audience)
@@ -146,8 +160,34 @@ class StoredState:
             except Exception:
                 _log.exception("a listener failed on %s", change.action)
 
+    def _now(self) -> datetime:
+        return checks.instant("the clock's time", self.clock())
+
+    def _prepare(self, stored: State, event: Event) -> tuple[State, Event]:
+        """Return the state that an event meets, and the event with its time and place."""
+        reading = self._now()
+        event = events.with_defaults(event, reading, self.context, self.session, self.audience)
+        if not isinstance(event.at, datetime):
+            raise Refused("a stored state is dated, so at must be a datetime")
+        # Events that are dated ahead on purpose must not each age the state by their lead.
+        return self._followed(stored, max(reading, event.at)), event
+
+    def _followed(self, stored: State, clock: datetime) -> State:
+        state = select(follow(stored, clock), None, None)
+        return state if state.user == self.user else edit_state(state, user=self.user)
+
     def _fresh(self) -> State:
         if self.user is None:
-            return State(temperament=self.temperament or Temperament(), context=self.context)
-        agent = self.store.load(self.agent_key) or State()
-        return users.first_state(self.user, agent, self.temperament, self.context)
+            return State(temperament=self.temperament or _USUAL, context=self.context)
+        agent, digest = load_agent(self.store, self.agent_key), name_digest(self.user)
+        # Copy old erasure marks, so that only newer erasures block a restore.
+        marks = tuple(mark for mark in agent.erased_people if mark.startswith(digest))
+        temperament = self.temperament or agent.temperament
+        return State(temperament=temperament, context=self.context, erased_people=marks)
+
+
+def _step(state: State, event: Event) -> Step:
+    try:
+        return events.step(state, event)
+    except InvalidInput as error:
+        raise Refused(*error.args) from None

@@ -8,7 +8,8 @@ from affect._util import checks, read_json
 from affect.core.migrations import OLDEST, VERSION
 from affect.core.state import State, with_archives
 from affect.errors import CorruptState, ForeignState, InvalidInput, StoreError
-from affect.formats.codec import SIZE_LIMIT, from_dict, unstructure
+from affect.formats import from_dict
+from affect.formats.codec import SIZE_LIMIT, unstructure
 from affect.stores.backups import archives_in
 from affect.stores.protocol import user_key
 from affect.views.text import quote

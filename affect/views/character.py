@@ -3,22 +3,25 @@
 A small model ignores labels and numbers, but follows a sentence that names its manner. Every word
 comes from the tables below or from the temperament, and changes only when a band does. No manner
 may tell a model to withhold help, to be cruel, or to cling.
-"""
 
-from datetime import timedelta
+A model does what the block says, and no reader hears every crisis. So unless the manner is gentle,
+the block ends with a way out, which no setting removes.
+"""
 
 from affect.core.bonds import GUARDED, Bond
 from affect.core.mechanics.bonds import time_away
+from affect.core.mechanics.comfort import hours_left
 from affect.core.readings.audiences import visible_to_audience
 from affect.core.readings.bonds import bond
 from affect.core.readings.expression import nearest
-from affect.core.readings.reading import combine, mood_of
-from affect.core.records import DIMENSIONS, vector
-from affect.core.state import State, age, current
+from affect.core.readings.reading import combine, mood_of, real
+from affect.core.records import DIMENSIONS, Feeling, vector
+from affect.core.state import State, current
 from affect.core.temperament import Temperament, prototype_of, tone
 
 _MILD, _MODERATE, _STRONG = _BANDS = (0.2, 0.4, 0.7)  # the least intensity of each
 _MOST_FEELINGS = 2  # besides the one that sets the manner
+_GENTLE = "gentle, kind and patient"
 
 # Model-labelled. A manner, and the feelings that show in it, as "label: word, word when strong".
 # Without a second word, a strong feeling is "very" and the first.
@@ -46,7 +49,7 @@ _MANNERS = {
         "embarrassment: embarrassed, mortified"
     ),
     "guarded, wary and cool": "suspicion: suspicious; caution: cautious",
-    "gentle, kind and patient": "compassion: sympathetic, full of compassion",
+    _GENTLE: "compassion: sympathetic, full of compassion",
     "serious, careful and attentive": "concern: concerned, worried",
     "hesitant and questioning": "confusion: confused, bewildered; doubt: unsure; ambivalence: torn",
     "flat, slow and weary": "fatigue: tired, exhausted; boredom: bored; numbness: numb, empty",
@@ -79,8 +82,8 @@ _WORDS = {
     for label, words in (entry.split(": ") for entry in entries.split("; "))
 }
 
-# With no feeling: the word and manner of the dimension in which the baseline differs
-# most from the default one, when it lies below and above.
+# A character's nature: the word and manner of the dimension in which the baseline differs most
+# from the default one, when it lies below and above.
 _NATURES = {
     "valence": (("gloomy", "dry and downbeat"), ("cheerful", "sunny, easy and friendly")),
     "arousal": (("placid", "slow and unruffled"), ("highly strung", "quick, earnest and nervous")),
@@ -118,74 +121,94 @@ _STAGE_MANNERS = {
 }
 _ABSENCES = ((60, "months"), (14, "weeks"), (3, "days"))  # the least number of days for each
 
-# For this long after someone's distress, the block says nothing else. It is their time, so the
-# temperament's pace does not shorten it.
-_KIND_FOR = timedelta(hours=1)
-_KIND = (
-    "This person is having a hard time, and right now you feel for them.",
-    "gentle, kind and patient",
-)
+_PREOCCUPIED = "civil and even"  # toward a stranger, while all feelings are about someone else
+_COMFORT = "This person is having a hard time, and right now you feel for them."
+_WAY_OUT = "But if they are in real pain or danger, be gentle and kind instead."
 
 
 def character_block(state: State) -> str:
-    """Say what the character feels, how it regards its listener, and how that shows."""
+    """Say who the character is, what it feels, how it regards its listener, and how that shows."""
+    of_others = _about_others(state)
     state = visible_to_audience(state)
-    distresses = (each.updated_at for each in state.episodes if each.act == "distress")
-    needs_kindness = any(age(state, time) < _KIND_FOR for time in distresses)
-    account, manner = _KIND if needs_kindness else _describe(state)
-    return f"{account} Let it show in every reply, whatever the subject: your words are {manner}."
+    nature, usual_manner = _nature(state.temperament)
+    if any(hours_left(state, each) > 0 and not each.is_cheered for each in state.comforts):
+        account, manner = [_COMFORT], _GENTLE
+    else:
+        account, manner = _describe(state, of_others, usual_manner)
+    ending = [f"Let it show in every reply: your words are {manner}."]
+    ending += [] if manner == _GENTLE else [_WAY_OUT]
+    return " ".join([f"By nature you are {nature}.", *account, *ending])
 
 
-def _describe(state: State) -> tuple[str, str]:
-    """Return the sentences about the character's state, and its manner."""
-    temperament, feelings, mood = state.temperament, _feelings(state), mood_of(state)
+def _about_others(state: State) -> set[str | None]:
+    """Return the ids of the episodes whose feelings are about someone who is not the listener."""
+    if (listener := state.audience) is None:
+        return set()
+    acts = {each.id for each in state.episodes if each.act}
+    return {
+        f.episode_id
+        for f in current(state).feelings
+        if f.toward != listener and (f.toward or f.heard_in or f.episode_id in acts)
+    }
+
+
+def _describe(state: State, of_others: set[str | None], manner: str) -> tuple[list[str], str]:
+    """Return the sentences about the character's state, and its manner toward the listener."""
+    temperament, mood, active = state.temperament, mood_of(state), current(state).feelings
     listener = None if state.audience is None else bond(state, state.audience)
     stage = listener.stage if listener else "stranger"
-    moods = [_wording(temperament, mood.name, _MODERATE)] if mood.intensity >= _MILD else []
+    here = _feelings(state, [each for each in active if each.episode_id not in of_others])
+    elsewhere = _feelings(state, [each for each in active if each.episode_id in of_others])
 
-    if feelings:
-        wordings = [_wording(temperament, label, band) for label, band in feelings.items()]
-        words, manners = zip(*wordings, strict=True)
-        sentences, manner = [f"Right now you feel {_listed(words)}."], manners[0]
-        moods = [each for each in moods if each[1] not in manners]  # or the mood is no news
-        first = next(iter(feelings))
-        own = {each.name for each in current(state).feelings if each.audience == state.audience}
-        if feelings[first] == _MILD and first not in own:  # it has nothing to do with the listener
+    sentences, manners = [], []
+    for feelings, sentence in (
+        (here, "Right now you feel {}."),
+        (elsewhere, "You feel {}, but that is about someone else, not this person."),
+    ):
+        if wordings := [_wording(temperament, label, band) for label, band in feelings.items()]:
+            sentences.append(sentence.format(_listed([word for word, _ in wordings])))
+            manners += [each for _, each in wordings]
+    if mood.intensity >= _MILD:
+        word, mood_manner = _wording(temperament, mood.name, _MODERATE)
+        if mood_manner not in manners:  # or the mood is no news
+            sentences.append(f"Lately you have felt {word}.")
+        manner = mood_manner
+
+    if here:
+        first, manner = next(iter(here)), manners[0]
+        own = {each.name for each in active if each.audience == state.audience}
+        if here[first] == _MILD and first not in own:  # it has nothing to do with the listener
             manner = _STAGE_MANNERS.get(stage, manner)
         elif stage in GUARDED and tone(temperament, first) >= 0:
             manner += ", but still guarded"
     else:
-        word, manner = _nature(temperament)
-        sentences = [f"By nature you are {word}."]
-        manner = _STAGE_MANNERS.get(stage) or (moods[0][1] if moods else manner)
+        manner = _STAGE_MANNERS.get(stage, _PREOCCUPIED if elsewhere else manner)
 
-    sentences += [f"Lately you have felt {word}." for word, _ in moods]
     if listener:
         days = time_away(state, listener.person).days
         absences = [
             f"They have been away for {span}." for least, span in _ABSENCES if days >= least
         ]
         sentences += [_regard(listener), *absences[:1]]
-    return " ".join(sentences), manner
+    return sentences, manner
 
 
-def _feelings(state: State) -> dict[str, float]:
+def _feelings(state: State, active: list[Feeling]) -> dict[str, float]:
     """Return the labels to name, each with its band. The first sets the manner.
 
     That is the newest that is more than mild, unless an unpleasant one is stronger: one joke does
     not end a rage. Labels are ranked by band, not intensity, so that fading does not reorder them.
     """
     temperament = state.temperament
-    active = [each for each in current(state).feelings if prototype_of(temperament, each.name)]
-    bands = {
-        label: max(band for band in _BANDS if intensity >= band)
-        for label, intensity in combine(state, active).items()
-        if intensity >= _MILD
-    }
+    active = [each for each in active if prototype_of(temperament, each.name)]
+    labels = real({label: x for label, x in combine(state, active).items() if x >= _MILD})
+    bands = {label: max(band for band in _BANDS if x >= band) for label, x in labels.items()}
+    ids = {each.episode_id for each in active}
     # An episode keeps the intensities that it gave, which rank the feelings of one event.
     recency = {
         each.name: (place, each.intensity)
         for place, episode in enumerate(state.episodes)
+        if episode.id in ids
         for each in episode.feelings
     }
     newest = sorted(bands, key=lambda label: (recency.get(label, (-1, 0)), label), reverse=True)
@@ -231,5 +254,5 @@ def _regard(listener: Bond) -> str:
     )
 
 
-def _listed(words: tuple[str, ...]) -> str:
+def _listed(words: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

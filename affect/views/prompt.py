@@ -9,7 +9,7 @@ from typing import Literal
 from affect._util import checks
 from affect.core.mechanics.impact import centre_of, mix
 from affect.core.readings import reading
-from affect.core.readings.audiences import visible_to_audience
+from affect.core.readings.audiences import visible_to_audience, without_other_sessions_acts
 from affect.core.readings.bonds import bond
 from affect.core.records import DIMENSION_RANGES, Episode, Feeling, vector
 from affect.core.state import State, current
@@ -39,17 +39,29 @@ _CAVEAT = (
 )
 
 
-def prompt_block(state: State, *, mode: Literal["full", "tendencies", "character"] = "full") -> str:
+def prompt_block(
+    state: State,
+    *,
+    mode: Literal["full", "tendencies", "character"] = "full",
+    share_causes: bool = False,
+) -> str:
     """Return a few lines for the model's prompt. No cause, name or message is ever in them.
 
     "full" is one `<emotions>` element of at most 700 characters, for an agent at work.
     "tendencies" leaves out its feelings, mood and dimensions. "character" is a few plain sentences
     for a model that plays someone: what it feels, how it regards the listener, and how that shows.
+
+    In a session with no audience, what people did in other sessions shows only in the mood. Pass
+    `share_causes=True` if all sessions are one person's.
     """
     checks.one_of("mode", mode, _MODES)
-    whole, state = state, _without_routine(visible_to_audience(state))
+    whole = checks.instance("state", state, State)
+    if not checks.flag("share_causes", share_causes):
+        state = without_other_sessions_acts(state)
+    state = _without_routine(state)
     if mode == "character":
         return character_block(state)
+    state = visible_to_audience(state)
     active, mood = current(state).feelings, reading.mood_of(state)
     labels = {name: x for name, x in reading.combine(state, active).items() if x >= _FAINT_BELOW}
     active_alarms = alarms(in_view(state))

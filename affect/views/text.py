@@ -5,13 +5,14 @@ import re
 import unicodedata
 from datetime import timedelta
 
-from affect.core.readings.reading import STEADY
+from affect.core.readings.reading import STEADY, Reading
 from affect.core.records import Feeling
 from affect.core.state import State
 from affect.core.temperament import prototype_of
 
 CUSTOM = "custom-feeling"
 
+_SHOWN_LABELS = 8
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 # A "<" that may open a tag or a model's special token. The one in "<3" or "a < b" does not.
@@ -62,6 +63,11 @@ def label_for_prompt(state: State, label: str) -> str:
 def label_for_report(state: State, label: str) -> str:
     """Return a label for a report. A custom one is quoted."""
     return quote(label) if label_for_prompt(state, label) == CUSTOM else label
+
+
+def strongest_shown(reading: Reading) -> list[tuple[str, float]]:
+    """Return as many of the strongest feelings as a text lists."""
+    return list(reading.feelings.items())[:_SHOWN_LABELS]
 
 
 def with_intensity(name: str, feeling: Feeling) -> str:

@@ -191,10 +191,11 @@ def test_only_the_hosts_own_forgiving_returns_what_significance_took():
 
 
 def test_what_there_is_to_forgive_halves_in_a_week_and_backstory_clears_it():
-    state = felt(State(), QUARREL)
+    start = affect.introduce(State(), "ann", liking=0.4, familiarity=1)
+    state = felt(start, QUARREL)
     later = affect.decay(state, 7 * DAY)
     assert ann(affect.forgive(later, "ann")).liking - ann(later).liking == approx(
-        -0.4 * ann(state).liking
+        0.4 * (0.4 - ann(state).liking)
     )
     anew = affect.introduce(state, "ann", liking=0.5)
     assert ann(affect.forgive(anew, "ann")).liking == 0.5
@@ -203,7 +204,7 @@ def test_what_there_is_to_forgive_halves_in_a_week_and_backstory_clears_it():
 def test_daily_abuse_with_a_daily_apology_still_ruins_a_bond():
     state = lived([FOND] * 30)
     for _ in range(30):
-        state = affect.forgive(lived([QUARREL], state=state), "ann")
+        state = affect.react(lived([QUARREL], state=state), "apology", by="ann")
     assert ann(state).stage == "hostile"
 
 
@@ -273,7 +274,7 @@ def test_the_everyday_words_of_relationships_move_a_bond(word, sign):
 def test_news_of_someone_moves_by_the_real_bond_whoever_tells_it():
     state = affect.switch_audience(affect.introduce(State(), "ann", liking=0.9), "player")
     state = affect.witness(state, "ann", fortune=-1, cause="she has died")
-    assert affect.inspect(state).feelings == {"compassion": 0.9}
+    assert affect.inspect(state).feelings == {"grief": 0.9}
     assert "ann" not in affect.report(state)
 
 

@@ -5,10 +5,13 @@ import itertools
 from datetime import date
 
 import numpy
+import pandas
 import pytest
 
+import affect
 from affect import InvalidInput
 from affect.events import Observe
+from tests.support import python
 
 
 def of(output=None, arguments=None):
@@ -49,6 +52,13 @@ def test_errors_are_the_last_five_lines_cut_short_and_their_count():
         ("failed at {}", "12 kB/s", "1.5MiB/s"),
         ("error in <Job at {}>", "0x55d0c0de1000", "0x7ffee4b2a9c8"),
         ("error: pid={} died", "77", "31337"),
+        ("error: attempt {} failed", "7", "18"),
+        ("Error: refused (retry {}/50)", "7", "8"),
+        ("Retrying ({} of 9): error", "7", "8"),
+        ('{{"error": "refused", "attempts": {}}}', "7", "8"),
+        ("error on the {} try", "2nd", "3rd"),
+        ("gave up after {} retries: error", "2", "3"),
+        ("worker[{}]: error", "4113", "987"),
         ("error: PID {} died", "77", "31337"),
         ("error: {} Terminated", "77", "31337"),
         ("error: localhost:{} refused", "33010", "60999"),
@@ -89,7 +99,10 @@ def test_noise_does_not_count(template, a, b):
         (date(2026, 1, 1), date(2026, 1, 2)),
         ("x" * 500_000 + "a", "x" * 500_000 + "b"),
         ({"a": "x" * 500_000, "b": 1}, {"a": "x" * 500_000, "b": 2}),
-        ([0] * 100_000, [0] * 100_001),
+        ([0] * 10_000, [0] * 10_001),
+        ("error in items[12]", "error in items[13]"),
+        ("error: 7 failed, 3 passed", "error: 6 failed, 4 passed"),
+        ("error in entry 7", "error in entry 8"),
     ],
     ids=lambda value: repr(value)[:20],
 )
@@ -183,5 +196,45 @@ def test_the_middle_counts_up_to_the_limits():
     assert of(arguments=middle(990_000, "y")).call != of(arguments=middle(990_000, "z")).call
     assert (
         of(arguments=["x" * 900_000, middle(200_000, "y")]).call
-        == of(arguments=["x" * 900_000, middle(200_000, "z")]).call
+        != of(arguments=["x" * 900_000, middle(200_000, "z")]).call
     )
+
+
+def table(middle):
+    return pandas.DataFrame({"n": [*range(500), middle, *range(500)], "text": "same"})
+
+
+def stuck_after(values, key):
+    state = affect.State()
+    for value in values:
+        state = affect.observe(state, tool="t", ok=True, **{"output": "fine", key: value})
+    return affect.inspect(state).stuck
+
+
+@pytest.mark.parametrize("key", ["arguments", "output"])
+def test_tables_that_differ_in_the_middle_are_no_repeat(key):
+    assert stuck_after(map(table, range(12)), key) is None
+    assert stuck_after(map(table, [1] * 12), key) == "stop_and_report"
+
+
+@pytest.mark.parametrize("key", ["arguments", "output"])
+@pytest.mark.parametrize("make", [lambda n: (n for _ in ()), lambda n: lambda: n])
+def test_what_cannot_be_read_whole_is_never_a_repeat(key, make):
+    assert stuck_after(map(make, range(60)), key) is None
+
+
+def test_a_difference_past_the_limit_is_no_repeat():
+    assert stuck_after(([0] * 50_000 + [n] for n in range(6)), "arguments") is None
+
+
+def test_sets_digest_alike_under_any_hash_seed():
+    program = """if True:
+        import affect, dataclasses
+        Query = dataclasses.make_dataclass("Query", ["tags"])
+        tags = set("abcdefgh")
+        for value in (tags, {"a": [{frozenset(tags), frozenset("xyz")}]}, Query(tags)):
+            event = affect.events.Observe(tool="t", ok=True, arguments=value, output=value)
+            print(event.call, event.result)
+    """
+    (printed,) = {python("-c", program, env={"PYTHONHASHSEED": seed}).stdout for seed in "12"}
+    assert len(set(printed.split())) == 6

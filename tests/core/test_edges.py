@@ -224,11 +224,11 @@ def test_how_a_mood_is_measured():
     assert mood(-1.16, 0.68, -1.35, -0.62, -0.72).intensity == 1
 
 
-def test_a_reading_has_eight_feelings_and_relief_its_least():
+def test_a_reading_has_every_feeling_a_text_eight_and_relief_its_least():
     state = State()
     for label in "abcdefghi":
         state = affect.feel(state, {label: 0.5}, cause=label)
-    assert len(feelings(state)) == 8
+    assert (len(feelings(state)), affect.report(state).split("\n")[0].count("0.50")) == (9, 8)
     faded = affect.decay(affect.observe(State(), tool="t", ok=False), 7 * HOUR)
     assert feelings(affect.observe(faded, tool="t", ok=True)) == approx({"relief": 0.08})
 

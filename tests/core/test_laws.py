@@ -63,7 +63,6 @@ def check_bounds(state):
     kinds = Counter(map(kind_of, state.episodes))
     assert max(kinds.values(), default=0) <= state.temperament.episode_limit
     reading = affect.inspect(state)
-    assert len(reading.feelings) <= 8
     assert all(0 <= x <= 1 for x in (*reading.feelings.values(), *reading.tendencies.values()))
 
 

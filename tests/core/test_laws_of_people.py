@@ -1,6 +1,7 @@
 """Laws 11 to 20 of docs/model.md, and the earlier ones under any dynamics and for any audience."""
 
 import json
+from contextlib import suppress
 from datetime import timedelta
 
 import attrs
@@ -291,7 +292,8 @@ def test_no_restore_brings_back_a_forgotten_person(state, data):
         saves.append(each.feel({"joy": 0.5}, cause="MARK secret", toward="MARK"))
     keeper.forget_person("MARK")
     for each in data.draw(st.permutations([keeper, user, guest, keeper.user("ann")])):
-        each.restore(data.draw(st.sampled_from(saves)), resume=data.draw(st.booleans()))
+        with suppress(affect.InvalidInput):
+            each.restore(data.draw(st.sampled_from(saves)), resume=data.draw(st.booleans()))
         stored = {key: affect.to_dict(keeper.store.load(key)) for key in keeper.store.agents()}
         assert "MARK" not in json.dumps(stored)
 

@@ -15,7 +15,7 @@ PURE += [PACKAGE / "_util/__init__.py", PACKAGE / "_util/checks.py"]
 
 MODULES = {"attrs", "collections", "contextlib", "datetime", "functools", "hashlib", "html"}
 MODULES |= {"itertools", "json", "math", "numbers", "operator", "re", "reprlib", "typing"}
-MODULES |= {"types", "unicodedata"}
+MODULES |= {"bisect", "types", "unicodedata"}
 INNER = ("affect.core", "affect.views", "affect.errors", "affect._util")
 BUILT_INS = {"open", "input", "print", "eval", "exec", "__import__", "__builtins__", "id"}
 ATTRIBUTES = {"now", "today", "utcnow", "fromtimestamp", "timestamp", "environ", "sys", "os"}
@@ -25,7 +25,9 @@ def impurities(source):
     for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Import(names=names):
-                yield from (n.name for n in names if n.name.split(".")[0] not in MODULES)
+                yield from (
+                    n.name for n in names if n.name.split(".")[0] not in {*MODULES, "affect"}
+                )
             case ast.ImportFrom(module=module) if module.split(".")[0] not in MODULES:
                 if not module.startswith(INNER):
                     yield module

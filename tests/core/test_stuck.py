@@ -441,7 +441,7 @@ def test_a_loop_says_what_repeated_how_often_and_since_when(run):
     run.call("new", "news", tool="search")
     run.call("cat b", "no such file", False, tool="read")
     loop = affect.inspect(run.state).loop
-    assert loop == affect.Loop(STOP, "chat", "read", 40, timedelta(seconds=4))
+    assert loop == affect.Loop(STOP, "chat", "read", 40, timedelta(seconds=4), must_stop=True)
     for view in (affect.explain, affect.report):
         assert 'tool "read" repeated 40 times in 1 min' in str(view(run.state))
     assert "read" not in affect.prompt_block(run.state) + repr(loop)
@@ -493,16 +493,94 @@ def test_a_session_goes_when_idle_whatever_the_pace():
 
 
 @pytest.mark.parametrize("details", [{}, {"output": "error"}])
-def test_when_all_sessions_are_in_trouble_the_newcomers_go_unjudged(details, caplog):
-    warn_once.cache_clear()
+def test_a_crowd_that_takes_turns_does_not_evict_itself(details):
     state = State()
     for _ in range(6):
-        for name in range(258):
+        for name in range(400):
             state = outcomes(affect.switch_session(state, str(name)), "make", **details)
-    assert [(each.name, each.stopped) for each in state.sessions] == [
-        (str(name), True) for name in range(256)
-    ]
-    assert len(caplog.messages) == 2
+    assert sum(each.stopped for each in state.sessions) > 250
+
+
+@pytest.mark.parametrize("apart", [timedelta(), timedelta(seconds=10)])
+def test_sessions_that_ended_on_one_failure_make_room(apart):
+    state = State()
+    for name in range(300):
+        state = affect.decay(outcomes(affect.switch_session(state, str(name)), "make"), apart)
+    state = affect.switch_session(state, "new")
+    for _ in range(3):
+        state = outcomes(state, "make")
+    assert affect.inspect(state).stuck == CHANGE
+
+
+def test_when_all_sessions_are_stuck_a_newcomer_goes_unjudged(caplog):
+    warn_once.cache_clear()
+    state = State()
+    for name in range(257):
+        state = affect.mark_stuck(affect.switch_session(state, str(name)), CHANGE)
+    assert ([each.name for each in state.sessions], len(caplog.messages)) == (
+        [*map(str, range(256))],
+        1,
+    )
+
+
+def polled(times, tools=("status",), state=State(), seconds=20):  # noqa: B008
+    stages = []
+    for number in range(times):
+        state = affect.decay(state, timedelta(seconds=seconds))
+        state = affect.observe(state, tool=tools[number % len(tools)], ok=True, output="pending")
+        stages.append(affect.inspect(state).stuck)
+    return state, stages
+
+
+@pytest.mark.parametrize("tools", [("status",), ("search", "grep")])
+def test_polling_has_an_end_but_gives_no_stop(tools):
+    state, stages = polled(141, tools)
+    quiet = 49 + len(tools)  # the first answers were news
+    assert stages == [None] * quiet + [CHANGE] * (141 - quiet)
+    loop = affect.inspect(state).loop
+    assert (loop.repeats, loop.must_stop) == (141 - len(tools), False)
+    news = affect.observe(state, tool="status", ok=True, output="done")
+    assert affect.inspect(news).stuck is None
+    assert polled(40, tools, affect.intervene(state))[1] == [None] * 40
+
+
+def test_a_failure_with_a_rising_count_of_tries_is_stuck_but_fewer_failed_tests_are_not():
+    tries = tests = State()
+    for n in range(6):
+        tries = outcomes(tries, "up", output=f"worker[{4113 + n}]: Error: refused, attempt {n}")
+        tests = outcomes(tests, "pytest", output=f"{9 - n} failed, {n} passed")
+    assert [affect.inspect(each).stuck for each in (tries, tests)] == ["stop_and_report", None]
+
+
+@pytest.mark.parametrize("tool", ["emotions", "Emotions", "mcp__affect__emotions"])
+def test_our_own_tools_outcomes_are_ignored(run, tool):
+    run.fail(3)
+    for ok in (True, False):
+        assert affect.observe(run.state, tool=tool, ok=ok, output="Recorded") is run.state
+
+
+def test_a_pause_is_between_two_calls_own_times():
+    parent = affect.decay(State(), timedelta(hours=2))
+    for n in range(12):
+        poll = {"tool": "status", "ok": True, "output": "pending", "session": "subagent"}
+        parent = affect.step(parent, poll | {"at": timedelta(minutes=5 * n)}).after
+    assert affect.inspect(parent).stuck is None
+
+
+def test_a_run_must_stop_once_for_each_repeat_after_the_stop(run):
+    def must_stop():
+        return affect.inspect(run.state).loop.must_stop
+
+    run.fail(6)
+    assert (run.stuck, must_stop()) == ("stop_and_report", False)
+    for _ in range(2):
+        run.fail(1)
+        assert must_stop()
+        run.state = affect.mark_stopped(run.state)
+        assert (run.stuck, must_stop()) == ("stop_and_report", False)
+    run.fail(1)
+    spoken_to = affect.mark_stuck(affect.intervene(run.state), "stop_and_report")
+    assert not affect.inspect(spoken_to).loop.must_stop
 
 
 def test_healthy_sessions_never_evict_a_stuck_one(run):

@@ -10,7 +10,7 @@ import pytest
 
 import affect
 from affect import Appraisal, InvalidInput, State, events
-from affect.core.events import BY_ACTION, arguments
+from affect.core.events import BY_ACTION
 from tests.support import NOON
 
 HOUR = timedelta(hours=1)
@@ -45,17 +45,25 @@ CASES = [
     ("react", ["Good news"], {"strength": 1, "by": "MARK"}, "ep-3"),
     ("mark_stuck", ["stop_and_report"], {}, None),
     ("end_session", [], {}, None),
+    ("mark_stopped", [], {}, None),
+    ("resolve", [], {"cause": " First"}, "ep-1"),
+    ("forget", [], {"cause": "make"}, "ep-2"),
+    ("witness", ["ann"], {"fortune": -1, "cause": "MARK", "by": "MARK"}, "ep-4"),
+    ("switch_temperament", [affect.Temperament.preset("professional")], {}, None),
+    ("restore", [State(at=NOON)], {"resume": True}, None),
 ]  # fmt: skip
 each_case = pytest.mark.parametrize(("action", "positional", "options", "episode_id"), CASES)
 
 
 def test_every_event_is_covered_and_has_its_functions_arguments():
-    assert {case[0] for case in CASES} | {"inspect"} == BY_ACTION.keys()
+    assert {case[0] for case in CASES} | {"inspect", "verdict"} == BY_ACTION.keys()
     assert {kind.__name__ for kind in BY_ACTION.values()} | {"Event"} == set(events.__all__)
-    for action in BY_ACTION.keys() - {"observe", "inspect"}:
+    for action in BY_ACTION.keys() - {"observe", "inspect", "verdict"}:
         _, *theirs = inspect.signature(getattr(affect, action)).parameters.values()
         ours = inspect.signature(BY_ACTION[action]).parameters
-        assert list(arguments(BY_ACTION[action])) == [each.name for each in theirs]
+        assert [
+            name for name in BY_ACTION[action]._arguments if name not in ("digest", "part")
+        ] == [each.name for each in theirs]
         assert all((ours[p.name].kind, ours[p.name].default) == (p.kind, p.default) for p in theirs)
 
 
@@ -64,15 +72,19 @@ def test_a_step_is_decay_and_then_the_function(action, positional, options, epis
     event = BY_ACTION[action](*positional, **options, at=NOON + HOUR)
     before = affect.decay(start(), HOUR)
     after = getattr(affect, action)(before, *positional, **options)
-    expected = affect.Step(before=before, event=event, after=after, episode_id=episode_id)
-    assert affect.step(start(), event) == expected
+    step = affect.step(start(), event)
+    assert (step.before, step.after, step.episode_id) == (before, after, episode_id)
+    assert affect.step(start(), step.event) == step
 
 
 @each_case
 def test_emotions_has_a_method_for_each(action, positional, options, episode_id, emotions):
     emotions.restore(affect.switch_context(start(), "default"))
     expected = getattr(affect, action)(emotions.state(), *positional, **options)
-    getattr(emotions, action)(*positional, **options)
+    if action == "switch_temperament":  # which is an argument of `Emotions`
+        emotions.apply(events.SwitchTemperament(*positional))
+    else:
+        getattr(emotions, action)(*positional, **options)
     assert emotions.state() == expected
 
 
@@ -81,15 +93,15 @@ def test_an_event_survives_its_log_line(action, positional, options, episode_id)
     place = {"at": NOON, "context": "MARK", "session": "MARK"}
     event = BY_ACTION[action](*positional, **options, **place)
     line = json.loads(json.dumps(affect.to_dict(event)))
-    assert (line["version"], affect.step(start(), line).event) == (5, event)
+    assert (line["version"], affect.from_dict(line, kind=events.Event)) == (6, event)
     assert pickle.loads(pickle.dumps(event)) == attrs.evolve(event) == event
     assert hash(attrs.evolve(event)) == hash(event)
-    assert "MARK" not in repr(event)
+    assert ("MARK" in repr(event)) == ("MARK" in (options.get("tool"), options.get("model")))
 
 
 def test_the_lines_themselves():
     assert affect.to_dict(events.Feel({"Joy": 0.5}, cause="c", at=NOON, audience="ann")) == {
-        "version": 5,
+        "version": 6,
         "at": "2026-01-05T12:00:00+00:00",
         "action": "feel",
         "feelings": JOY,
@@ -97,7 +109,7 @@ def test_the_lines_themselves():
         "audience": "ann",
     }
     line = affect.to_dict(events.Observe(tool="t", ok=None, output=""))
-    assert line == {"version": 5, "type": "tool", "name": "t", "ok": None, "result": "e3b0c442"}
+    assert line == {"version": 6, "type": "tool", "name": "t", "ok": None, "result": "e3b0c442"}
     assert repr(events.Feel(JOY, cause="c")) == "Feel(feelings={'joy': 0.5}, cause=...)"
 
 
@@ -140,9 +152,9 @@ def test_a_lines_keys_count_with_or_without_a_version(version):
     assert affect.forget_person(affect.step(State(), line).after, "ann").episodes == ()
 
 
-@pytest.mark.parametrize("version", [6, 6.0, "6"])
+@pytest.mark.parametrize("version", [7, 7.0, "7"])
 def test_a_line_of_a_newer_version_is_refused(version):
-    with pytest.raises(InvalidInput, match="reads up to 5"):
+    with pytest.raises(InvalidInput, match="reads up to 6"):
         affect.step(State(), {"version": version, "action": "inspect"})
 
 
@@ -202,7 +214,7 @@ def test_a_time_may_be_a_timedelta_from_an_undated_states_start(at):
         (lambda: events.Observe(tool="t", ok=None), "ok must be true or false"),
         (
             lambda: affect.from_dict(affect.to_dict(events.Reset())),
-            "which `step` and `replay` take",
+            "kind=affect.events.Event",
         ),
         (lambda: affect.step(State(), "feel"), "must be an object"),
         (

@@ -1,131 +1,110 @@
-"""Clocks that disagree."""
+"""Clocks that disagree, and law 23."""
 
 from datetime import timedelta
 
+import attrs
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from affect import Emotions
+import affect
+from affect import Emotions, events
+from affect.stores import MemoryStore
+from affect.testing import ManualClock
+from affect.testing.strategies import _call, _event, _social, _waits, states
+
+YEAR = timedelta(days=365)
 
 
 @pytest.fixture
 def ahead(store, clock):
-    def ahead(**lead):
-        return Emotions("agent", store=store, clock=lambda: clock() + timedelta(**lead))
+    def ahead(lead=timedelta(), **options):
+        return Emotions("agent", store=store, clock=lambda: clock() + lead, **options)
 
     return ahead
 
 
-def fail(emotions, times=1):
-    for _ in range(times):
-        emotions.observe(tool="t", ok=False)
-
-
-@pytest.mark.parametrize("lead", [{"minutes": 5}, {"hours": 24}, {"days": 6}])
-def test_a_lead_is_told_once_and_reset_cures_it(ahead, clock, caplog, lead):
-    ahead(**lead).feel({"joy": 0.5}, cause="c")
-    emotions = ahead()
-    assert emotions.status_line() == emotions.status_line() == "joy 0.50"
-    assert len(caplog.messages) == 1
-    assert emotions.reset().at == clock()
-    assert ahead().state().at == emotions.state().at == clock()
-    fail(ahead(**lead))
-    emotions.state()
-    assert len(caplog.messages) == 2
-
-
-def test_after_one_write_from_next_week_daily_failures_are_no_streak(ahead, clock):
-    ahead(days=6).feel({"joy": 0.5}, cause="c")
-    for _ in range(5):
-        clock.advance(days=1)
-        fail(ahead())
-        assert ahead().inspect().stuck is None
-
-
-@pytest.mark.parametrize("session", [None, "s"])
-def test_workers_a_few_hours_apart_share_a_streak(ahead, clock, session):
-    for _ in range(3):
-        for hours in (5, 0):
-            clock.advance(seconds=10)
-            fail(ahead(hours=hours).within(session=session))
-    assert ahead().inspect().stuck == "stop_and_report"
-
-
-@pytest.mark.parametrize("session", [None, "s"])
-@pytest.mark.parametrize("is_long_lived", [False, True])
-def test_failures_from_next_year_fade(ahead, clock, session, is_long_lived):
-    fail(ahead(days=365).within(session=session), 6)
-    reader = ahead()
-    assert reader.inspect().stuck == "stop_and_report"
-    if not is_long_lived:
-        ahead().observe(tool="another", ok=True)
-    clock.advance(hours=4)
-    assert (reader if is_long_lived else ahead()).inspect().stuck is None
-
-
-def test_a_reader_whose_own_clock_is_wrong_harms_nothing(agent, ahead, path):
-    before = path.read_bytes()
-    assert not ahead(days=-9000).call({"action": "inspect"}).is_error
-    assert path.read_bytes() == before
-
-
-def test_bonds_are_restamped_too(ahead, clock):
-    ahead(days=365).introduce("ann", liking=-0.8)
-    ahead().reset()
-    clock.advance(days=90)
-    assert ahead().bond("ann").liking == pytest.approx(-0.4)
-
-
-@pytest.mark.parametrize("behind", [{"hours": 1}, {"days": 365}, {"days": 20_000}])
-@pytest.mark.parametrize("is_long_lived", [False, True])
-@pytest.mark.parametrize("write", [fail, Emotions.reset, lambda e: e.restore(e.state())])
-def test_a_clock_that_is_behind_ages_nothing_once_it_is_mended(
-    store, clock, behind, is_long_lived, write
+@given(states(max_steps=10), st.timedeltas(-100 * YEAR, 100 * YEAR), _waits, st.data())
+@settings(max_examples=settings().max_examples // 2)
+def test_a_write_under_a_wrong_clock_changes_no_bond_that_it_does_not_name(
+    state, error, wait, data
 ):
-    def start():
-        return Emotions("agent", store=store, clock=lambda: clock() - error)
+    store, clock = MemoryStore(), ManualClock()
+    right = Emotions("a", store=store, clock=clock)
+    right.restore(affect.introduce(state, "friend", liking=0.9), resume=True)
+    expected = affect.bonds(affect.decay(right.introduce("foe", liking=-0.9), wait))
+    wrong = Emotions("a", store=store, clock=lambda: clock() + error)
+    step = wrong.apply(data.draw(_event(wrong.state()) | _call() | _social(wrong.state())))
+    named = {getattr(step.event, name, None) for name in ("person", "toward", "by", "audience")}
+    named |= {each.toward for each in step.before.episodes if each.id == step.episode_id}
+    clock.advance(wait)
+    if abs(error) > timedelta(minutes=5) + wait:  # or time stands still, for that long at most
+        for _ in ("read", "written"):
+            assert [b for b in right.bonds() if b.person not in named] == [
+                b for b in expected if b.person not in named
+            ]
+            right.reset()
 
-    error, emotions = timedelta(), start()
-    emotions.introduce("ann", liking=0.9, trust=0.9)
-    emotions.introduce("bob", liking=-0.9)
-    bonds = emotions.bonds()
-    error = timedelta(**behind)
-    write(emotions if is_long_lived else start())
-    error = timedelta()
-    write(emotions if is_long_lived else start())
-    assert (start().bonds(), start().state().at) == (bonds, clock())
+
+def test_a_bond_that_is_written_a_year_ahead_fades_once(ahead, clock):
+    ahead().introduce("ann", liking=0.9)
+    faded = affect.bond(ahead(YEAR).react("none", by="ann"), "ann").liking
+    for _ in range(3):
+        clock.advance(days=30)
+        ahead(YEAR if _ == 1 else timedelta()).feel({"joy": 0.5}, cause="c")
+    assert ahead().bond("ann").liking == faded
+    assert affect.bond(ahead().react("thanks", by="ann"), "ann").liking > faded + 0.01
 
 
-@pytest.mark.parametrize("behind", [{"minutes": 3}, {"hours": 1}, {"days": 365}])
-def test_time_passes_at_the_rate_of_a_clock_that_is_behind(ahead, clock, behind):
-    ahead(**behind).feel({"joy": 0.8}, cause="c")
-    for _ in range(12):
-        ahead().observe(tool="poll", ok=True, arguments={}, output="queued")
+def test_a_state_follows_a_clock_that_is_set_back_and_says_so_once(ahead, store, clock, caplog):
+    episodes = ahead(timedelta(minutes=6)).feel({"joy": 0.5}, cause="c").episodes
+    assert (ahead().state().at, ahead().status_line()) == (clock(), "joy 0.50")
+    assert (store.load("agent").at > clock(), caplog.messages) == (True, [])
+    for _ in range(2):
+        ahead().observe(tool="t", ok=True)  # even an event that changes nothing
+    stored = store.load("agent")
+    assert (stored.at, stored.episodes, len(caplog.messages)) == (clock(), episodes, 1)
+
+
+def test_up_to_five_minutes_behind_time_stands_still(ahead, clock, caplog):
+    at = ahead(timedelta(minutes=5)).feel({"joy": 0.5}, cause="c").at
+    step = ahead().apply(events.Reset())
+    assert (step.after.at, step.event.at, caplog.messages) == (at, clock(), [])
+
+
+@pytest.mark.parametrize("minutes", [4, 30])
+def test_polling_after_a_write_from_the_future_is_no_loop(ahead, clock, minutes):
+    ahead(timedelta(minutes=minutes)).feel({"joy": 0.5}, cause="c")
+    machines = [ahead(session="job", context=name) for name in ("one", "two")]
+    for number in range(20):
         clock.advance(minutes=1)
-        assert ahead().inspect().stuck is None
-    assert ahead().inspect().feelings["joy"] == pytest.approx(0.8 * 0.5 ** (12 / 420))
+        machines[number % 2].observe(tool="status", ok=True, output="pending")
+        assert machines[0].inspect().stuck is None
 
 
-def test_machines_whose_clocks_disagree_do_not_age_a_state_between_them(store, clock, monkeypatch):
-    for _ in range(20):
-        for hours in (2, 0, 1):
-            monkeypatch.setenv("OMP_EMOTION_CONTEXT", str(hours))
-            late = timedelta(hours=hours)
-            fail(Emotions("agent", store=store, clock=lambda late=late: clock() + late))
-    assert store.load("agent").at == clock() + timedelta(hours=2)
+def test_nothing_lasts_until_a_wrong_date_comes(ahead, clock):
+    future = ahead(YEAR, session="job", audience="ann")
+    future.mark_stuck("stop_and_report")
+    future.react("distress")
+    future.feel({"anger": 0.5}, cause="c", toward="bob")
+    ann = ahead(session="job", audience="ann")
+    assert ann.inspect().stuck is None
+    assert "hard time" not in ann.prompt_block(mode="character")
+    before = ahead().bond("bob").liking
+    ann.feel({"anger": 0.5}, cause="c", toward="bob")  # no retry
+    assert ahead().bond("bob").liking < before
 
 
-@pytest.mark.parametrize("write", [fail, Emotions.reset])
-@pytest.mark.parametrize("days", [(20_000, 3000), (365, 365.01), (3000, 20_000)])
-def test_two_wrong_clocks_in_a_row_age_no_bond(ahead, write, days):
-    ahead().introduce("bob", liking=-0.9)
-    write(ahead(days=-days[0]))
-    fail(ahead(days=-days[1]))
-    assert ahead().bond("bob").liking == pytest.approx(-0.9, abs=1e-3)
+def test_events_that_are_dated_ahead_age_a_state_only_by_their_own_times(ahead, clock):
+    emotions, at = ahead(), clock() + YEAR
+    emotions.apply(events.Feel({"joy": 0.8}, cause="c", at=at))
+    after = emotions.apply(events.Reset(at=at + timedelta(hours=7))).before
+    assert affect.inspect(after).feelings == {"joy": pytest.approx(0.4)}
 
 
-def test_a_users_state_that_is_dated_ahead_fades_without_a_write(ahead, clock):
-    ahead(days=365).user("ann").feel({"anger": 0.9}, cause="c")
-    keeper = ahead()
-    assert keeper.user("ann").inspect().feelings == {"anger": 0.9}
-    clock.advance(days=3)
-    assert keeper.user("ann").inspect().feelings == {}
+def test_a_save_from_a_clock_that_was_ahead_keeps_its_bonds(ahead, clock):
+    ahead().introduce("ann", liking=0.9)
+    saved = ahead(YEAR).feel({"joy": 0.5}, cause="c")
+    restored = ahead().restore(saved)
+    assert restored == attrs.evolve(saved, at=clock())
+    assert affect.bond(restored, "ann").liking == 0.9

@@ -159,7 +159,11 @@ def test_the_judge_sees_shortened_calls_as_data(emotions, clock):
         ('\ufeff\n**"YES"**: it repeats', CHANGE, False),
         ("_Yes_", CHANGE, False),
         ("<think>No, wait.</think>\n\nYes.", CHANGE, False),
-        ("No, though yes in part", None, False),
+        ("No, it is exploring.", None, False),
+        ("No progress is being made, so yes.", None, True),
+        ("No, wait: yes.", None, True),
+        ("Yes or no?", None, True),
+        ("Yes/no", None, True),
         ("Yesterday", None, True),
         ("Not sure", None, True),
         ("<think>yes", None, True),
@@ -288,15 +292,56 @@ def test_cancelling_the_run_cancels_the_judge(emotions):
     assert "gave up" in str(eventually(lambda: faults)[0])
 
 
-def test_hosts_with_one_options_share_each_sessions_calls(emotions):
-    options = Options(judge=(judge := Judge()))
-    Host(emotions, options).observe(**search(0))
-    Host(emotions.within(session="other"), options).observe(**search(1))
-    Host(Emotions("other", store=MemoryStore(), session="s"), options).observe(**search(2))
-    Host(emotions, copy.deepcopy(options)).observe(**search(3))
+def test_a_host_that_is_built_for_each_call_asks_and_never_mixes_two_stores(emotions):
+    judge = Judge()
+    Host(emotions, judge=judge).observe(**search(0))
+    Host(emotions.within(session="other"), judge=judge).observe(**search(1))
+    Host(Emotions("agent", store=MemoryStore(), session="s"), judge=judge).observe(**search(2))
     assert judge.prompts == []
-    Host(emotions, options).observe(**search(4))
+    Host(emotions, judge=judge).observe(**search(4))
     assert [each["arguments"][-1] for each in judge.calls()] == ["0", "4"]
+
+
+def test_after_any_workers_erasure_the_judge_reads_no_earlier_text(emotions):
+    host = Host(emotions, judge=(judge := Judge()))
+    host.within(audience="ann").observe(**call("read", "her file", "HER DIAGNOSIS"))
+    host.within(audience="bob").observe(**search(0))
+    Emotions("agent", store=emotions.store, clock=lambda: emotions.state().at).forget_person("ann")
+    play(host.within(audience="bob"), map(search, (1, 2)))
+    assert len(judge.prompts) == 1
+    assert "HER" not in judge.prompts[0]
+
+
+def test_a_hung_judge_holds_only_a_few_threads(emotions):
+    release, faults, before = threading.Event(), [], threading.active_count()
+    for number in range(100):
+        options = {"ask_timeout": 0.01, "on_fault": faults.append}
+        Host(emotions, judge=lambda _: release.wait(), **options).observe(**search(number))
+    assert (len(faults), threading.active_count() - before <= 4) == (20, True)
+    release.set()
+    eventually(lambda: threading.active_count() <= before)
+
+
+def test_the_pure_judge_is_asked_when_the_state_says():
+    state, calls, asked = affect.State(), [], []
+    for number in range(12):
+        calls.append(search(number))
+        state = affect.observe(state, **calls[-1])
+        if prompt := affect.judge_prompt(state, calls):
+            asked.append(number)
+            step = affect.judge_reply(state, ["nonsense", None, "Yes, in circles"][len(asked) - 1])
+            state = affect.from_dict(affect.to_dict(step.after))
+    assert (asked, affect.inspect(state).stuck) == ([1, 6, 11], CHANGE)
+    assert affect.to_dict(step.event).keys() == {"version", "action", "stuck", "context"}
+    assert search(11)["arguments"] in prompt
+
+
+def test_the_pure_judge_takes_slow_repeats_for_waiting():
+    def prompt(seconds):
+        calls = [search(n) | {"at": 1_800_000_000 + seconds * n} for n in range(3)]
+        return affect.judge_prompt(affect.State(), calls)
+
+    assert (prompt(30), '"second": 4' in prompt(2)) == (None, True)
 
 
 def test_threads_ask_no_more_often_than_one_would(emotions):
@@ -307,19 +352,15 @@ def test_threads_ask_no_more_often_than_one_would(emotions):
 
 
 def test_memory_is_bounded(emotions):
-    host = Host(emotions)
+    host = Host(emotions, judge=Judge())
+    host.observe(**search(0))
     tracemalloc.start()
     try:
-        for number in range(20):
-            host.judge_prompt(**call("t", f"{number}" * 100_000, "y" * 100_000))
+        for number in range(60):
+            host.observe(**call("t", f"{number}" * 100_000, "y" * 100_000))
         assert tracemalloc.get_traced_memory()[0] < 500_000
     finally:
         tracemalloc.stop()
-    host.judge_prompt(**search(0))
-    for number in range(1000):
-        host.within(session=f"s{number}").judge_prompt(**search(0))
-    assert host.within(session="s0").judge_prompt(**search(1))
-    assert host.judge_prompt(**search(1)) is None
 
 
 @pytest.mark.parametrize("meanwhile", [None, "intervene", "end_session"])

@@ -1,6 +1,7 @@
 """Users, each with a state of their own; and going back to a saved state."""
 
 import json
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -68,6 +69,7 @@ def test_export_and_erasure_reach_both_places(keeper):
     assert keeper.user("bob").export_person("ann")["episodes"] == []
     keeper.forget_person("ann")
     nothing = {"person": "ann", "bond": None, "episodes": [], "feelings": []}
+    nothing |= {"sessions": [], "comforts": []}
     assert (keeper.export_person("ann"), keeper.users()) == (nothing, [])
 
 
@@ -120,10 +122,13 @@ def test_someone_who_comes_back_after_an_erasure_can_be_restored(keeper, is_user
     ann.feel(JOY, cause="undone")
     ann.restore(new)
     assert causes(ann) == ["new"]
-    ann.restore(old)
+    refused = pytest.raises(InvalidInput, match="was erased") if is_user else nullcontext()
+    with refused:
+        ann.restore(old)
     assert "old" not in causes(ann)
     keeper.forget_person("ann")
-    ann.restore(new)
+    with refused:
+        ann.restore(new)
     assert causes(ann) == []
 
 
@@ -192,7 +197,7 @@ def test_hearing_stores_the_act_and_nothing_of_the_message(keeper, caplog):
     ann = keeper.user("ann")
     for reader in (broken, lambda text: text, lambda text: Act(text), lambda text: None):
         assert ann.hear("MARK", reader=reader) is None
-    assert (keeper.users(), len(caplog.messages)) == ([], 3)
+    assert (ann.state().episodes, len(caplog.messages)) == ((), 3)
 
     async def slow(text):
         return Act("insult", 1)
@@ -205,7 +210,7 @@ def test_hearing_stores_the_act_and_nothing_of_the_message(keeper, caplog):
 
 def test_without_a_listener_a_session_can_be_kept_to_its_own_texts(keeper):
     def call(session, **arguments):
-        return keeper.within(session=session).call(arguments, share_causes=False).text
+        return keeper.within(session=session).call(arguments).text
 
     keeper.feel(JOY, cause="OWNER", toward="NAME")
     call("a", action="feel", feelings={"relief": 0.5, "biopsy": 0.5}, cause="biopsy clear")
@@ -221,4 +226,4 @@ def test_without_a_listener_a_session_can_be_kept_to_its_own_texts(keeper):
     assert '"biopsy"' not in call("c", action="inspect")
     call("b", action="reappraise", episodeId="ep-2", interpretation="i", feelings={"other": 1})
     assert "other" not in call("a", action="inspect")
-    assert "OWNER" in keeper.within(session="c").call({"action": "inspect"}).text
+    assert "OWNER" in keeper.within(session="c").call({"action": "inspect"}, share_causes=True).text

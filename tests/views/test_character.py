@@ -20,7 +20,7 @@ def block(state):
 
 
 def manner(state):
-    return block(state).rpartition("your words are ")[2].rstrip(".")
+    return block(state).rpartition("your words are ")[2].partition(".")[0]
 
 
 def after(state, *acts, hours=0.05):
@@ -32,29 +32,30 @@ def after(state, *acts, hours=0.05):
 def test_it_says_the_feeling_the_bond_and_the_manner():
     state = affect.feel(ANN, {"anger": 0.9, "resentment": 0.6}, cause="c")
     assert block(affect.introduce(state, "ann", liking=-0.5, trust=-0.5)) == (
-        "Right now you feel furious and resentful. You strongly dislike this person, and you "
-        "deeply distrust them. Let it show in every reply, whatever the subject: your words are "
-        "cold, curt and irritated."
+        "By nature you are calm. Right now you feel furious and resentful. You strongly dislike "
+        "this person, and you deeply distrust them. Let it show in every reply: your words are "
+        "cold, curt and irritated. But if they are in real pain or danger, be gentle and kind "
+        "instead."
     )
 
 
 @pytest.mark.parametrize("label", PROTOTYPES)
 def test_every_feeling_has_a_word_for_each_band(label):
     blocks = [block(affect.feel(State(), {label: x}, cause="c")) for x in (0.3, 0.5, 0.9)]
-    words = [re.match(r"Right now you feel (.*?)\.", each)[1] for each in blocks]
+    words = [re.search(r"Right now you feel (.*?)\.", each)[1] for each in blocks]
     assert len(set(words)) == 3
 
 
 @given(states())
 def test_it_is_a_few_plain_sentences(state):
     if not state.temperament.prototypes:
-        assert re.fullmatch(r"[A-Za-z ,.:-]{80,450}", block(state))
+        assert re.fullmatch(r"[A-Za-z ,.:-]{80,600}", block(state))
 
 
 def test_it_holds_none_of_a_callers_text():
     state = affect.switch_audience(State(), "zorro")
     state = affect.feel(state, {"zorroish": 1, "joy": 0.5}, cause="zorro", toward="zorro")
-    assert block(state).startswith("Right now you feel happy.")
+    assert "Right now you feel happy." in block(state)
     assert "zorro" not in block(state)
 
 
@@ -96,7 +97,7 @@ def test_liking_and_trust_are_told_apart(liking, trust, sentence):
 def test_the_newest_strong_feeling_sets_the_manner():
     state = affect.feel(ANN, {"joy": 0.9, "pride": 0.9, "gratitude": 0.8}, cause="a gift")
     state = affect.feel(state, {"hurt": 0.5}, cause="a slight")
-    assert block(state).startswith("Right now you feel hurt, ")
+    assert "Right now you feel hurt, " in block(state)
     assert manner(state) == "quiet, wounded and reserved"
 
 
@@ -123,7 +124,7 @@ def test_just_after_distress_it_is_kind_whatever_it_feels():
     assert manner(state) == "gentle, kind and patient"
     assert not re.search("furious|angry|dislike", block(state))
     assert "hard time" not in block(affect.switch_audience(state, "bob"))
-    assert "cold" in manner(affect.decay(state, timedelta(hours=2)))
+    assert "cold" in manner(affect.decay(state, timedelta(hours=5)))
 
 
 def test_a_mood_is_told_when_it_is_news():

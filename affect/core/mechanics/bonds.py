@@ -11,13 +11,13 @@ so trivia mask nothing and an evening has a ceiling. All the numbers are design 
 
 from collections.abc import Mapping
 from datetime import timedelta
-from math import exp, exp2
+from math import exp, exp2, log2
 from typing import NamedTuple
 
-from affect.core.bonds import GRIEVANCE_LIMIT, Grievance, Rooms, StoredBond, stage_of
+from affect.core.bonds import GRIEVANCE_LIMIT, GUARDED, Grievance, Rooms, StoredBond, stage_of
 from affect.core.mechanics.eviction import trim_bonds
 from affect.core.mechanics.levels import FLOOR
-from affect.core.state import State, age, now
+from affect.core.state import State, age, between, now
 from affect.core.temperament import Temperament, prototype_of
 from affect.core.unchecked import edit_bond, edit_state
 from affect.core.words.weights import BOND_WEIGHTS
@@ -28,16 +28,19 @@ _ROOM_HALF_LIFE, _GRIEVANCE_HALF_LIFE = 0.25, 7.0  # days
 _KEPT_OF_FAMILIARITY = 0.5  # where a good bond stops fading
 _LIKING_FORGIVEN, _TRUST_FORGIVEN = 0.8, 0.5
 _LEAST_GRIEVANCE = 1e-4
+_SLIGHT, _SLIGHT_GRUDGES = -0.2, 30.0  # a shallower grudge fades so many times faster
+_CHAT_GAIN = 0.008  # the share of liking's gap to 1 that a day of chatting closes
+_CHAT_ROOM_NEEDED = 1 / 24  # so that chatting writes about once an hour
 _DAY, _VISIT = timedelta(days=1), timedelta(hours=1)  # a longer silence ends a visit
 
-_STRANGER = StoredBond(person="-", updated_at=timedelta())
+_STRANGER = StoredBond(person="-", updated_at=timedelta(), visited_at=timedelta())
 
 
 def bond_with(state: State, person: str) -> StoredBond:
     """Return the bond as it is now, whoever is listening."""
     if stored := find_bond(state, person):
-        return faded(state, stored)
-    return edit_bond(_STRANGER, person=person, updated_at=now(state))
+        return _as_visited(state, fade(state, stored))
+    return edit_bond(_STRANGER, person=person, updated_at=now(state), visited_at=now(state))
 
 
 def find_bond(state: State, person: str) -> StoredBond | None:
@@ -52,29 +55,51 @@ def time_away(state: State, person: str) -> timedelta:
     return timedelta(days=min(bond_with(state, person).days_away, timedelta.max.days))
 
 
-def faded(state: State, bond: StoredBond) -> StoredBond:
-    """Age a bond to now. A grudge fades to nothing, and a good bond to half its familiarity."""
-    temperament, silence = state.temperament, age(state, bond.updated_at)
-    days = silence / _DAY * temperament.pace
-    lasting, used = exp2(-days / temperament.bond_half_life_days), exp2(-days / _ROOM_HALF_LIFE)
-    # No slower than the bond mends by itself, or forgiving would return the same loss twice.
-    remembered = min(exp2(-days / _GRIEVANCE_HALF_LIFE), lasting)
+def fade(state: State, bond: StoredBond, slight_grudges: float = _SLIGHT_GRUDGES) -> StoredBond:
+    """Age a bond to now. A grudge fades to nothing, and a good bond to half its familiarity.
 
-    def fade(x: float) -> float:
-        rest = min(max(x, 0.0), bond.familiarity * _KEPT_OF_FAMILIARITY)
-        return x - (x - rest) * (1 - lasting)
+    A bond that is dated ahead has been through the time until then, and is left as it is.
+    """
+    temperament = state.temperament
+    days = between(bond.updated_at, now(state)) / _DAY * temperament.pace
+    if days <= 0:
+        return bond
+    halvings = days / temperament.bond_half_life_days
 
+    def faded(x: float) -> tuple[float, float]:
+        """Return the new value, and the share of its losses that is left to forgive."""
+        if x < 0:
+            slow = min(halvings, max(log2(x / _SLIGHT), 0.0))
+            rest, kept = 0.0, exp2(-slow - (halvings - slow) * slight_grudges)
+        else:
+            rest, kept = min(x, bond.familiarity * _KEPT_OF_FAMILIARITY), exp2(-halvings)
+        # No more than is left of the grudge, or forgiving would return the same loss twice.
+        return rest + (x - rest) * kept, min(exp2(-days / _GRIEVANCE_HALF_LIFE), kept)
+
+    (liking, on_liking), (trust, on_trust) = faded(bond.liking), faded(bond.trust)
+    grievances = tuple(_scaled(each, on_liking, on_trust) for each in bond.grievances)
     return _restaged(
-        edit_bond(
-            bond,
-            updated_at=now(state),
-            liking=fade(bond.liking),
-            trust=fade(bond.trust),
-            rooms=Rooms(*[room + (1 - room) * (1 - used) for room in bond.rooms]),
-            grievances=tuple(_scaled(each, remembered, remembered) for each in bond.grievances),
-            days_away=days if silence >= _VISIT else bond.days_away,
-        )
+        edit_bond(bond, updated_at=now(state), liking=liking, trust=trust, grievances=grievances)
     )
+
+
+def _as_visited(state: State, bond: StoredBond) -> StoredBond:
+    """Refill the rooms for the time since the last visit, and note how long that was."""
+    silence = age(state, bond.visited_at)
+    days = silence / _DAY * state.temperament.pace
+    refilled = 1 - exp2(-days / _ROOM_HALF_LIFE)
+    return edit_bond(
+        bond,
+        visited_at=now(state),
+        rooms=Rooms(*[room + (1 - room) * refilled for room in bond.rooms]),
+        chat_room=min(bond.chat_room + days, 1.0),
+        days_away=days if silence >= _VISIT else bond.days_away,
+    )
+
+
+def settle(state: State) -> tuple[StoredBond, ...]:
+    """Return every bond as it is now, before the rates change."""
+    return tuple(_as_visited(state, fade(state, bond)) for bond in state.ties)
 
 
 def keep_bond(state: State, bond: StoredBond) -> State:
@@ -98,12 +123,12 @@ def move(
     state: State,
     person: str,
     episode_id: str,
-    feelings: Mapping[str, float],
+    pulled: tuple[float, float],
     significance: float = 1.0,
 ) -> State:
-    """Move a bond by one event, in which these were felt toward the person."""
+    """Move a bond by one event, which pulls this much on liking and on trust."""
     bond, temperament = bond_with(state, person), state.temperament
-    rooms, (on_liking, on_trust) = bond.rooms, pulls(temperament, feelings)
+    rooms, (on_liking, on_trust) = bond.rooms, pulled
     liking = _pull(temperament, bond.liking, on_liking, *rooms[:2], significance)
     trust = _pull(temperament, bond.trust, on_trust, *rooms[2:4], significance)
     older = [_scaled(each, liking.factor, trust.factor) for each in bond.grievances]
@@ -112,11 +137,37 @@ def move(
         bond,
         liking=liking.value,
         trust=trust.value,
-        familiarity=1 - (1 - bond.familiarity) * exp(-_FAMILIARITY_GAIN * rooms.familiarity),
-        rooms=Rooms(*liking.rooms, *trust.rooms, rooms.familiarity * _FAMILIARITY_ROOM_KEPT),
+        rooms=Rooms(*liking.rooms, *trust.rooms, rooms.familiarity),
         grievances=_tidied([*older, new]),
     )
-    return keep_bond(state, moved)
+    return keep_bond(state, _better_known(moved))
+
+
+def chat(state: State, person: str) -> State:
+    """Count a message with no act: some familiarity, and a little liking unless there is a grudge.
+
+    The liking goes by the days with a message, so that a flood of messages adds nothing.
+    """
+    bond = bond_with(state, person)
+    if bond.chat_room < _CHAT_ROOM_NEEDED:
+        return state
+    share = _CHAT_GAIN * state.temperament.bond_gain * bond.chat_room * (bond.stage not in GUARDED)
+    moved = edit_bond(
+        bond,
+        liking=bond.liking + (1 - bond.liking) * share,
+        grievances=tuple(_scaled(each, 1 - share, 1.0) for each in bond.grievances),
+        chat_room=0.0,
+    )
+    return keep_bond(state, _better_known(moved))
+
+
+def _better_known(bond: StoredBond) -> StoredBond:
+    room = bond.rooms.familiarity
+    return edit_bond(
+        bond,
+        familiarity=1 - (1 - bond.familiarity) * exp(-_FAMILIARITY_GAIN * room),
+        rooms=bond.rooms._replace(familiarity=room * _FAMILIARITY_ROOM_KEPT),
+    )
 
 
 def pardon(

@@ -5,6 +5,7 @@ None feeds on itself: each only scales an event, within range, and none acts bet
 
 from collections.abc import Iterable, Mapping
 
+from affect.core.mechanics.history import is_heard_here
 from affect.core.mechanics.levels import surviving
 from affect.core.records import KINDS, Episode, Feeling
 from affect.core.state import State, current, is_visible
@@ -63,7 +64,8 @@ def contrasted(
 
     def worn(feeling: Feeling) -> float:
         is_given = feeling.episode_id == episode.id and feeling.name in given
-        if is_given or feeling.episode_id in spared or not is_visible(state, feeling):
+        is_elsewhere = not (is_visible(state, feeling) and is_heard_here(state, feeling))
+        if is_given or is_elsewhere or feeling.episode_id in spared:
             return feeling.intensity
         return feeling.intensity * kept[tone(temperament, feeling.name)]
 

@@ -5,7 +5,16 @@ from hashlib import sha256
 
 from affect._util import checks
 from affect.core.mechanics import eviction
-from affect.core.records import CAUSE_SESSIONS, KINDS, Dimensions, Episode, Feeling, Mood, Source
+from affect.core.records import (
+    CAUSE_SESSIONS,
+    KINDS,
+    Comfort,
+    Dimensions,
+    Episode,
+    Feeling,
+    Mood,
+    Source,
+)
 from affect.core.state import CONTEXT_LIMIT, EPISODE_TOTAL, State, is_visible, now, serial
 from affect.core.unchecked import edit_affect, edit_episode, edit_state
 from affect.errors import InvalidInput
@@ -17,6 +26,42 @@ def normalize_episode_id(episode_id: object) -> str:
     if isinstance(episode_id, str):
         episode_id = episode_id.strip().lower()
     return checks.episode_id("the episode", episode_id)
+
+
+def identify(state: State, episode_id: object, cause: object, *, prefer_open: bool = True) -> str:
+    """Return the id of the episode that a caller names, by its id or by its cause."""
+    checks.instance("state", state, State)
+    if (episode_id is None) == (cause is None):
+        raise InvalidInput("give exactly one of episode_id and cause")
+    if cause is None:
+        return normalize_episode_id(episode_id)
+    folded = checks.fold(checks.text("cause", cause))
+    found = [e for e in _changeable(state) if e._folded_cause == folded]
+    found = [each for each in found if each.is_open and prefer_open] or found
+    if not found:
+        raise _missing(state, "with that cause")
+    if len(found) > 1:
+        ids = ", ".join(each.id for each in found[-8:])
+        raise InvalidInput(f"{len(found)} episodes have that cause; give the id of one: {ids}")
+    return found[0].id
+
+
+def digest_of(episode: Episode) -> str:
+    """Digest what an episode is. Unlike its id, that is the same in any history."""
+    parts = (episode.source, episode._folded_cause, episode.toward, episode.audience)
+    return _digest(ascii((*parts, episode.heard_in)))
+
+
+def with_digest(state: State, episode_id: str, digest: str) -> Episode | None:
+    """Find the episode that a recorded event meant: by its id, else the latest, open ones first."""
+    if (episode := held(state, episode_id)) and digest_of(episode) == digest:
+        return episode
+    alike = (each for each in reversed(state.episodes) if digest_of(each) == digest)
+    return max(alike, key=lambda each: each.is_open, default=None)
+
+
+def _changeable(state: State) -> list[Episode]:
+    return [each for each in state.episodes if state.audience in (None, each.audience)]
 
 
 def issued_id(state: State, episode_id: object) -> str:
@@ -53,18 +98,19 @@ def _stand_in(state: State, episode_id: str) -> Episode | None:
     for affect in state.affects:
         for each in affect.feelings:
             if each.episode_id == episode_id:
-                return edit_episode(_BLANK, episode_id, audience=each.audience, toward=each.toward)
+                origin = {name: getattr(each, name) for name in ("audience", "toward", "heard_in")}
+                return edit_episode(_BLANK, episode_id, **origin)
     return None
 
 
-def _missing(state: State, episode_id: str) -> InvalidInput:
-    ids = [e.id for e in state.episodes if e.is_open and state.audience in (None, e.audience)]
+def _missing(state: State, which: str) -> InvalidInput:
+    ids = [each.id for each in _changeable(state) if each.is_open]
     hint = f"the latest open ones are {', '.join(ids[-8:])}" if ids else "none is open"
-    return InvalidInput(f"there is no episode {episode_id}; {hint}")
+    return InvalidInput(f"there is no episode {which}; {hint}")
 
 
 def with_cause(
-    state: State, source: Source, cause: str, toward: str | None = None
+    state: State, source: Source, cause: str, toward: str | None = None, heard_in: str | None = None
 ) -> Episode | None:
     """Find the audience's latest episode with this cause, whatever its case, spacing and form.
 
@@ -75,6 +121,7 @@ def with_cause(
         if (
             each._folded_cause == folded
             and (each.source, each.audience, each.toward) == (source, state.audience, toward)
+            and each.heard_in == heard_in
             and (each.resolved_at is None or source == "goal")
         ):
             return each
@@ -128,8 +175,22 @@ def was_written_only_in(episode: Episode, session: str | None) -> bool:
 
 
 def session_mark(text: str, session: str) -> str:
-    # A digest, because a session's name may be a person's.
-    return f"{text}:{sha256(session.encode()).hexdigest()[:16]}"
+    return f"{text}:{_digest(session)}"  # a session's name may be a person's
+
+
+def conversation(state: State) -> str | None:
+    """Return the `heard_in` of an act that happens now: its session, if no audience tells whose."""
+    return _digest(state.session) if state.session and state.audience is None else None
+
+
+def is_heard_here(state: State, record: Feeling | Comfort) -> bool:
+    """Say whether a record is not from an act in another session. Outside any, none is."""
+    session = state.session
+    return record.heard_in is None or session is None or record.heard_in == _digest(session)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
 
 
 def commit(

@@ -13,7 +13,7 @@ Levels = Mapping[str, float]
 # 0.1 after one half-life, differently for one step and for two.
 FLOOR = 0.05 - 1e-12
 
-_NO_ORIGIN = (None, None, None)
+_NO_ORIGIN = (None, None, None, None)
 _INTENSITY = attrgetter("intensity")
 
 
@@ -26,7 +26,7 @@ def raised(
     feelings: tuple[Feeling, ...], given: Levels, episode: Episode | None
 ) -> tuple[list[Feeling], dict[str, float]]:
     """Raise an episode's levels to the given ones. Also return by how much each label rose."""
-    origin = (episode.id, episode.audience, episode.toward) if episode else _NO_ORIGIN
+    origin = (e.id, e.audience, e.toward, e.heard_in) if (e := episode) else _NO_ORIGIN
     levels, rises = list(feelings), {}
     for name, intensity in given.items():
         for place, old in enumerate(feelings):

@@ -1,9 +1,9 @@
 """What each listener and each session may read. Every reading starts from `visible_to_audience`."""
 
 from affect._util import checks
-from affect.core.mechanics.history import was_written_in, was_written_only_in
+from affect.core.mechanics.history import is_heard_here, was_written_in, was_written_only_in
 from affect.core.records import Episode, Feeling
-from affect.core.state import State, is_visible
+from affect.core.state import State, current, is_visible
 from affect.core.temperament import prototype_of
 from affect.core.unchecked import edit_affect, edit_episode, edit_feeling, edit_state
 
@@ -39,7 +39,21 @@ def visible_to_audience(state: State) -> State:
         ),
         episodes=tuple(episode(each) for each in state.episodes if is_visible(state, each)),
         ties=tuple(bond for bond in state.ties if bond.person == audience),
+        comforts=tuple(c for c in state.comforts if audience in (c.audience, c.toward)),
     )
+
+
+def without_other_sessions_acts(state: State) -> State:
+    """Return the state without what people did in other sessions, if no listener is named."""
+    if state.audience is not None or state.session is None:
+        return state
+    affect = current(state)
+    feelings = tuple(each for each in affect.feelings if is_heard_here(state, each))
+    if len(feelings) < len(affect.feelings):
+        # Those acts moved the dimensions too, and only the mood is shared.
+        affect = edit_affect(affect, dimensions=state.mood.dimensions, feelings=feelings)
+    comforts = tuple(each for each in state.comforts if is_heard_here(state, each))
+    return edit_state(state, affects=(affect,), comforts=comforts)
 
 
 def without_others_names(episode: Episode, audience: str) -> Episode:
@@ -51,6 +65,7 @@ def visible_to_session(state: State) -> State:
     """Return the state with only the texts written in its session, if no listener is named."""
     if state.audience is not None:
         return state
+    state = without_other_sessions_acts(state)
     episodes = tuple(episode_visible_to_session(state, each) for each in state.episodes)
     own = {each.id for each in state.episodes if was_written_only_in(each, state.session)}
     affects = tuple(

@@ -2,7 +2,7 @@
 
 from affect._util import checks
 from affect.core.bonds import Bond, StoredBond
-from affect.core.mechanics.bonds import bond_with, faded
+from affect.core.mechanics.bonds import bond_with, fade
 from affect.core.state import State
 
 
@@ -16,7 +16,7 @@ def bond(state: State, person: str) -> Bond:
 def bonds(state: State) -> tuple[Bond, ...]:
     """Return every bond, the best liked first. An audience sees only its own."""
     audience = checks.instance("state", state, State).audience
-    found = [_read(faded(state, each)) for each in state.ties if audience in (None, each.person)]
+    found = [_read(fade(state, each)) for each in state.ties if audience in (None, each.person)]
     return tuple(sorted(found, key=lambda each: -each.liking))
 
 

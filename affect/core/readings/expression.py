@@ -1,10 +1,11 @@
 """Feelings as a face, in the five presets that VRM avatars have."""
 
+from itertools import groupby
 from math import dist
 
 from affect.core.mechanics.levels import FLOOR
 from affect.core.readings.audiences import visible_to_audience
-from affect.core.readings.reading import combine
+from affect.core.readings.reading import combine, recency
 from affect.core.records import vector
 from affect.core.state import State, current
 from affect.core.unchecked import edit_feeling
@@ -37,21 +38,31 @@ _SHARES = {
     face: dict.fromkeys(full.split(), 1.0) | dict.fromkeys(half.split(), 0.5)
     for face, (full, half) in _FACES.items()
 }
+_HAVE_A_FACE = {label for shares in _SHARES.values() for label in shares}
+
+# A feeling covers older ones by its intensity over the first number, and at most by the second.
+_COVERS_FROM, _MOST_COVERED = 0.4, 0.85
 
 
 def expression(state: State) -> dict[str, float]:
     """Return a face: weights in 0..1 for "happy", "angry", "sad", "relaxed" and "surprised".
 
-    They sum to at most 1, are all 0 with no active feeling, and change smoothly as time passes.
-    A prototype of your own looks like the nearest built-in one; a custom label does not show.
+    They follow the newest strong feeling, sum to at most 1, are all 0 with no active feeling, and
+    change smoothly as time passes. A prototype of your own looks like the nearest built-in one; a
+    custom label does not show.
     """
     state = visible_to_audience(state)
-    # Counted from the floor, or the face would twitch whenever a faint feeling is dropped.
-    levels = [
-        edit_feeling(each, intensity=max(each.intensity - FLOOR, 0.0) / (1 - FLOOR))
-        for each in current(state).feelings
-    ]
     own = {each.name: nearest(each) for each in state.temperament.prototypes}
+    shown = [f for f in current(state).feelings if own.get(f.name, f.name) in _HAVE_A_FACE]
+    place = recency(state)
+    levels, covered = [], 0.0
+    for _, group in groupby(sorted(shown, key=place, reverse=True), place):
+        uncovered = 1 - covered
+        for each in group:
+            # Counted from the floor, or the face would twitch whenever a faint feeling is dropped.
+            x = max(each.intensity - FLOOR, 0.0) / (1 - FLOOR)
+            levels.append(edit_feeling(each, intensity=x * uncovered))
+            covered = max(covered, min(x / _COVERS_FROM, 1.0) * _MOST_COVERED)
     weights = dict.fromkeys(_FACES, 0.0)
     for label, intensity in combine(state, levels).items():
         for face, shares in _SHARES.items():

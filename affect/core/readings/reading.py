@@ -1,6 +1,6 @@
 """What a state amounts to: its feelings by name, its mood by name, and its tendencies."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from math import hypot
@@ -16,13 +16,12 @@ from affect.core.readings.audiences import visible_to_audience
 from affect.core.records import Dimensions, Episode, Feeling, Vector, vector
 from affect.core.sessions import Loop, Stage
 from affect.core.state import State, age, current, serial
-from affect.core.stuck.stages import Alarm, alarms, evidence, in_view
+from affect.core.stuck.stages import Alarm, alarms, furthest_loop, in_view
 from affect.core.temperament import keep_on_its_side, prototype_of
 from affect.core.words.vocabulary import ALARMING, DERIVABLE, PROTOTYPES
 
 STEADY = Feeling("steady", 0.0)
 
-_SHOWN_LABELS = 8
 _LEVEL_SHARES = (1, 1 / 2, 1 / 4, 1 / 8)  # so that a label cannot saturate by sheer volume
 _AXIS_SCALES = tuple(weight**0.5 for weight in (1.35, 1, 0.9, 0.75, 0.8))  # Letta's weights
 _INTENSITY_PER_DISTANCE, _STEADY_BELOW = 0.7, 0.08
@@ -37,10 +36,11 @@ class Reading:
     """What `inspect` gives. Custom labels appear as the caller wrote them, and are untrusted.
 
     Attributes:
-        primary: The strongest active feeling, and of equals the newer. With none, "steady".
+        primary: The strongest active feeling, and of equals the newer. Neutrality only if it is
+            the only one, and with none, "steady".
         mood: A label for the mood, or "steady".
         dimensions: The affect of the state's context.
-        feelings: The eight strongest labels and their intensities, strongest first.
+        feelings: Every active label and its intensity, strongest first.
         tendencies: What they incline to, strongest first. Never a permission or a fact.
         stuck: None, "change_approach" or "stop_and_report". In a session it is that session's
             stage. With no session selected, it is the furthest in the context.
@@ -60,7 +60,7 @@ class Reading:
 
 def inspect(state: State) -> Reading:
     """Read a state, in its context and session, as its audience may see it."""
-    # Before the wall hides the failures' names, by which a model's episode is found.
+    # Do this before redacting: `streaks_of` matches on causes.
     active_alarms = alarms(in_view(checks.instance("state", state, State)))
     streaks = streaks_of(state, active_alarms)
     state = visible_to_audience(state)
@@ -70,14 +70,14 @@ def inspect(state: State) -> Reading:
     for name, strength in inclinations(state, labels).items():
         tendencies[name] = max(strength, tendencies.pop(name, 0.0))
     return Reading(
-        primary=Feeling(*next(iter(labels.items()))) if labels else STEADY,
+        primary=Feeling(*next(iter(real(labels).items()))) if labels else STEADY,
         mood=mood,
         dimensions=affect.dimensions,
-        feelings=dict(list(labels.items())[:_SHOWN_LABELS]),
+        feelings=labels,
         tendencies=_ranked(tendencies | stuck_tendencies(active_alarms)),
         streaks=streaks,
         stuck=active_alarms[0].stage if active_alarms else None,
-        loop=evidence(active_alarms[0], state.audience) if active_alarms else None,
+        loop=furthest_loop(state, active_alarms),
     )
 
 
@@ -97,18 +97,26 @@ def combine(state: State, feelings: Sequence[Feeling]) -> dict[str, float]:
     return _ranked(labels)
 
 
-def _newest_first(state: State, feelings: Sequence[Feeling]) -> list[str]:
+def real(labels: dict[str, float]) -> dict[str, float]:
+    """Leave out neutrality, unless there is nothing else. It must never lead a real feeling."""
+    if "neutrality" not in labels or len(labels) == 1:
+        return labels
+    return {name: x for name, x in labels.items() if name != "neutrality"}
+
+
+def recency(state: State) -> Callable[[Feeling], tuple[int, int]]:
+    """Return a sort key for active feelings, by which the one from the newest episode is last."""
     places: dict[str | None, int] = {each.id: n for n, each in enumerate(state.episodes)}
-
-    def recency(feeling: Feeling) -> tuple[int, int]:
-        return places.get(feeling.episode_id, -1), serial(feeling.episode_id or "ep-0")
-
-    return [feeling.name for feeling in sorted(feelings, key=recency, reverse=True)]
+    return lambda f: (places.get(f.episode_id, -1), serial(f.episode_id or "ep-0"))
 
 
-def leading(state: State, labels: Mapping[str, float]) -> list[Feeling]:
+def _newest_first(state: State, feelings: Sequence[Feeling]) -> list[str]:
+    return [feeling.name for feeling in sorted(feelings, key=recency(state), reverse=True)]
+
+
+def leading(state: State, labels: dict[str, float]) -> list[Feeling]:
     """Choose two labels for a block: the strongest, and the newest other one that is strong."""
-    names = list(labels)
+    names = list(labels := real(labels))
     if len(names) > 2:
         active = current(state).feelings
         strong = [each for each in active if each.intensity >= _STRONG_FROM and each.name in labels]

@@ -1,15 +1,18 @@
 """A call's arguments and output, reduced to short digests that are equal when the call is a repeat.
 
-Any value is taken, and only a bounded part of it is looked at. Nothing here raises.
+Any value is taken, and nothing here raises. One that cannot be read whole has the digest UNKNOWN,
+which the rule never takes for a repeat. Of a long output, only the two ends are read.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from itertools import islice
 from numbers import Integral, Real
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 _ARGUMENT_LIMIT = 1_000_000  # characters
@@ -62,6 +65,7 @@ _NOISE = (
     rb"req_(?=[A-Za-z-]{0,40}\d)[\w-]{6,}",
     rb"pid(?<![A-Za-z]pid)\W{1,3}\d+",
     rb"PID\W{1,3}\d+",
+    rb"\[(?<=\w\[)\d{3,7}\]",  # a process id, as in worker[4113]
     rb":(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=::1\]:))(?:3[2-9]|[4-6]\d)\d{3}\b",  # local ports
     rb"\](?<=\[\d\]) \d{3,7}$",  # a shell's background job
     _FIRST_DIGIT
@@ -77,6 +81,13 @@ _NOISE = (
         )
     )
     + b")",
+)
+# A count of tries rises without progress. It is sought only if the text has one of these stems.
+_TRY_STEMS = (b"ttempt", b"TTEMPT", b"try", b"trie", b"Try", b"TRY", b"TRIE")
+_TRY_COUNT = (
+    rb"(?i)(?<![a-z])(?:attempt|(?:re)?try|retrying|(?:attempt|(?:re)?trie)s(?=\W?[=:]))"
+    rb"(?:[ _]?(?:count|number|num|no))?[ #:=.(\[\"']{1,4}\d++(?: ?(?:/|of) ?\d++)?"
+    rb"|\b\d++(?:st|nd|rd|th|/\d++)? (?:attempts?|(?:re)?tr(?:y|ies))\b"
 )
 _UUID_MIDDLE = rb"-(?:[0-9a-fA-F]{4}-){3}"  # without it, a UUID is one long hex id
 _HEX_ID = rb"[0-9a-fA-F]{12,}"
@@ -104,29 +115,41 @@ def _hash(data: bytes) -> str:
 
 
 EMPTY = digest("")
+UNKNOWN = "00000000"
 
 
 def of_call(name: str, arguments: object) -> str:
-    data = _Reducer(_ARGUMENT_LIMIT).data(arguments)
-    return digest(_as_json([name, data]))
+    reducer = _ExactReducer(_ARGUMENT_LIMIT)
+    data = reducer.data(arguments)
+    return digest(_as_json([name, data])) if reducer.is_whole else UNKNOWN
 
 
 def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
     """Digest the result and, if it failed or reads as an error, its last error lines."""
-    text = as_text(output)
+    text, has_reprs = _text_of(output)
     if failed:
         return _of_result(text, failed=True), _of_errors(text)
     if reads_as_error(text):
         result = _of_result(text, failed=True)
         return result, _of_errors(text) or result
+    if has_reprs:  # which may leave out just what differs, as a table's does
+        reducer = _ExactReducer(_ARGUMENT_LIMIT)
+        text = _as_json(reducer.data(output))
+        return _hash(_without_timestamps(text)) if reducer.is_whole else UNKNOWN, None
     return _of_result(text, failed=False), None
 
 
 def as_text(output: object) -> str:
     """Turn any output into text of a bounded length."""
+    return _text_of(output)[0]
+
+
+def _text_of(output: object) -> tuple[str, bool]:
+    """Also say whether some object stands in the text as its repr."""
     if type(output) is str and len(output) < _OUTPUT_LIMIT // 2:
-        return output
-    return "\n".join(_lines(_Reducer(_OUTPUT_LIMIT).data(output)))
+        return output, False
+    reducer = _Reducer(_OUTPUT_LIMIT)
+    return "\n".join(_lines(reducer.data(output))), reducer.has_reprs
 
 
 def reads_as_error(text: str) -> bool:
@@ -178,6 +201,8 @@ def _without_noise(text: str) -> bytes:
     data = _compiled(_UUID_MIDDLE).sub(b"", _plain(text))
     for pattern in _NOISE:
         data = _compiled(pattern).sub(b"#", data)
+    if any(stem in data for stem in _TRY_STEMS):
+        data = _compiled(_TRY_COUNT).sub(b"#", data)
     if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
         data = _compiled(_HEX_ID).sub(b"#", data)
     return bytes(data)
@@ -196,21 +221,23 @@ def _lines(data: Any) -> Iterator[str]:
 
 
 class _Reducer:
-    """Turns any value into JSON data of a bounded size. Small JSON data stays as it is."""
+    """Turns any value into JSON data of a bounded size, to read. Small JSON data stays as it is."""
 
     def __init__(self, limit: int) -> None:
         self._left = self._limit = limit
+        self.is_whole, self.has_reprs = True, False
 
     def data(self, value: Any, depth: int = 0) -> Any:
         self._left -= _ITEM_COST
-        try:
-            return self._data(value, depth + 1) if depth < _DEPTH_LIMIT else "..."
-        except Exception:  # a foreign object's own methods run here
-            return type(value).__name__
+        if depth < _DEPTH_LIMIT:
+            with suppress(Exception):  # a foreign object's own methods run here
+                return self._data(value, depth + 1)
+        self.is_whole = False
+        return type(value).__name__
 
     def _data(self, value: Any, depth: int) -> Any:
         if isinstance(value, str):
-            text = str.__str__(self._ends(value))
+            text = str.__str__(self._shortened(value))
             self._left -= len(text)
             return text
         if value is None or isinstance(value, bool | float):
@@ -221,6 +248,8 @@ class _Reducer:
         if isinstance(value, list | tuple):
             items = [self.data(item, depth) for item in self._some(value)]
             return items if len(items) == len(value) else [*items, len(value)]
+        if isinstance(value, set | frozenset):
+            return sorted((self.data(item, depth) for item in self._some(value)), key=_as_json)
         if isinstance(value, Integral):
             return int(value) if abs(int(value)) < 10**100 else self.data(hex(value), depth)
         if isinstance(value, Real):
@@ -229,15 +258,13 @@ class _Reducer:
 
     def _stand_in(self, value: Any) -> object:
         if isinstance(value, BaseException):
-            text = self._ends(str(value))
+            text = self._shortened(str(value))
             # An exception with no message counts as no output, like a search that finds nothing.
-            return (
-                "" if _of_result(text, failed=True) == EMPTY else f"{type(value).__name__}: {text}"
-            )
-        if isinstance(value, set | frozenset):
-            return sorted(map(repr, islice(value, max(self._left, 0) // _ITEM_COST)))
+            is_silent = _of_result(text, failed=True) == EMPTY
+            return "" if is_silent else f"{type(value).__name__}: {text}"
         if isinstance(value, bytes | bytearray):
-            return self._ends(value).decode(errors="surrogateescape")
+            return self._shortened(value).decode(errors="surrogateescape")
+        self.has_reprs = True
         # An array's repr leaves out its middle, and an image's has none of its pixels.
         if hasattr(value, "tobytes") and getattr(value, "shape", None) != ():
             return value.tobytes()
@@ -245,12 +272,36 @@ class _Reducer:
             return [type(value).__name__, vars(value)]
         return text
 
-    def _ends(self, text: Any) -> Any:
+    def _shortened(self, text: Any) -> Any:
         half = max(self._left // 2, _ITEM_COST)
         return text if len(text) <= 2 * half else text[:half] + text[-half:]
 
     def _some(self, items: Any) -> Iterator[Any]:
         for item in items:
             if self._left <= -self._limit:  # so that one long text does not hide all after it
+                self.is_whole = False
                 return
             yield item
+
+
+class _ExactReducer(_Reducer):
+    """Gives different data for different values, and the same in any process, if `is_whole`."""
+
+    def _stand_in(self, value: Any) -> object:
+        if isinstance(value, bytes | bytearray | memoryview):
+            return sha256(value).hexdigest()
+        if isinstance(value, type | FunctionType | BuiltinFunctionType):
+            # Two closures have one name, and so have the methods of two lists.
+            owner = getattr(value, "__self__", None)
+            self.is_whole &= isinstance(value, type) or "<" not in value.__qualname__
+            return [value.__qualname__, None if isinstance(owner, ModuleType) else owner]
+        # What pickle would save is all of an object. Its repr need not be.
+        parts = value.__reduce_ex__(4)
+        if isinstance(parts, str):
+            return parts
+        return [[*self._some(each)] if isinstance(each, Iterator) else each for each in parts]
+
+    def _shortened(self, text: Any) -> Any:
+        if len(text) <= max(self._left, 2 * _ITEM_COST):
+            return text
+        return sha256(text.encode(errors="surrogatepass")).hexdigest()

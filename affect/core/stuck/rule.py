@@ -4,17 +4,18 @@ The numbers were chosen on real runs; `benchmarks/loops.py` scores them.
 """
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import NamedTuple
 
 from affect._util import checks
-from affect.core.sessions import CEILING, WINDOW, Call, Repeat, Session
-from affect.core.state import State, age, now
+from affect.core.records import Source
+from affect.core.sessions import CEILING, JUDGED, WINDOW, Call, Repeat, Session
+from affect.core.state import State, between, now
 from affect.core.stuck import digests
-from affect.core.stuck.digests import EMPTY
-from affect.core.stuck.sessions import keep_session, selected_or_new
-from affect.core.stuck.stages import is_stopped, selected, stage_at
+from affect.core.stuck.digests import EMPTY, UNKNOWN
+from affect.core.stuck.sessions import at_level, keep_session, selected_or_new
+from affect.core.stuck.stages import CHANGE_FROM, is_stopped, selected, stage_at
 from affect.core.unchecked import edit_session
 
 Digests = tuple[str | None, str | None, str | None]  # of the call, its result and its errors
@@ -24,6 +25,39 @@ _SAME_FAILURE, _NEW_FAILURE, _SAME_SUCCESS = 1 / 2, 1 / 6, 1 / 3
 _UNSURE_UP_TO = 0.48  # failures that are not exact repeats never say stop
 _EASED = 0.05  # the share of the level that any other success takes away
 POLLING = 20.0  # seconds; after such a pause, a repeat is a fresh look
+_STALE_CALLS = 50  # in a row with nothing new, whatever the pauses
+_STALE_LEVEL = CHANGE_FROM + 0.02  # so low that the first news clears it
+
+OWN_TOOL = "emotions"
+
+_CALL_AND_RESULT = attrgetter("call", "result")
+
+
+class Outcome(NamedTuple):
+    """One call of a "tool" or a "model", checked and digested."""
+
+    source: Source
+    name: str
+    ok: bool | None
+    details: Digests = (None, None, None)
+    batch: str | None = None
+    at: datetime | timedelta | None = None  # its own time, which may lie before the state's
+
+    @property
+    def is_ignored(self) -> bool:
+        """True for our own tool, also as MCP hosts name it, or a model could clear its alarm."""
+        return self.source == "tool" and self.name.casefold().rpartition("__")[2] == OWN_TOOL
+
+    @property
+    def is_bare_success(self) -> bool:
+        return bool(self.ok) and not any(self.details)
+
+    def as_call(self) -> Call:
+        made, result, errors = self.details
+        if self.ok is False and made and result is None:
+            result = EMPTY
+        made = made or digests.of_call(self.name, None)
+        return Call(digests.digest(self.name), made, result, errors, self.ok, 0, 0)
 
 
 class Verdict(NamedTuple):
@@ -36,19 +70,15 @@ class Verdict(NamedTuple):
     is_relapse: bool = False  # a failure that was seen before
 
 
-def judge(
-    state: State, source: str, name: str, ok: bool | None, details: Digests, batch: str | None
-) -> Verdict:
-    """Judge one outcome of a "tool" or a "model" in the selected session."""
-    if source == "model":
-        return _judge_model(state, name, ok)
-    if ok and not any(details):
-        return _judge_bare_success(state, name)
-    made, result, errors = details
-    if ok is False and made and result is None:
-        result = EMPTY
-    call = Call(digests.digest(name), made or digests.of_call(name, None), result, errors, ok, 0, 0)
-    return _judge_tool(state, name, call, batch and digests.digest(batch))
+def weigh(state: State, outcome: Outcome) -> Verdict:
+    """Say what one outcome means for the selected session."""
+    if outcome.source == "model":
+        return _judge_model(state, outcome.name, outcome.ok)
+    if outcome.is_ignored:
+        return Verdict(None, None)
+    if outcome.is_bare_success:
+        return _judge_bare_success(state, outcome.name)
+    return _judge_tool(state, outcome)
 
 
 def keep(state: State, verdict: Verdict, episode_id: str | None = None) -> State:
@@ -61,10 +91,15 @@ def keep(state: State, verdict: Verdict, episode_id: str | None = None) -> State
 
 
 def judge_call(
-    state: State, tool: str, ok: bool | None, details: Digests, batch: str | None
+    state: State,
+    tool: str,
+    ok: bool | None,
+    details: Digests,
+    batch: str | None,
+    at: datetime | None = None,
 ) -> State:
     """Move the selected session by one tool call, and leave the feelings alone."""
-    return keep(state, judge(state, "tool", tool, ok, details, batch))
+    return keep(state, weigh(state, Outcome("tool", tool, ok, details, batch, at)))
 
 
 def repeated_calls(session: Session) -> list[int]:
@@ -136,9 +171,7 @@ def _judge_bare_success(state: State, name: str) -> Verdict:
     is_recovery = bool(over) or not stopped
     if level == known.level and not over:
         return Verdict(None, True, level, is_recovery)
-    session = edit_session(
-        selected_or_new(state), level=level, stopped=stopped, calls=calls, batch=None, batched=0
-    )
+    session = edit_session(at_level(selected_or_new(state), level, stopped), calls=calls, batched=0)
     if has_recovered and stage_at(level, stopped) and known.repeat and known.repeat.name == name:
         session = edit_session(session, repeat=None)  # another tool is the one that is stuck
     return Verdict(session, True, level, is_recovery)
@@ -154,8 +187,12 @@ def _level_of_failures(calls: Sequence[Call], patience: float) -> float:
     return level
 
 
-def _judge_tool(state: State, name: str, call: Call, batch: str | None) -> Verdict:
-    session = selected_or_new(state)
+def _judge_tool(state: State, outcome: Outcome) -> Verdict:
+    session, name = selected_or_new(state), outcome.name
+    call, batch = outcome.as_call(), outcome.batch and digests.digest(outcome.batch)
+    at = now(state) if outcome.at is None else outcome.at
+    if UNKNOWN in call:
+        call = _unlike_any(call, session.calls)
     was_stuck = bool(stage_at(session.level, session.stopped))
     if batch is None or batch != session.batch:
         session = edit_session(
@@ -170,36 +207,69 @@ def _judge_tool(state: State, name: str, call: Call, batch: str | None) -> Verdi
     # The calls of one batch were issued together: judge each against the session before the batch.
     earlier = session.calls[: len(session.calls) - session.batched]
     together = session.calls[len(earlier) :]
-    pause = age(state, session.called_at).total_seconds() if session.calls else 0.0
+    pause = abs(between(session.called_at, at).total_seconds()) if session.calls else 0.0
     call = call._replace(ok=_true_outcome(call, earlier), pause=pause)
     before, patience = session.level_before, state.temperament.patience
 
+    stale = None
     if call.ok is False:
         reached = _after_failure(before, call, earlier, patience)
+        stale = _stale(session, call, earlier, at)
     elif call.ok and _recovers(call, earlier, is_at_stop=session.stopped_before):
         reached = 0.0
-    elif _is_idle_repeat(call, earlier, together):
-        reached = _closer(before, _SAME_SUCCESS, patience)
     else:
-        reached = _eased(before, patience)
+        is_idle = _is_idle_repeat(call, earlier, together)
+        reached = _closer(before, _SAME_SUCCESS, patience) if is_idle else _eased(before, patience)
+        stale = _stale(session, call, earlier, at)
+    is_endless = stale and stale.count >= _STALE_CALLS * patience and reached <= _STALE_LEVEL
+    # Staleness neither gives a stop nor keeps one up.
+    earned = max(session.level, 0.0 if is_endless else reached)
+    stopped = is_stopped(earned, was_stopped=session.stopped_before)
+    reached = _STALE_LEVEL if is_endless else reached
 
     level = max(session.level, reached)
     together = (*together, call._replace(level=reached))[-WINDOW:]
     session = edit_session(
         session,
-        called_at=now(state),
+        called_at=at,
         level=level,
-        stopped=is_stopped(level, was_stopped=session.stopped_before),
+        stopped=stopped,
         calls=earlier + together,
         batched=len(together),
+        stale=stale,
+        must_stop=session.must_stop and stopped,
+        calls_since_spoken=min(session.calls_since_spoken + 1, JUDGED),
+        calls_until_judge=max(session.calls_until_judge - 1, 0),
     )
-    if not was_stuck or call.ok is False or reached > before:
-        session = edit_session(session, repeat=_repeat(state, session, name, was_stuck=was_stuck))
+    # A call that was issued at the stop, and is no progress, repeats one from an earlier batch.
+    is_at_stop = stopped and session.stopped_before and reached >= before
+    if is_at_stop and repeated_calls(session)[0] < len(earlier):
+        session = edit_session(session, must_stop=True)
+    if stale and is_endless:
+        session = edit_session(session, repeat=Repeat(name, stale.count, stale.since))
+    elif not was_stuck or call.ok is False or reached > before:
+        session = edit_session(session, repeat=_repeat(session, name, was_stuck=was_stuck))
     is_in_doubt = reached and (
         session.stopped_before or _succeeded_between_same_failures(call.tool, earlier)
     )
     is_relapse = call.ok is False and any(e.ok is False and _are_alike(e, call) for e in earlier)
     return Verdict(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
+
+
+def _unlike_any(call: Call, earlier: Sequence[Call]) -> Call:
+    """Replace a digest that could not be made by one that no earlier call has."""
+    unique = digests.digest("?" + "".join(f"{each.call}{each.result}" for each in earlier))
+    made, result = (unique if each == UNKNOWN else each for each in (call.call, call.result))
+    return call._replace(call=made or unique, result=result)
+
+
+def _stale(
+    session: Session, call: Call, earlier: Sequence[Call], at: datetime | timedelta
+) -> Repeat | None:
+    """Count the calls in a row that gave what the same call had given before."""
+    if call.result is None or (call.call, call.result) not in map(_CALL_AND_RESULT, earlier):
+        return None
+    return _once_more(session.stale, None) if session.stale else Repeat(None, 1, at)
 
 
 def _true_outcome(call: Call, earlier: Sequence[Call]) -> bool | None:
@@ -213,7 +283,7 @@ def _true_outcome(call: Call, earlier: Sequence[Call]) -> bool | None:
     return None if any(each.ok is False for each in same) else call.ok
 
 
-def _repeat(state: State, session: Session, name: str, *, was_stuck: bool) -> Repeat:
+def _repeat(session: Session, name: str, *, was_stuck: bool) -> Repeat:
     """Update the evidence. In a stuck session, only a longer loop replaces the known one."""
     places, known = repeated_calls(session), session.repeat
     if was_stuck and known:
@@ -222,10 +292,10 @@ def _repeat(state: State, session: Session, name: str, *, was_stuck: bool) -> Re
         if len(places) <= known.count:
             return known
     seconds = sum(each.pause for each in session.calls[places[0] + 1 :])
-    return Repeat(name, len(places), now(state) - timedelta(seconds=seconds))
+    return Repeat(name, len(places), session.called_at - timedelta(seconds=seconds))
 
 
-def _once_more(repeat: Repeat, name: str) -> Repeat:
+def _once_more(repeat: Repeat, name: str | None) -> Repeat:
     return Repeat(name, min(repeat.count + 1, checks.COUNT_LIMIT), repeat.since)
 
 

@@ -65,24 +65,33 @@ def _alarms_of(session: Session) -> Iterator[Alarm]:
         yield Alarm(stage, level, session, "model", session.model_repeat)
 
 
-def evidence(alarm: Alarm, audience: str | None) -> Loop:
+def evidence(alarm: Alarm, state: State) -> Loop:
     """Describe an alarm. An audience sees the names only in a session of its own."""
     session, repeat = alarm.session, alarm.repeat
-    is_theirs = audience in (None, session.audience)
+    is_theirs = state.audience in (None, session.audience)
     return Loop(
         stage=alarm.stage,
         session=session.name if is_theirs else None,
         tool=repeat.name if repeat and is_theirs else None,
         repeats=repeat.count if repeat else 0,
         since=repeat.since if repeat else session.updated_at,
+        must_stop=session.must_stop and session is selected(state),
     )
+
+
+def furthest_loop(state: State, found: list[Alarm]) -> Loop | None:
+    """Return the loop of the first alarm, unless the selected session must stop."""
+    session = selected(state)
+    if session and session.must_stop:
+        return loop_of(state)
+    return evidence(found[0], state) if found else None
 
 
 def loop_of(state: State) -> Loop | None:
     """Return the loop of the selected session alone, if it is stuck."""
     session = selected(state)
     found = alarms([session]) if session else []
-    return evidence(found[0], state.audience) if found else None
+    return evidence(found[0], state) if found else None
 
 
 def newly_reached(before: State, after: State) -> Loop | None:

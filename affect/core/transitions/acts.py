@@ -1,14 +1,13 @@
 """Reacting to what a person does. The table of acts is in `words/acts.py`."""
 
-from datetime import timedelta
-
 from affect._util import checks
 from affect.core.bonds import GUARDED, StoredBond
-from affect.core.mechanics import bonds, history
+from affect.core.mechanics import bonds, comfort, history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
-from affect.core.mechanics.levels import FLOOR
-from affect.core.state import State, age, level
+from affect.core.mechanics.levels import FLOOR, Levels
+from affect.core.records import Feeling
+from affect.core.state import State, level
 from affect.core.temperament import Temperament, label_for
 from affect.core.transitions.people import ease
 from affect.core.unchecked import edit_episode
@@ -18,16 +17,18 @@ _FORGIVEN_BY_APOLOGY = 0.5
 _LEAST_COMPASSION = 0.4
 _GLAD_FOR_A_STRANGER = 0.3  # the share of good news that pleases at a liking of 0
 _BUILD_UP = 0.5  # the share of an act's feeling that adds to what the same act has left
-_ONLY_FAMILIARITY = ("apology", "criticism", "distress")
-_NOTED_VISIT = timedelta(days=1)
+_ONLY_FAMILIARITY = ("apology", "criticism")
+_CONFIDING = 0.4  # the pull of distress on trust
+_EXCUSED = ("insult", "threat", "pressure")  # from someone in distress, these give only this:
+_WORRY = 0.4
 
 
 def react(state: State, act: str, *, strength: float = 0.7, by: str | None = None) -> State:
     """React to an act of a person's, such as "thanks" or "insult", with a strength from 0 to 1.
 
     What is felt depends on the bond: an insult hurts from a friend, and angers from a stranger. The
-    feelings are toward `by`, which defaults to the audience. Every call counts, even a repeat. The
-    act "none" only notes that a known person has been here.
+    feelings are toward `by`, which defaults to the audience. Every call counts, even a repeat.
+    The act "none" is a message that does nothing: time together, which slowly adds to the bond.
     """
     checks.instance("state", state, State)
     temperament = state.temperament
@@ -35,24 +36,27 @@ def react(state: State, act: str, *, strength: float = 0.7, by: str | None = Non
     strength = checks.number("strength", strength, 0, 1)
     person = checks.optional_person("by", by) or state.audience
     if name == NO_ACT or not strength:
-        return _note_visit(state, person)
+        return state if person is None else bonds.chat(state, person)
 
     bond = None if person is None else bonds.bond_with(state, person)
     given = _feelings(temperament, Act(name, strength), bond)
-    if name == "apology":
+    if name in _EXCUSED and comfort.comforts_of(state, person):
+        given = {"concern": _WORRY * strength}
+    elif name == "apology":
         before, state = state, _accept_apology(state, person)
         given = given if state is not before else {}  # with nothing to forgive, there is no relief
 
-    cause = f"({name.replace('_', ' ')})"
-    known = history.with_cause(state, "felt", cause, person)
-    episode = edit_episode(history.occur(state, known, "felt", cause, person), act=name)
-    episode, felt = apply_bias(state, episode, given)
+    cause, heard_in = f"({name.replace('_', ' ')})", history.conversation(state)
+    known = history.with_cause(state, "felt", cause, person, heard_in)
+    episode = history.occur(state, known, "felt", cause, person)
+    episode, felt = apply_bias(state, edit_episode(episode, act=name, heard_in=heard_in), given)
+    if name == "distress":
+        state = comfort.begin(state, episode, strength)
+    elif name == "good_news":
+        state = comfort.cheer(state, person)
     if bond is not None:
-        # Doubting an enemy's affection must not make the bond worse.
-        is_weighed = name not in _ONLY_FAMILIARITY and not (
-            name == "affection" and bond.stage in GUARDED and "suspicion" in felt
-        )
-        state = bonds.move(state, bond.person, episode.id, felt if is_weighed else {})
+        pulled = _pulls(temperament, Act(name, strength), bond, felt)
+        state = bonds.move(state, bond.person, episode.id, pulled)
 
     def built_up(label: str, intensity: float) -> float:
         active = level(state, label, episode.id)
@@ -79,21 +83,26 @@ def _feelings(temperament: Temperament, act: Act, bond: StoredBond | None) -> di
     return feelings
 
 
+def _pulls(
+    temperament: Temperament, act: Act, bond: StoredBond, felt: Levels
+) -> tuple[float, float]:
+    """Return how far an act pulls on liking and on trust."""
+    if act.name == "distress":
+        return 0.0, _CONFIDING * act.strength
+    # Doubting an enemy's affection must not make the bond worse.
+    is_doubted = act.name == "affection" and bond.stage in GUARDED and "suspicion" in felt
+    return bonds.pulls(temperament, {} if is_doubted or act.name in _ONLY_FAMILIARITY else felt)
+
+
 def _accept_apology(state: State, person: str | None) -> State:
     if person is not None:
         state = bonds.pardon(state, person, _FORGIVEN_BY_APOLOGY)
-    # With nobody named, only what acts have caused is known to be toward the speaker.
-    acts = {each.id for each in state.episodes if each.act}
-    return ease(
-        state,
-        _FORGIVEN_BY_APOLOGY,
-        lambda f: f.toward == person and (person is not None or f.episode_id in acts),
-    )
+    # With nobody named, only what this session's acts have caused is toward the speaker.
+    here = history.conversation(state)
+    acts = {each.id for each in state.episodes if each.act and here in (None, each.heard_in)}
 
+    def is_toward_them(feeling: Feeling) -> bool:
+        is_theirs = feeling.toward == person and (person is not None or feeling.episode_id in acts)
+        return is_theirs and (here is None or history.is_heard_here(state, feeling))
 
-def _note_visit(state: State, person: str | None) -> State:
-    """Keep someone who talks every day, but does no act, from seeming long away."""
-    known = None if person is None else bonds.find_bond(state, person)
-    if known is None or age(state, known.updated_at) < _NOTED_VISIT / state.temperament.pace:
-        return state
-    return bonds.keep_bond(state, bonds.faded(state, known))
+    return ease(state, _FORGIVEN_BY_APOLOGY, is_toward_them)

@@ -8,17 +8,18 @@ Per dimension, with `a` and `m` the rates of affect and mood, the exact solution
 Being exact, it gives the same end however often it is stopped on the way.
 """
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from math import exp, expm1
 from operator import add, mul
 from typing import Any
 
+import attrs
+
 from affect._util import checks
 from affect.core.mechanics.levels import FLOOR
 from affect.core.records import Affect, Mood, vector
-from affect.core.sessions import Repeat, Session
-from affect.core.state import State, age
+from affect.core.sessions import Session
+from affect.core.state import State, age, between, now
 from affect.core.temperament import half_life
 from affect.core.unchecked import (
     edit_affect,
@@ -34,6 +35,7 @@ from affect.errors import InvalidInput
 
 _ZERO = timedelta()
 _IDLE = timedelta(hours=3)  # then a session is dropped, whatever the pace
+_DISAGREEMENT = timedelta(minutes=5)  # machines' clocks may differ by this much
 
 
 def decay(state: State, time: timedelta | datetime) -> State:
@@ -62,40 +64,47 @@ def decay(state: State, time: timedelta | datetime) -> State:
         raise InvalidInput(f"time must stay within the years 1 to 9999, got {time}") from None
 
 
-def resume(state: State, at: datetime) -> State:
+def resume(state: State, at: datetime | timedelta) -> State:
     """Set a state's time to `at` without ageing it. All its times move by as much."""
-    return _retime(state, at, lambda time: at - age(state, time))
 
+    def move(time: Any) -> Any:
+        return None if time is None else at + between(now(state), time)
 
-def _retime(state: State, at: datetime, move: Callable[[Any], datetime]) -> State:
-    episodes = tuple(
-        edit_episode(
-            episode,
-            opened_at=move(episode.opened_at),
-            updated_at=move(episode.updated_at),
-            resolved_at=None if episode.is_open else move(episode.resolved_at),
-        )
-        for episode in state.episodes
-    )
+    def moved(record: Any, edit: Any, *times: str) -> Any:
+        return edit(record, **{name: move(getattr(record, name)) for name in times})
+
+    def moved_session(session: Session) -> Any:
+        repeats = {name: getattr(session, name) for name in ("repeat", "model_repeat", "stale")}
+        repeats = {k: moved(each, attrs.evolve, "since") for k, each in repeats.items() if each}
+        return moved(edit_session(session, **repeats), edit_session, "updated_at", "called_at")
+
+    times = ("opened_at", "updated_at", "resolved_at")
     return edit_state(
         state,
-        episodes=episodes,
-        sessions=tuple(_retime_session(session, move) for session in state.sessions),
-        ties=tuple(edit_bond(bond, updated_at=move(bond.updated_at)) for bond in state.ties),
-        at=at,
-        elapsed=_ZERO,
+        episodes=tuple(moved(each, edit_episode, *times) for each in state.episodes),
+        sessions=tuple(map(moved_session, state.sessions)),
+        ties=tuple(moved(each, edit_bond, "updated_at", "visited_at") for each in state.ties),
+        comforts=tuple(moved(each, attrs.evolve, "since") for each in state.comforts),
+        at=at if isinstance(at, datetime) else None,
+        elapsed=at if isinstance(at, timedelta) else _ZERO,
     )
 
 
-def _retime_session(session: Session, move: Callable[[Any], datetime]) -> Session:
-    tools, model = (
-        each and Repeat(each.name, each.count, move(each.since))
-        for each in (session.repeat, session.model_repeat)
-    )
-    updated_at, called_at = move(session.updated_at), move(session.called_at)
-    return edit_session(
-        session, updated_at=updated_at, called_at=called_at, repeat=tools, model_repeat=model
-    )
+def follow(state: State, clock: datetime) -> State:
+    """Set a state back to a clock that is far behind it. Otherwise return `state` itself."""
+    is_ahead = state.at is not None and state.at - clock > _DISAGREEMENT
+    return set_back(state, clock) if is_ahead else state
+
+
+def set_back(state: State, at: datetime | timedelta) -> State:
+    """Give a state an earlier time. Nothing ages, and no date in it is rewritten."""
+    field = "elapsed" if state.at is None else "at"
+    return _without_idle_sessions(edit_state(state, **{field: at}))
+
+
+def _without_idle_sessions(state: State) -> State:
+    live = (each for each in state.sessions if age(state, each.updated_at) < _IDLE)
+    return edit_state(state, sessions=tuple(live))
 
 
 def _pass(state: State, time: timedelta) -> State:
@@ -111,8 +120,7 @@ def _pass(state: State, time: timedelta) -> State:
     )
     # Sessions are in order of use, so if the first stays, all do.
     if later.sessions and age(later, later.sessions[0].updated_at) >= _IDLE:
-        live = (each for each in later.sessions if age(later, each.updated_at) < _IDLE)
-        return edit_state(later, sessions=tuple(live))
+        return _without_idle_sessions(later)
     return later
 
 

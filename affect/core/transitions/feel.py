@@ -50,7 +50,8 @@ def feel(
         episode = edit_episode(episode, significance=significance)
     episode, felt = apply_bias(state, episode, given)
     if toward is not None and (counted := _feelings_for_bond(state, known, felt, significance)):
-        state = bonds.move(state, toward, episode.id, counted, significance)
+        pulled = bonds.pulls(state.temperament, counted)
+        state = bonds.move(state, toward, episode.id, pulled, significance)
     return impact(state, episode, felt, GAINS["feel"], appraisal)
 
 
@@ -70,7 +71,7 @@ def _feelings_for_bond(
 def _is_retry(state: State, known: Episode) -> bool:
     # The bond's time too, or a rain of blows a second apart would count as one.
     bond = bonds.find_bond(state, known.toward or "")
-    times = (known.updated_at, bond.updated_at) if bond else (known.updated_at,)
+    times = (known.updated_at, bond.visited_at) if bond else (known.updated_at,)
     return all(age(state, time) <= _RETRY for time in times)
 
 

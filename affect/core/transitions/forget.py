@@ -7,17 +7,19 @@ from unicodedata import normalize
 from affect._util import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.levels import relevel
-from affect.core.records import Episode, Feeling
+from affect.core.records import Comfort, Episode, Feeling
 from affect.core.sessions import Repeat, Session
 from affect.core.state import ERASURE_LIMIT, State
 from affect.core.unchecked import edit_session, edit_state
 
 
-def forget(state: State, episode_id: str) -> State:
+def forget(state: State, episode_id: str | None = None, *, cause: str | None = None) -> State:
     """Remove an episode, its texts and its active feelings. The dimensions and bonds stay.
 
-    Feelings outlive an evicted episode, so any id that the state has ever given out is accepted.
+    Name it by its id or by its `cause`. Feelings outlive an evicted episode, so any id that the
+    state has ever given out is accepted.
     """
+    episode_id = history.identify(state, episode_id, cause, prefer_open=False)
     episode_id = history.issued_id(state, episode_id)
     marks = (*(each for each in state.erased_episodes if each != episode_id), episode_id)
     return edit_state(without_episodes(state, {episode_id}), erased_episodes=marks[-ERASURE_LIMIT:])
@@ -44,7 +46,7 @@ def name_digest(person: str) -> str:
 
 def names_in(state: State) -> set[str]:
     """Return every name in a state that may be a person's."""
-    records: list[Episode | Feeling] = [*state.episodes]
+    records: list[Episode | Feeling | Comfort] = [*state.episodes, *state.comforts]
     records += [feeling for affect in state.affects for feeling in affect.feelings]
     names = {name for each in records for name in (each.audience, each.toward)}
     names |= {name for each in state.sessions for name in _names_of(each)}
@@ -52,7 +54,7 @@ def names_in(state: State) -> set[str]:
 
 
 def without_people(state: State, people: Collection[str]) -> State:
-    def is_theirs(record: Episode | Feeling) -> bool:
+    def is_theirs(record: Episode | Feeling | Comfort) -> bool:
         return record.audience in people or record.toward in people
 
     sessions = []
@@ -67,6 +69,8 @@ def without_people(state: State, people: Collection[str]) -> State:
         episodes=tuple(each for each in state.episodes if not is_theirs(each)),
         sessions=tuple(sessions),
         ties=tuple(each for each in state.ties if each.person not in people),
+        comforts=tuple(each for each in state.comforts if not is_theirs(each)),
+        user=None if state.user in people else state.user,
     )
 
 
@@ -92,6 +96,7 @@ def without_episodes(state: State, ids: Collection[str]) -> State:
         relevel(state, lambda feeling: 0.0 if feeling.episode_id in ids else feeling.intensity),
         episodes=tuple(each for each in state.episodes if each.id not in ids),
         sessions=sessions,
+        comforts=tuple(each for each in state.comforts if each.episode_id not in ids),
     )
 
 

@@ -11,7 +11,7 @@ from affect.core.records import Episode, Source, vector
 from affect.core.sessions import CEILING
 from affect.core.state import State, current, level, now
 from affect.core.stuck import digests, rule
-from affect.core.stuck.rule import Digests
+from affect.core.stuck.rule import Digests, Outcome
 from affect.core.temperament import target_of
 from affect.core.unchecked import edit_episode
 from affect.errors import InvalidInput
@@ -39,26 +39,25 @@ def observe(
     Failures of one name share an episode, which a success resolves. With a tool's `arguments` and
     `output` (text, JSON data or an exception), repetition can be told from progress; only short
     digests of them are kept. Calls with the same `batch` were issued together. Beside an output,
-    `ok` may be None for "not known". A success without details, and with
-    nothing to resolve or ease, returns `state` itself.
+    `ok` may be None for "not known". A success without details, and with nothing to resolve or
+    ease, returns `state` itself. So does any call of the `emotions` tool.
     """
     checks.instance("state", state, State)
     source, name = check_callee(tool, model)
     ok = check_ok(ok, has_output=output is not None)
     details = digested(source, name, ok, arguments, output)
-    return record(state, source, name, ok, details, batch_name(batch))
+    return record(state, Outcome(source, name, ok, details, batch_name(batch)))
 
 
-def record(
-    state: State, source: Source, name: str, ok: bool | None, details: Digests, batch: str | None
-) -> State:
-    """Record an outcome whose arguments have been checked and digested."""
+def record(state: State, outcome: Outcome) -> State:
+    source, name = outcome.source, outcome.name
     episode = open_failure(state, source, name)
-    verdict = rule.judge(state, source, name, ok, details, batch)
+    verdict = rule.weigh(state, outcome)
     if verdict.ok is False:
         if verdict.is_relapse:
             state = _remove_relief(state, name)
-        episode = edit_episode(history.occur(state, episode, source, name), detailed=any(details))
+        episode = history.occur(state, episode, source, name)
+        episode = edit_episode(episode, detailed=any(outcome.details))
         state = _fail(state, episode, up_to=max(verdict.level, ROUTINE))
         return rule.keep(state, verdict, episode.id if source == "tool" else None)
     if episode and verdict.is_recovery:

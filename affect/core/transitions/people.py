@@ -11,15 +11,19 @@ from affect.core.mechanics.levels import relevel
 from affect.core.records import Feeling
 from affect.core.state import State, is_visible
 from affect.core.temperament import tone
+from affect.core.transitions.feel import feel
 from affect.core.unchecked import edit_bond
 
-# By whether the person is liked and whether the news is good, after Ortony, Clore and Collins.
+# By whether the person is liked and whether the news is good, after Ortony, Clore and Collins:
+# what is felt about them, and what toward whoever did it.
 _FORTUNES = {
-    (True, True): "joy",
-    (True, False): "compassion",
-    (False, True): "resentment",
-    (False, False): "gloating",
+    (True, True): ("joy", ("gratitude",)),
+    (True, False): ("compassion", ("anger", "resentment")),
+    (False, True): ("resentment", ("resentment",)),
+    (False, False): ("gloating", ("approval",)),
 }
+_RUIN, _DEAR = -0.7, 0.6  # a fortune and a liking from which there is grief
+_DEED_SIGNIFICANCE = 5  # or a murderer would be forgiven in a week
 
 
 def introduce(
@@ -61,21 +65,29 @@ def ease(state: State, share: float, is_chosen: Callable[[Feeling], bool]) -> St
     return relevel(state, eased)
 
 
-def witness(state: State, person: str, *, fortune: float, cause: str) -> State:
+def witness(
+    state: State, person: str, *, fortune: float, cause: str, by: str | None = None
+) -> State:
     """Learn what befell someone else, from -1 (very bad) to 1 (very good).
 
-    For someone liked it gives joy or compassion, and for someone disliked resentment or gloating,
-    at `|fortune x liking|`. It uses the real bond, whoever is listening, and leaves it alone. For a
-    stranger, this returns `state` itself.
+    For someone liked it gives joy, compassion or grief, and for someone disliked resentment or
+    gloating, at `|fortune x liking|`. It uses the real bond, whoever is listening, and leaves it
+    alone. Whoever it was done `by` is thanked or blamed, which moves that bond. For a stranger,
+    this returns `state` itself.
     """
     checks.instance("state", state, State)
-    person = checks.person("person", person)
+    person, by = checks.person("person", person), checks.optional_person("by", by)
     fortune = checks.number("fortune", fortune, -1, 1)
     cause = checks.text("cause", cause)
     liking = bonds.bond_with(state, person).liking
     if not (intensity := abs(fortune * liking)):
         return state
+    label, toward_doer = _FORTUNES[liking > 0, fortune > 0]
+    if by not in (None, person):
+        feelings, weight = dict.fromkeys(toward_doer, intensity), 1 + _DEED_SIGNIFICANCE * intensity
+        state = feel(state, feelings, cause=cause, toward=by, significance=weight)
+    label = "grief" if fortune <= _RUIN and liking >= _DEAR else label
     known = history.with_cause(state, "felt", cause, person)
     episode = history.occur(state, known, "felt", cause, person)
-    episode, given = apply_bias(state, episode, {_FORTUNES[liking > 0, fortune > 0]: intensity})
+    episode, given = apply_bias(state, episode, {label: intensity})
     return impact(state, episode, given, GAINS["feel"])

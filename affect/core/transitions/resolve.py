@@ -16,17 +16,19 @@ from affect.errors import InvalidInput
 
 def resolve(
     state: State,
-    episode_id: str,
+    episode_id: str | None = None,
     *,
+    cause: str | None = None,
     resolution: str | None = None,
     feelings: Mapping[str, float] | None = None,
 ) -> State:
     """Close an open episode and end its feelings in every context. `feelings` are what follows.
 
-    The dimensions are left to fade. Resolving a quarrel forgives it. An evicted episode can be
-    resolved for as long as it has a feeling, but there is then nowhere to keep `resolution`.
+    Name the episode by its id or by its `cause`. The dimensions are left to fade. Resolving a
+    quarrel forgives it. An evicted episode can be resolved by its id for as long as it has a
+    feeling, but there is then nowhere to keep `resolution`.
     """
-    episode = history.find(state, episode_id)
+    episode = history.find(state, history.identify(state, episode_id, cause))
     if not episode.is_open:
         raise InvalidInput(f"{episode.id} is already resolved")
     given = {} if feelings is None else given_levels(state, feelings)
@@ -40,20 +42,21 @@ def resolve(
 
 def reappraise(
     state: State,
-    episode_id: str,
+    episode_id: str | None = None,
     *,
+    cause: str | None = None,
     interpretation: str,
     feelings: Mapping[str, float] | None = None,
     appraisal: Appraisal | None = None,
     resolve: bool = False,
 ) -> State:
-    """See an episode differently.
+    """See an episode differently. Name it by its id or by its `cause`.
 
     `feelings` replace the episode's, in every context; `appraisal` is merged into its own. With
     `resolve` the episode also closes, and only the feelings given here stay. A quarrel is forgiven
     as far as its hard feelings are gone.
     """
-    episode = history.find(state, episode_id)
+    episode = history.find(state, history.identify(state, episode_id, cause))
     if KINDS[episode.source] == "record":
         raise InvalidInput(f"{episode.id} records a {episode.source} and cannot be reappraised")
     interpretation = checks.text("interpretation", interpretation)
@@ -88,7 +91,9 @@ def _revise_bond(state: State, episode: Episode, felt: Levels) -> State:
     rises = {
         k: x for k, x in rises.items() if x >= FLOOR and (new > old or not _harm(state, {k: x}))
     }
-    return bonds.move(state, episode.toward, episode.id, rises) if rises else state
+    if not rises:
+        return state
+    return bonds.move(state, episode.toward, episode.id, bonds.pulls(state.temperament, rises))
 
 
 def _harm(state: State, feelings: Levels) -> float:

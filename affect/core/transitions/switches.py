@@ -1,7 +1,7 @@
 """Selecting the context, session and audience that a state acts on, and its temperament."""
 
 from affect._util import checks
-from affect.core.mechanics.bonds import faded
+from affect.core.mechanics.bonds import settle
 from affect.core.mechanics.eviction import trim_kind
 from affect.core.records import Dimensions, Mood, bounded, vector
 from affect.core.state import State
@@ -62,19 +62,16 @@ def switch_temperament(state: State, temperament: Temperament) -> State:
     episodes = list(state.episodes)
     for sample in {(each.source, each.audience): each for each in episodes}.values():
         trim_kind(episodes, sample, temperament.episode_limit)
-    bonds = state.ties
-    if (before.pace, before.bond_half_life_days) != (
-        temperament.pace,
-        temperament.bond_half_life_days,
-    ):
-        bonds = tuple(
-            faded(state, bond) for bond in bonds
-        )  # the time so far passed at the old rate
+    # The time so far has passed at the old rates.
+    is_same_rate = all(
+        getattr(before, name) == getattr(temperament, name)
+        for name in ("pace", "bond_half_life_days")
+    )
     return edit_state(
         state,
         temperament=temperament,
         mood=Mood(moved(state.mood.dimensions)),
         affects=tuple(edit_affect(a, dimensions=moved(a.dimensions)) for a in state.affects),
         episodes=tuple(episodes),
-        ties=bonds,
+        ties=state.ties if is_same_rate else settle(state),
     )

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 import attrs
 
 from affect._util import checks
-from affect.core.migrations import reads_old_pickles
+from affect.core.migrations import pickles_as_data
 from affect.core.records import Dimensions, check_number_fields, set_field
 from affect.core.words.aliases import ALIASES
 
@@ -99,7 +99,7 @@ TENDENCIES = (
 )
 
 
-@reads_old_pickles
+@pickles_as_data
 @attrs.frozen
 class Prototype:
     """A feeling of your own, for `Temperament(prototypes=...)`. Its texts may appear in prompts.
@@ -175,15 +175,7 @@ def misspelt(word: str) -> str | None:
     """Return a built-in word that is one slip of the finger from this one, if there is one."""
     if len(word) < _SHORTEST_SLIP:
         return None
-    cuts = [(word[:n], word[n:]) for n in range(len(word) + 1)]
-    near = [head + tail[1::-1] + tail[2:] for head, tail in cuts]  # two letters swapped
-    near += [
-        head + letter + tail[dropped:]
-        for dropped in (0, 1)
-        for head, tail in cuts
-        for letter in ("", *"abcdefghijklmnopqrstuvwxyz")
-    ]
-    known = [each for each in near if each in LABELS]
+    known = [each for each in checks.slips(word) if each in LABELS]
     return min(known, key=lambda each: each not in PROTOTYPES, default=None)
 
 

@@ -1,7 +1,6 @@
 """A model as the judge of reworded loops: when it is asked, what it sees, and what may go wrong."""
 
 import asyncio
-import copy
 import json
 import pickle
 import re

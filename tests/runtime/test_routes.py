@@ -1,8 +1,7 @@
-"""Law 22: every route from a program to a state gives the same state, and stops at the same time."""
+"""Law 22: every route from a program to a state gives the same state and the same stops."""
 
 import json
 import tempfile
-from datetime import timedelta
 
 import pytest
 from hypothesis import settings

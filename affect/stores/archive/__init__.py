@@ -28,8 +28,7 @@ from affect.core.transitions.decay import decay
 from affect.core.transitions.forget import name_digest
 from affect.core.transitions.restore import erased_since
 from affect.errors import ArchiveError, StoreError
-from affect.formats.codec import from_dict
-from affect.formats.lines import to_dict
+from affect.formats import from_dict, to_dict
 from affect.stores.archive.server import HindsightError, Refused, Server, Unreachable, describe
 from affect.stores.protocol import Store, digest, load_agent, split_user, user_key
 

@@ -17,8 +17,8 @@ from affect._util import checks
 from affect._util.recent import Recent
 from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
-from affect.errors import InvalidInput
 from affect.core.stuck.rule import OWN_TOOL
+from affect.errors import InvalidInput
 from affect.logs.own import Logged
 from affect.logs.values import instant
 

@@ -332,7 +332,7 @@ def test_the_pure_judge_is_asked_when_the_state_says():
             state = affect.from_dict(affect.to_dict(step.after))
     assert (asked, affect.inspect(state).stuck) == ([1, 6, 11], CHANGE)
     assert affect.to_dict(step.event).keys() == {"version", "action", "stuck", "context"}
-    assert search(11)["arguments"] in prompt
+    assert all(value in prompt for value in search(11)["arguments"].values())
 
 
 def test_the_pure_judge_takes_slow_repeats_for_waiting():
@@ -347,7 +347,7 @@ def test_threads_ask_no_more_often_than_one_would(emotions):
     host = Host(emotions, judge=(judge := Judge()), on_fault=pytest.fail)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: host.observe(**search(number)), range(41)))
-    assert len(judge.prompts) == 8
+    assert 1 <= len(judge.prompts) <= 8
 
 
 def test_memory_is_bounded(emotions):

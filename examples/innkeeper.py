@@ -39,7 +39,7 @@ def merchant():
     yield visit("merchant", 9, 8, "paid in clipped coins", anger=0.8, suspicion=0.7)
     yield visit("merchant", 12, 20, "blamed the stable boy", contempt=0.7, anger=0.5)
     yield visit("merchant", 17, 21, "called the stew dishwater", anger=0.6, miffed=0.6)
-    yield visit("merchant", 21, 9, "left without paying", significance=2, anger=0.9, betrayed=0.7)
+    yield visit("merchant", 21, 9, "left without paying", significance=4, anger=0.9, betrayed=0.7)
 
 
 def minstrel():
@@ -54,7 +54,7 @@ def minstrel():
 
 def news():
     for guest in ("carter", "merchant"):
-        yield Witness(guest, fortune=-0.8, cause=f"the {guest} lost a cart", at=when(29, 18))
+        yield Witness(guest, fortune=-0.6, cause=f"the {guest} lost a cart", at=when(29, 18))
     yield Inspect(at=when(30, 0))
 
 

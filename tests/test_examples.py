@@ -81,10 +81,27 @@ def test_only_the_ferryman_keeps_a_grudge_for_a_season():
         return affect.bond(affect.decay(state, timedelta(days=90)), "bob").stage
 
     stages = {name: after_a_season(start) for name, start in STARTS.items()}
-    assert stages == {"ferryman": "hostile", "apprentice": "wary", "innkeeper": "wary"}
+    assert stages == {"ferryman": "hostile", "apprentice": "wary", "innkeeper": "stranger"}
 
 
 def test_the_innkeepers_hospitality_moves_a_bond():
     state = affect.feel(STARTS["innkeeper"], {"hospitality": 0.7}, cause="c", toward="ann")
     bond = affect.bond(state, "ann")
     assert bond.liking > bond.trust > 0
+
+
+def test_the_durable_agent_takes_each_step_in_a_new_process(tmp_path):
+    program = ROOT / "examples" / "durable_agent.py"
+    printed = [python(program, tmp_path / "run.json").stdout.strip() for _ in range(9)]
+    assert printed == [
+        "deploy: not stuck",
+        "deploy: change_approach",  # the judge's doing: the rule alone needs three
+        "emotions: change_approach",
+        "deploy: change_approach",
+        "deploy: stop_and_report",
+        "deploy: stop_and_report",
+        "stopped: deploy ran 5 times",
+        "deploy: stop_and_report",  # a resumed run gets another try
+        "stopped: deploy ran 6 times",
+    ]
+    assert len(program.read_text().splitlines()) < 80

@@ -227,3 +227,49 @@ def test_without_a_listener_a_session_can_be_kept_to_its_own_texts(keeper):
     call("b", action="reappraise", episodeId="ep-2", interpretation="i", feelings={"other": 1})
     assert "other" not in call("a", action="inspect")
     assert "OWNER" in keeper.within(session="c").call({"action": "inspect"}, share_causes=True).text
+
+
+def test_anothers_save_is_refused(keeper):
+    ann, bob = keeper.user("ann"), keeper.user("bob")
+    hers = affect.from_dict(affect.to_dict(ann.feel(JOY, cause="hers")))
+    bob.feel(JOY, cause="his")
+    keeper.introduce("cy", liking=1)
+    for saved in (hers, keeper.store.load(ann.key)):
+        for other in (bob, keeper, keeper.within(audience="ann")):
+            with pytest.raises(InvalidInput, match="another user's"):
+                other.restore(saved)
+        with pytest.raises(InvalidInput, match="another user's"):
+            affect.restore(bob.state(), saved)
+    assert (causes(bob), len(keeper.bonds())) == (["his"], 1)
+
+
+def test_an_erasure_just_before_a_restores_lock_lasts(keeper, monkeypatch):
+    ann = keeper.user("ann")
+    saved, update = ann.feel(JOY, cause="hers"), type(keeper.store).update
+
+    def erase_first(store, key, change):
+        monkeypatch.setattr(type(store), "update", update)
+        keeper.forget_person("ann")
+        return update(store, key, change)
+
+    monkeypatch.setattr(type(keeper.store), "update", erase_first)
+    with pytest.raises(InvalidInput, match="was erased"):
+        ann.restore(saved)
+    assert keeper.users() == []
+
+
+def test_an_export_has_all_of_a_users_own_and_nobody_elses_words(keeper):
+    keeper.within(session="with bob").feel({"BOBS": 1, "anger": 1}, cause="BOBS", toward="ann")
+    keeper.within(audience="bob").feel(JOY, cause="BOBS", toward="ann")
+    ann = keeper.user("ann").within(session="her chat")
+    ann.feel({"anger": 1}, cause="my boss", toward="boss")
+    ann.observe(tool="calendar", ok=False)
+    ann.react("distress")
+    for asker in (keeper, ann):
+        data = asker.export_person("ann")
+        assert "bobs" not in json.dumps(data).lower()
+        assert [e["cause"] for e in data["episodes"]][:3] == ["my boss", "calendar", "(distress)"]
+        assert [bond["person"] for bond in data["other_bonds"]] == ["boss"]
+        assert ([s["name"] for s in data["sessions"]], len(data["comforts"])) == (["her chat"], 1)
+    assert [e["cause"] for e in keeper.export_person("ann")["episodes"]][3:] == ["(private)"] * 2
+    assert "boss" not in json.dumps(keeper.user("bob").export_person("ann"))

@@ -170,14 +170,13 @@ class Log:
         """Count and skip the records of another log. A reader would drop them without a word."""
         cleared: set[object] = set()  # shapes that need no second look
         for place, record in self._records:
-            shape = _shape(record)
-            what = None if shape in cleared else _foreign(record, self.format)
-            if what := what or _wrapped(record):
-                count = len(record) if isinstance(record, list) else 1
-                self.source.skip(f"{place}: {what}", count=count)
-                continue
-            if shape and len(cleared) < _LOOKAHEAD:
-                cleared.add(shape)
+            if (shape := _shape(record)) not in cleared:
+                if what := _foreign(record, self.format):
+                    count = len(record) if isinstance(record, list) else 1
+                    self.source.skip(f"{place}: {what}", count=count)
+                    continue
+                if shape and len(cleared) < _LOOKAHEAD:
+                    cleared.add(shape)
             yield place, record
 
     def _counted(self, log: Iterable[Logged]) -> Iterator[Logged]:
@@ -262,8 +261,9 @@ def _shape(record: Any) -> tuple[str, ...] | None:
     """Return a key that records of one kind share, or None if their content must tell."""
     if type(record) is not dict or "messages" in record or "input" in record:
         return None
-    is_message = "role" in record and type(record.get("content")) is list
-    return None if is_message else (str(record.get("type") or record.get("role")), *record)
+    if "role" in record:
+        return None if type(record.get("content")) is list else (str(record["role"]), *record)
+    return (str(record.get("type")), *record) if "type" in record or not _wrapped(record) else None
 
 
 def _foreign(record: object, format: str) -> str | None:
@@ -277,7 +277,7 @@ def _foreign(record: object, format: str) -> str | None:
     if not isinstance(record, dict) or FORMATS[format].fits(record):
         return None
     other = _format_of(record, FORMATS)
-    return f"a record of the format {other}, among those of {format}" if other else None
+    return f"a record of the format {other}, not {format}" if other else _wrapped(record)
 
 
 def _wrapped(record: object) -> str | None:

@@ -36,6 +36,7 @@ _STREAM_TOOLS = (
     "collab_tool_call",
     "web_search",
 )
+_TOKENS = ("input_tokens", "output_tokens")
 _ENDINGS: dict[str, Verdict] = {"completed": "succeeded", "failed": "failed", "declined": "excused"}
 # A fork opens with its parent's history, stamped anew as it is written. A model takes longer.
 _AT_ONCE = timedelta(seconds=0.25)
@@ -90,31 +91,34 @@ class _Thread:
 
     def read(self, line: dict[str, Any]) -> Iterator[Found]:
         is_copied = self._is_copied(line)
-        match line:
-            case {"type": "session_meta", "payload": {"id": str(id)} as meta} if not self._meta:
+        match line.get("type"), line["payload"]:
+            case "event_msg", dict(event) if event.get("type") == "token_count":
+                before = self._spent
+                self._spent = dig(event, "info", "total_token_usage") or before
+                if self._spent != before and not is_copied:
+                    tokens = total(dig(event, "info", "last_token_usage"), *_TOKENS)
+                    yield Usage(self._session, tokens, self._session)
+            case "session_meta", {"id": str(id)} as meta if not self._meta:
                 self._session, self._meta = id, meta
                 if meta.get("forked_from_id") and not meta.get("history_base"):
                     self._copied_at = instant(line.get("timestamp"))
-            case {"type": "session_meta", "payload": {"id": id}} if id != self._session:
+            case "session_meta", {"id": id} if id != self._session:
                 self._copied_at = instant(line.get("timestamp"))  # the parent's own first line
-            case {"type": "event_msg", "payload": {"type": "token_count", "info": dict(info)}}:
-                before, self._spent = self._spent, info.get("total_token_usage")
-                if self._spent != before and not is_copied:
-                    tokens = total(info.get("last_token_usage"), "input_tokens", "output_tokens")
-                    yield Usage(self._session, tokens, self._session)
-            case {"payload": {"call_id": _}} if is_copied:
-                yield Notice("a fork's copy of its parent's calls is left out")
-            case {"payload": {"name": "exec", "output": str(note)}} if note[:7] != "Script ":
-                pass  # a script's `notify`, which has the call's id but is not its result
-            case {"type": "response_item", "payload": dict(item)} if not is_copied:
+            case _, item if is_copied:
+                if dig(item, "call_id"):
+                    yield Notice("a fork's copy of its parent's calls is left out")
+            case "event_msg", dict(event):
+                yield from self._event(event.get("type"), event)
+            case "response_item", dict(item):
+                note = item.get("output") if item.get("name") == "exec" else None
+                if isinstance(note, str) and not note.startswith("Script "):
+                    return  # a script's `notify` has the call's id, but is not its result
                 if answered := self._calls.read(item, self._session):
                     self.has_results = True
                     yield self._result(*answered)
                 elif item.get("role") == "assistant" or "call_id" in item:
                     self._has_failed = False
                     yield Reply(_MODEL, True, self._session)
-            case {"type": "event_msg", "payload": {"type": str(kind)} as event} if not is_copied:
-                yield from self._event(kind, event)
 
     def read_stream(self, line: dict[str, Any]) -> Iterator[Found]:
         match line:
@@ -123,7 +127,7 @@ class _Thread:
             case {"type": "turn.started"}:
                 yield Prompt(self._session)
             case {"type": "turn.completed", "usage": usage}:  # of the run, and so of no stretch
-                yield Usage(None, total(usage, "input_tokens", "output_tokens"))
+                yield Usage(None, total(usage, *_TOKENS))
             case {"type": "error" | "turn.failed" as kind}:
                 yield from self._event(kind, line)
             case {"type": "item.completed", "item": {"type": kind} as item} if kind != "error":
@@ -133,15 +137,15 @@ class _Thread:
                     yield _streamed(item, self._session)
 
     def _is_copied(self, line: dict[str, Any]) -> bool:
-        first_own = integer(self._meta.get("subagent_history_start_ordinal"))
+        first_own = self._meta.get("subagent_history_start_ordinal")
         if first_own is not None and (ordinal := integer(line.get("ordinal"))) is not None:
-            return ordinal < first_own
+            return ordinal < (integer(first_own) or 0)
         if self._copied_at is not None:
             at = instant(line.get("timestamp"))
             self._copied_at = at if at and at - self._copied_at < _AT_ONCE else None
         return self._copied_at is not None
 
-    def _event(self, kind: str, event: dict[str, Any]) -> Iterator[Found]:
+    def _event(self, kind: object, event: dict[str, Any]) -> Iterator[Found]:
         item = event.get("item") if kind == "item_completed" else None
         if kind == "user_message" or dig(item, "type") == "UserMessage":
             yield Prompt(self._session)

@@ -38,14 +38,14 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
     seen: Recent[bool] = Recent(20_000)  # a later line may repeat all messages
 
     def is_new(*id: object) -> bool:
-        return not seen.get(str(id)) and seen.put(str(id), True)
+        return not seen.get(key := str(id)) and seen.put(key, True)
 
     # A message is written again under its id as it grows, and the last version counts.
     versions = groupby(_messages(records, name), lambda m: (m[1], m[2].get("id") or m[0]))
     messages = (deque(each, maxlen=1)[0] for _, each in versions)
     for (place, session, message), after in pairwise(chain(messages, [("", None, {})])):
         at, id = message.get("timestamp"), message.get("id") or place
-        if message.get("type") == "user" and is_new(session, id) and _is_prompt(message, after[2]):
+        if message.get("type") == "user" and _is_prompt(message, after[2]) and is_new(session, id):
             yield place, at, Prompt(session)
         for number, made in enumerate(objects(message.get("toolCalls"))):
             if made.get("result") is not None and is_new(session, id, made.get("id") or number):
@@ -56,23 +56,25 @@ def read(records: Iterable[Record], name: str) -> Iterator[Entry]:
 def _messages(records: Iterable[Record], name: str) -> Iterator[tuple[str, object, dict[str, Any]]]:
     session: object = name
     for index, (place, record) in enumerate(records):
-        session = dig(record, "sessionId") or session
-        # Compression sets the history anew, and its prompts get new ids.
-        kept = [m for m in objects(dig(record, "$set", "messages")) if m.get("type") != "user"]
-        for number, message in enumerate(objects(dig(record, "messages")) or kept, 1):
+        if not isinstance(record, dict):
+            continue
+        session, listed = record.get("sessionId") or session, record.get("messages")
+        if history := dig(record.get("$set"), "messages"):  # compression gives prompts new ids
+            listed = [message for message in objects(history) if message.get("type") != "user"]
+        for number, message in enumerate(objects(listed), 1) if listed else ():
             yield f"{place}, " * bool(index) + f"message {number}", session, message
-        if dig(record, "type"):
+        if record.get("type"):
             yield place, session, record
 
 
 def _is_prompt(message: dict[str, Any], reply: dict[str, Any]) -> bool:
-    words = text(content := message.get("content")).strip()
-    has_result = any("functionResponse" in part for part in objects(content))
+    content = message.get("content")
+    if any("functionResponse" in part for part in objects(content)):
+        return False
     # Truncation writes the history again. Only those copies of replies have parts and no model.
-    match reply:
-        case {"type": "gemini", "content": list()} if "model" not in reply:
-            return False
-    return bool(words) and not (has_result or words.startswith(_NOT_A_PERSON))
+    is_copy = reply.get("type") == "gemini" and type(reply.get("content")) is list
+    words = "" if is_copy and "model" not in reply else text(content).strip()
+    return bool(words) and not words.startswith(_NOT_A_PERSON)
 
 
 def _result(call: ToolUse, made: dict[str, Any]) -> Result:

@@ -11,7 +11,6 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import IO, Any
 
 from affect._util import needs
@@ -46,7 +45,7 @@ _CONTAINERS = {
 
 _JSON_START = re.compile(r'[\s\ufeff]*+(?:\{\s*+(?:["}]|$)|\[\s*+(?:[{\[\]]|$))')
 _PART_OF_A_RECORD = re.compile(r'\A\s*+\{|":')
-_BEHIND_TEXT = re.compile(r"""(?m)^(?![ \t]++\D)([^\n{"']{0,300}+)(?<!= )(\{".*\})\r?$""")
+_BEHIND_TEXT = re.compile(r"""^(?![ \t]++\D)([^\n{"']{0,300}+)(?<!= )(\{".*\})\r?$""")
 _BINARY = re.compile("[\0\x1f]|\udcb5/\udcfd")  # as UTF-16, gzip and Zstandard have
 _MAY_END_A_VALUE = re.compile(r"\n[{}\]]")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
@@ -90,11 +89,11 @@ class Source:
         if is_strict and problem:
             raise InvalidInput(problem)
 
-    def among_text(self) -> Iterator[tuple[str, str]]:
-        """Yield the objects that end lines of the skipped text, each with what stands before it."""
-        if '{"' not in self._preamble or "\n```" in self._preamble:  # a manual only quotes them
-            return
-        yield from islice(_BEHIND_TEXT.findall(self._preamble), _BROKEN_LIMIT)
+    def among_text(self) -> list[tuple[str, str]]:
+        """Return each object that ends a line of the skipped text, after what precedes it."""
+        is_manual = "\n```" in self._preamble  # which only quotes them
+        lines = [] if is_manual else [line for line in self._preamble.split("\n") if '{"' in line]
+        return [found for line in lines[:_BROKEN_LIMIT] for found in _BEHIND_TEXT.findall(line)]
 
     def of_file(self, file: IO[bytes]) -> Iterator[Record]:
         raw = _Counted(file)
@@ -130,10 +129,10 @@ class Source:
         records = others = 0
         while line := self._next_line(file):
             try:
-                value, end = _decode(line)
+                value, end = _decode(line) if self._has_begun or line[0] in "{[" else (None, 0)
             except (ValueError, RecursionError):
                 end = 0
-            if end and (self._has_begun or line[0] in "{[") and not line[end:].strip():
+            if end and not line[end:].strip():
                 records += 1
                 yield self._lines_read, value
             elif self._starts_a_value(line):
@@ -162,9 +161,10 @@ class Source:
                 line += file.readline(max(SIZE_LIMIT + 1 - _GLANCE, 0))
             _check_size(line, self._lines_read)
         self.size += len(line)
-        if not self._is_settled:
-            self.mentions_calls = self.mentions_calls or bool(_TOOL_CALL.search(line))
-        if (self._is_strict or not self._is_settled) and _UNDECODED.search(line):
+        if not self._is_settled and '"' in line and _TOOL_CALL.search(line):
+            self.mentions_calls = True
+        is_checked = self._is_strict or not self._is_settled
+        if is_checked and not line.isascii() and _UNDECODED.search(line):
             self._undecoded = self._undecoded or f"line {self._lines_read}: not UTF-8"
             if self._is_strict:
                 raise InvalidInput(self._undecoded)
@@ -226,7 +226,7 @@ class Source:
             self._preamble += line
         if _BINARY.search(line) or (self._is_wide and not line[:4].isascii()):
             self.skip(f"{problem} (compressed data, such as gzip, or text in another encoding)")
-        elif _BEHIND_TEXT.match(line) and line[0] != "{":
+        elif line.find('{"') > 0 and _BEHIND_TEXT.match(line):
             self.skip(f"{problem} (other text, such as a timestamp, stands before the record)")
         elif self._is_strict or _PART_OF_A_RECORD.search(line):
             self.skip(problem, is_last=self._has_begun and not line.endswith("\n"))

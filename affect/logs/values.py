@@ -25,7 +25,7 @@ def dig(value: Any, *keys: str) -> Any:
 
 def integer(value: Any) -> int | None:
     """Read a whole number however it is spelt: 1, 1.0 or "1". Anything else gives None."""
-    if type(value) is int:
+    if type(value) is int or value is None:
         return value
     try:
         number = float(value)
@@ -55,10 +55,11 @@ def instant(value: Any) -> datetime | None:
 
 def total(usage: object, *keys: str) -> int:
     """Add up some counts of tokens."""
-    if type(usage) is not dict:
-        return 0
-    counts = (integer(usage.get(key, 0)) for key in keys)
-    return sum(count for count in counts if count and 0 < count < 10**12)
+    tokens = 0
+    for count in filter(None, map(usage.get, keys)) if type(usage) is dict else ():
+        if (count := count if type(count) is int else integer(count)) and 0 < count < 10**12:
+            tokens += count
+    return tokens
 
 
 def text(content: object) -> str:

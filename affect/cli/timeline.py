@@ -6,18 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from affect import State, Step, bond, inspect, prompt_block, status_line, switch_session
-from affect.core.events import (
-    EndSession,
-    Forget,
-    ForgetPerson,
-    Forgive,
-    Intervene,
-    Introduce,
-    MarkStuck,
-    Observe,
-    React,
-    Witness,
-)
+from affect.core.events import Observe
 from affect.core.records import Episode
 from affect.core.sessions import Stage
 from affect.core.state import age, now
@@ -26,6 +15,19 @@ from affect.views.report import describe_episode
 from affect.views.text import label_for_prompt, quote, span
 
 _FIRST, _LAST = 30, 10  # lines; any number in between are only counted
+_ROUTINE = ("observe", "intervene", "end_session", "verdict")  # printed if they change something
+_WORDS = {
+    "intervene": "a person spoke",
+    "end_session": "the session ended",
+    "mark_stuck": "marked as stuck",
+    "mark_stopped": "the run was stopped",
+    "verdict": "the judge answered",
+    "introduce": "met",
+    "witness": "heard of",
+    "forgive": "forgave",
+    "react": "heard",
+    "forget_person": "forgot",
+}
 
 
 class Line(NamedTuple):
@@ -93,7 +95,7 @@ class Timeline:
         block = self._block
         if step.episode_id is not None:
             self._block = prompt_block(step.after)
-        if not isinstance(step.event, Observe | Intervene | EndSession):
+        if step.event.action not in _ROUTINE:
             return True
         return block != self._block or line.stage(step.before) != line.stage(step.after)
 
@@ -115,7 +117,7 @@ class Timeline:
             where = f" in {quote(step.event.session)}" if step.event.session else ""
             parts.append((stage or "no longer stuck") + where)
         person = getattr(step.event, "person", episode and episode.toward)
-        if person and not isinstance(step.event, ForgetPerson):
+        if person and step.event.action != "forget_person":
             known = bond(state, person)
             parts.append(f"{quote(person)}: {known.stage}, liking {known.liking:z.2f}")
         self._write(f"  {time}{line.place:9}  {_what(line, episode):50} -> {'; '.join(parts)}")
@@ -130,21 +132,9 @@ def _what(line: Line, episode: Episode | None) -> str:
             return f"tool {quote(tool)} {'repeated' if line.stage(step.after) else 'returned'}"
         case Observe(model=str(model)):
             return f"model {quote(model)} answered"
-        case Intervene():
-            return "a person spoke"
-        case EndSession():
-            return "the session ended"
-        case MarkStuck():
-            return "marked as stuck"
-        case Introduce() | Witness():
-            return f"{'met' if isinstance(event, Introduce) else 'heard of'} {quote(event.person)}"
-        case Forgive():
-            return f"forgave {quote(event.person)}"
-        case React():
-            return f"heard {quote(event.act)}"
-        case ForgetPerson():
-            return f"forgot {quote(event.person)}"
-        case Forget():
-            return f"{step.episode_id} forgotten"
-    # A feeling can outlive its episode.
-    return f"{step.episode_id}, no longer kept: {event.action}" if step.episode_id else event.action
+    if step.episode_id:  # a feeling can outlive its episode
+        fate = " forgotten" if event.action == "forget" else f", no longer kept: {event.action}"
+        return step.episode_id + fate
+    words = _WORDS.get(event.action, event.action)
+    name = getattr(event, "act", None) or getattr(event, "person", None)
+    return f"{words} {quote(name)}" if name else words

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from importlib import import_module
 from itertools import chain
 from types import ModuleType
 from typing import IO, Any
@@ -17,22 +18,7 @@ from affect._util import checks
 from affect.core.events import Event, Observe, Step, step
 from affect.core.state import State, now
 from affect.errors import InvalidInput
-from affect.logs import (
-    anthropic,
-    atif,
-    claude_code,
-    codex,
-    gemini_cli,
-    langchain,
-    mini_swe_agent,
-    openai,
-    openhands,
-    otel,
-    own,
-    pi,
-    pydantic_ai,
-    swe_agent,
-)
+from affect.logs import own
 from affect.logs.entries import Translation
 from affect.logs.own import Logged
 from affect.logs.source import Record, Source, event_files
@@ -42,23 +28,14 @@ from affect.views.text import span
 Path = str | os.PathLike[str]
 
 OURS = "affect"
-FORMATS: dict[str, ModuleType] = {
-    OURS: own,  # asked first, since its lines may have any other keys
-    "claude-code": claude_code,
-    "pi": pi,
-    "codex": codex,
-    "gemini-cli": gemini_cli,
-    "otel": otel,
-    "swe-agent": swe_agent,
-    "mini-swe-agent": mini_swe_agent,  # before the message lists, which it resembles
-    "pydantic-ai": pydantic_ai,
-    "langchain": langchain,
-    "openai": openai,
-    "anthropic": anthropic,
-    "openhands": openhands,
-    "atif": atif,
-}
+# Formats are tried in this order. Our own lines may have any other keys, and mini-swe-agent's
+# messages look like OpenAI's.
 _MESSAGE_LISTS = ("mini-swe-agent", "pydantic-ai", "langchain", "openai", "anthropic")
+_OTHERS = ("claude-code", "pi", "codex", "gemini-cli", "otel", "swe-agent")
+FORMATS: dict[str, ModuleType] = {OURS: own} | {
+    name: import_module(f"affect.logs.{name.replace('-', '_')}")
+    for name in (*_OTHERS, *_MESSAGE_LISTS, "openhands", "atif")
+}
 VERDICTS = ("succeeded", "failed", "excused", "unknown")
 
 # How far to look for a record that shows the format.

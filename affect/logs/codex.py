@@ -11,31 +11,13 @@ from typing import Any
 
 from affect._util.recent import Recent
 from affect.logs import openai
-from affect.logs.entries import (
-    Entry,
-    Found,
-    Notice,
-    Prompt,
-    Reply,
-    Result,
-    Return,
-    ToolUse,
-    Usage,
-    Verdict,
-)
+from affect.logs.entries import Entry, Found, Prompt, Reply, Result, Return, ToolUse, Usage, Verdict
 from affect.logs.source import Record
 from affect.logs.values import dig, instant, integer, parsed, text, total
 
 _MODEL = "codex"  # an error does not say which
 _ROLLOUT = ("session_meta", "response_item", "event_msg", "turn_context")
 _STREAM = ("thread.started", "turn.started", "item.started", "item.completed")
-_STREAM_TOOLS = (
-    "command_execution",
-    "file_change",
-    "mcp_tool_call",
-    "collab_tool_call",
-    "web_search",
-)
 _TOKENS = ("input_tokens", "output_tokens")
 _ENDINGS: dict[str, Verdict] = {"completed": "succeeded", "failed": "failed", "declined": "excused"}
 # A fork opens with its parent's history, stamped anew as it is written. A model takes longer.
@@ -45,9 +27,7 @@ _BODY = re.compile(r"^Output:\r?$", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)\r?$", re.MULTILINE)
 _RUNNING = re.compile(r"^(?:Process running with session|Script running with cell) ID (\S+)", re.M)
 _EXCUSED = re.compile(r"^(?:(?:exec command|patch) rejected|aborted) by user", re.MULTILINE)
-_ERROR = re.compile(
-    r"\w+ (?:verification )?failed\b|unsupported (?:custom tool )?call|failed to parse"
-)
+_ERROR = re.compile(r"[a-z]+_\w+ (?:verification )?failed|unsupported [\w ]*call|failed to parse")
 
 # What a script printed of a command's result: as JSON, which may be cut, or in words of its own.
 _PRINTED = re.compile(
@@ -106,7 +86,7 @@ class _Thread:
                 self._copied_at = instant(line.get("timestamp"))  # the parent's own first line
             case _, item if is_copied:
                 if dig(item, "call_id"):
-                    yield Notice("a fork's copy of its parent's calls is left out")
+                    yield "a fork's copy of its parent's calls is left out"
             case "event_msg", dict(event):
                 yield from self._event(event.get("type"), event)
             case "response_item", dict(item):
@@ -133,7 +113,7 @@ class _Thread:
             case {"type": "item.completed", "item": {"type": kind} as item} if kind != "error":
                 self._has_failed = False
                 yield Reply(_MODEL, True, self._session)
-                if kind in _STREAM_TOOLS:
+                if "status" in item or kind == "web_search":  # the rest is the model's own text
                     yield _streamed(item, self._session)
 
     def _is_copied(self, line: dict[str, Any]) -> bool:
@@ -237,9 +217,6 @@ def _streamed(item: dict[str, Any], session: str) -> Result:
     arguments = item.get("command") or item.get("arguments") or item.get("query")
     if "changes" in item:  # only the paths, so each edit that works counts as a new one
         arguments = [item["changes"], verdict == "succeeded" and item.get("id")]
-    output = item.get(
-        "aggregated_output", dig(item, "error", "message") or dig(item, "result", "content")
-    )
-    return Result(
-        ToolUse(tool, arguments, session), verdict, None if output is None else text(output)
-    )
+    told = dig(item, "error", "message") or dig(item, "result", "content")
+    output = text(item.get("aggregated_output", told)) if told or "command" in item else None
+    return Result(ToolUse(tool, arguments, session), verdict, output)

@@ -18,6 +18,8 @@ from affect._util.recent import Recent
 from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
 from affect.core.stuck.rule import OWN_TOOL
+from affect.core.transitions.outcomes import digested
+from affect.core.unchecked import editor
 from affect.errors import InvalidInput
 from affect.logs.own import Logged
 from affect.logs.values import instant
@@ -28,6 +30,7 @@ _LOOKAHEAD = 100  # events, for a first time
 _OPENING = 20_000  # usages that are remembered, to find those that another log has copied
 _OK = {"succeeded": True, "failed": False, "unknown": None}
 _ZONELESS = re.compile(r"[\d-]{10}(?:[Tt ][\d:.,]+)?")
+_BLANK, _edit = Observe(tool="unnamed", ok=True), editor(Observe)
 
 # As Claude Code and Codex name a server's tool, and as omp does.
 _OUR_TOOL = re.compile(rf"(?:mcp__.+__|mcp__[^_]+_)?{OWN_TOOL}")
@@ -84,13 +87,7 @@ class Usage(NamedTuple):
     id: object = None
 
 
-class Notice(NamedTuple):
-    """Something that the reader had to leave out."""
-
-    text: str
-
-
-Found = Result | Prompt | Reply | Return | Usage | Notice
+Found = Result | Prompt | Reply | Return | Usage | str  # text is a notice of what was left out
 Entry = tuple[str, object, Found]  # with its place and its time
 _Happening = Result | Prompt | Reply | Return
 _Kept = tuple[str, object, _Happening, int]  # with its place, its time and its tokens
@@ -128,12 +125,14 @@ class Translation:
                     yield place, time, found, self._spent.pop(session) or 0
             elif isinstance(found, Usage):
                 self._spend(found, time)
-            elif isinstance(found, Notice):
-                self._notify(found.text)
+            elif isinstance(found, str):
+                self._notify(found)
             elif self._matters(found):
                 yield place, time, found, 0
 
     def _matters(self, found: Prompt | Reply | Return) -> bool:
+        if isinstance(found, Reply) and found.ok and "model_errors" not in self._counts:
+            return False
         session = _name(found.session)
         if isinstance(found, Return):
             return bool(self._begun.pop(session))
@@ -154,14 +153,14 @@ class Translation:
             self.usages[key] = usage.tokens
 
     def _dated(self, entries: Iterator[_Kept]) -> Iterator[tuple[_Kept, datetime]]:
-        ahead, last = [], None
+        ahead, last, error = [], None, None
         try:
             for entry in entries:
                 ahead.append(entry)
                 if (last := instant(entry[1])) or len(ahead) == _LOOKAHEAD:
                     break
-        except InvalidInput as error:  # what came before it still counts
-            entries = _raising(error)
+        except InvalidInput as raised:  # what came before it still counts
+            error = raised
         self._has_times = last is not None
         last = last or _EPOCH - _PACE
         for some in (ahead, entries):
@@ -176,11 +175,8 @@ class Translation:
                     self._notify("there are no times, so events are put 5 s apart, from 1970-01-01")
                     last += _PACE
                 yield entry, last
-
-
-def _raising(error: Exception) -> Iterator[_Kept]:
-    yield from ()
-    raise error
+        if error:
+            raise error
 
 
 def _event(found: _Happening, at: datetime) -> Event:
@@ -190,15 +186,12 @@ def _event(found: _Happening, at: datetime) -> Event:
         kind = Intervene if isinstance(found, Prompt) else EndSession
         return kind(session=_name(found.session), at=at)
     call, ok = found.call, _OK[found.verdict]
-    return Observe(
-        tool=_name(call.tool),
-        ok=ok,
-        arguments=call.arguments,
-        output=(found.output or "") if ok is None else found.output,
-        batch=None if call.batch is None else _name(call.batch),
-        session=_name(call.session),
-        at=at,
-    )
+    output = (found.output or "") if ok is None else found.output
+    name, batch = _name(call.tool), None if call.batch is None else _name(call.batch)
+    # Every field is valid by now, and checking each again would take a tenth of a scan.
+    made, result, errors = digested("tool", name, ok, call.arguments, output)
+    event = _edit(_BLANK, tool=name, ok=ok, call=made, result=result, errors=errors, batch=batch)
+    return _edit(event, at=at, session=_name(call.session))
 
 
 def _name(value: object) -> str:

@@ -296,7 +296,7 @@ def _read(file: _File, *, format: str | None, start: State, show: bool) -> _Outc
         excused=log.counts["excused"],
         unknown=log.counts["unknown"],
         model_errors=log.counts["model_errors"],
-        stretches=tuple(sorted(finder.stretches, key=severity)),
+        stretches=tuple(sorted(finder.stretches(), key=severity)),
         notices=tuple(notices),
         tokens=log.counts["tokens"] or None,
         broken_lines=log.source.broken,

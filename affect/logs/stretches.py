@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
@@ -79,20 +79,22 @@ class _Mark(NamedTuple):
     place: str
     at: datetime | None
     tokens_before: int  # that the session had spent
-    tool: str
 
 
 class Finder:
-    """Collects `stretches` as it reads, so that an error loses none of those before it.
+    """Collects stretches as it reads, so that an error loses none of those before it.
 
     Attributes:
         last_at: The latest time in the log so far.
     """
 
     def __init__(self, log: logs.Log, *, show: bool) -> None:
-        self.stretches: list[Stretch] = []
         self.last_at: datetime | None = None
         self._log, self._show = log, show
+        self._found: list[dict[str, Any]] = []  # the fields of each stretch
+
+    def stretches(self) -> list[Stretch]:
+        return [Stretch(**fields) for fields in self._found]
 
     def run(self, start: State) -> None:
         tracks: Recent[_Track] = Recent(_SESSIONS)
@@ -107,93 +109,84 @@ class Finder:
                 continue
             track = tracks.get(key) or tracks.put(key, _Track())
             tool = event.tool if isinstance(event, Observe) else None
+            here = _Mark(logged.place, at, track.tokens)
             if tool:
-                track.add(session, _Mark(logged.place, at, track.tokens, tool), logged.tokens)
+                track.add(session, tool, here, logged.tokens)
             if not (stage := stage_at(session.level, session.stopped)):  # a model makes no stretch
-                track.stretch = None
-            elif tool or isinstance(event, MarkStuck):
-                here = _Mark(logged.place, at, track.tokens, tool or track.last_tool)
-                self._extend(track, session, stage, here, logged)
-
-    def _extend(
-        self, track: "_Track", session: Session, stage: Stage, here: _Mark, logged: Logged
-    ) -> None:
-        is_call = isinstance(logged.event, Observe)
-        is_kept = is_call and track.newest == here.place
-        alike = len(rule.repeated_calls(session)) if is_kept else 0
-        if track.stretch is None:
-            track.stretch, track.most_alike = len(self.stretches), 0
-            reason, count, first = track.evidence(session)
-            first = first or here
-            track.counted = max(track.counted, first.tokens_before)
-            old = Stretch(
-                session=session.name,
-                tool=here.tool,
-                stage=stage,
-                calls=0,
-                place=here.place,
-                at=here.at,
-                end_place=here.place,
-                end_at=here.at,
-                start_place=first.place,
-                start_at=first.at,
-                reason=reason if is_call else "judge",
-            )
-            self.stretches.append(old)
-        else:
-            old = self.stretches[track.stretch]
-            if old.reason == "failures":
-                count = old.repeats + (alike > 1 or (is_kept and session.calls[-1].ok is False))
-            else:
-                count = old.repeats + (alike > 1 and here.tool == old.tool)
-        alike *= here.tool == old.tool
-        start, end = old.start_at, here.at
-        seconds = max((end - start).total_seconds(), 0.0) if start and end else None
-        new = attrs.evolve(
-            old,
-            stage=stage if stage == "stop_and_report" else old.stage,
-            calls=old.calls + is_call,
-            end_place=here.place,
-            end_at=here.at,
-            repeats=count,
-            duration_seconds=seconds,
-            tokens=(old.tokens or 0) + track.tokens - track.counted if track.tokens else None,
-        )
-        track.counted = track.tokens
-        is_error = alike and session.calls[-1].errors
-        if self._show and (alike > track.most_alike or (alike == track.most_alike and is_error)):
-            track.most_alike = alike
-            call = None if logged.arguments is None else _shortened(logged.arguments)
-            new = attrs.evolve(new, call=call, last_error=_last_error(logged))
-        self.stretches[track.stretch] = new
+                track.stretch = {}
+            elif tool or isinstance(event, MarkStuck) or getattr(event, "stuck", None):
+                if not track.stretch:
+                    self._found.append(track.begin(session, here, by_judge=not tool))
+                track.extend(session, stage, here, logged, show=self._show)
 
 
 class _Track:
     """What is known of one session, beside what the core keeps."""
 
     def __init__(self) -> None:
-        self.stretch: int | None = None  # the index of the one that is going on
+        self.stretch: dict[str, Any] = {}  # the fields of the one that is going on
         self.tokens = 0  # spent so far
-        self.counted = 0  # the value of `tokens` when a stretch last took its share
-        self.most_alike = 0  # repeats of the call that is shown
-        self.last_tool = "unnamed"
-        self.newest = ""  # the place of the last call that the core kept: not a bare success
+        self._tool = "unnamed"  # of the last call
+        self._counted = 0  # the value of `tokens` when a stretch last took its share
+        self._most_alike = 0  # repeats of the call that is shown
+        self._newest: _Mark | None = None  # the last call that the core kept: not a bare success
+        self._first_stale: _Mark | None = None
         # By identity, since two calls may be equal. Holding a call keeps its id from being reused.
         self._marks: dict[int, tuple[Call, _Mark]] = {}
 
-    def add(self, session: Session, mark: _Mark, tokens: int) -> None:
-        self.tokens, self.last_tool = self.tokens + tokens, mark.tool
+    def add(self, session: Session, tool: str, mark: _Mark, tokens: int) -> None:
+        self.tokens, self._tool = self.tokens + tokens, tool
         if session.calls and id(call := session.calls[-1]) not in self._marks:
-            self._marks[id(call)], self.newest = (call, mark), mark.place
+            self._marks[id(call)], self._newest = (call, mark), mark
+            if session.stale and session.stale.count == 1:
+                self._first_stale = mark
         if len(self._marks) > 4 * WINDOW:
             kept = set(map(id, session.calls))
             self._marks = {key: pair for key, pair in self._marks.items() if key in kept}
 
-    def evidence(self, session: Session) -> tuple[Reason, int, _Mark | None]:
+    def begin(self, session: Session, here: _Mark, *, by_judge: bool) -> dict[str, Any]:
+        reason, count, first = self._evidence(session)
+        first = first or here
+        self._counted, self._most_alike = max(self._counted, first.tokens_before), 0
+        self.stretch = {"session": session.name, "tool": self._tool, "calls": 0, "at": here.at}
+        self.stretch.update(reason="judge" if by_judge else reason, repeats=count)
+        self.stretch.update(place=here.place, start_place=first.place, start_at=first.at)
+        return self.stretch
+
+    def extend(
+        self, session: Session, stage: Stage, here: _Mark, logged: Logged, *, show: bool
+    ) -> None:
+        fields, is_kept = self.stretch, self._newest is here
+        alike = len(rule.repeated_calls(session)) if is_kept else 0
+        is_same_tool = self._tool == fields["tool"]
+        if is_kept and "stage" in fields:  # `begin` has counted the first
+            fields["repeats"] += {
+                "failures": alike > 1 or session.calls[-1].ok is False,
+                "nothing_new": session.stale is not None,
+            }.get(fields["reason"], alike > 1 and is_same_tool)
+        if fields.get("stage") != "stop_and_report":
+            fields["stage"] = stage
+        fields["calls"] += isinstance(logged.event, Observe)
+        fields["end_place"], fields["end_at"] = here.place, here.at
+        if here.at and fields["start_at"]:
+            fields["duration_seconds"] = max((here.at - fields["start_at"]).total_seconds(), 0.0)
+        if self.tokens:
+            fields["tokens"] = fields.get("tokens", 0) + self.tokens - self._counted
+        self._counted = self.tokens
+        # Show the call that repeats most, and of equals the latest with an error.
+        rank = alike + bool(session.calls[-1].errors) if alike and is_same_tool else 0
+        if show and rank > self._most_alike:
+            self._most_alike = alike
+            fields["call"] = None if logged.arguments is None else _shortened(logged.arguments)
+            fields["last_error"] = _last_error(logged)
+
+    def _evidence(self, session: Session) -> tuple[Reason, int, _Mark | None]:
         """Say what made the session stuck, how many calls it took, and which was the first."""
-        reason: Reason = "repeats"
-        if len(places := rule.repeated_calls(session)) < 2:
-            reason, places = "failures", _setbacks(session.calls)
+        places, stale, repeat = rule.repeated_calls(session), session.stale, session.repeat
+        if stale and repeat and stale.count == repeat.count > len(places):
+            return "nothing_new", stale.count, self._first_stale
+        reason: Reason = "repeats" if len(places) > 1 else "failures"
+        places = places if len(places) > 1 else _setbacks(session.calls)
         pair = self._marks.get(id(session.calls[places[0]])) if places else None
         return reason, max(len(places), 1), pair[1] if pair else None
 
@@ -227,7 +220,7 @@ def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
             state = switch_context(state, event.context) if event.context else state
             if event.tool:
                 details = (event.call, event.result, event.errors)
-                state = rule.judge_call(state, event.tool, event.ok, details, event.batch)
+                state = rule.judge_call(state, event.tool, event.ok, details, event.batch, event.at)
         elif not hasattr(event, "episode_id"):  # its episode may be a failure's, which is not kept
             ((_, made),) = logs.play([logged], state, timedelta() if state.at is None else None)
             state = made.after

@@ -61,7 +61,9 @@ def test_a_loop_is_found_and_a_prompt_eases_it(log, write):
     assert (scanned.failed, scanned.unknown) == ((18, 0) if is_flagged else (0, 18))
     assert (stretch.calls, stretch.repeats) == (16, 18)
     assert stages(log)[-2:] == [STOP, None]
-    assert SECRET not in json.dumps([affect.to_dict(event) for event in affect.read_log(log)])
+    events = list(affect.read_log(log))
+    assert SECRET not in json.dumps(lines := list(map(affect.to_dict, events)))
+    assert [affect.from_dict(line, kind=affect.events.Event) for line in lines] == events
 
 
 @each_writer

@@ -11,7 +11,7 @@ import pytest
 
 import affect
 from affect import InvalidInput, Stretch, Temperament
-from affect.events import MarkStuck, Observe
+from affect.events import MarkStuck, Observe, Restore, Verdict
 from tests.logs import writers
 from tests.logs.writers import LOOP, PROMPT, call, save, stamp
 from tests.support import NOON, ROOT, outside_data
@@ -159,6 +159,47 @@ def test_various_failures_make_a_row_that_counts_them(tmp_path):
     assert first.repeats == first.duration_seconds // 2 + 1 > 5
 
 
+def test_endless_polling_makes_a_row_that_counts_the_polls(tmp_path):
+    def stretches(calls):
+        polls = [[call("search", "ab"[n % 2], "no match", ok=True)] for n in range(calls)]
+        lines = [line | {"at": stamp(20 * n)} for n, line in enumerate(writers.ours(polls))]
+        return affect.scan(path := save(tmp_path / "log", lines)).logs[0].stretches, path
+
+    assert stretches(40)[0] == ()
+    (stretch,), path = stretches(141)
+    loop = affect.inspect(affect.replay(path)[-1]).loop
+    assert (stretch.stage, stretch.reason) == ("change_approach", "nothing_new")
+    assert (stretch.repeats, stretch.start_at) == (loop.repeats, loop.since)
+    assert (stretch.repeats, stretch.start_place, stretch.duration_seconds) == (139, "line 3", 2760)
+
+
+def test_a_rising_counter_is_no_progress(tmp_path):
+    story = [[call(output=f"error: attempt {n} failed in worker[{4113 + n}]")] for n in range(9)]
+    (stretch,) = affect.scan(save(tmp_path / "log", writers.pi(story))).logs[0].stretches
+    assert (stretch.stage, stretch.repeats) == ("stop_and_report", 9)
+
+
+def test_a_subagent_that_polls_is_patient_though_its_parent_is_ahead(tmp_path):
+    polls = writers.ours([[call(ok=True, output="building")]] * 9)
+    lines = [line | {"at": stamp(300 * n)} for n, line in enumerate(polls)]
+    path = save(tmp_path / "log", [{"at": stamp(3000), "action": "intervene"}, *lines])
+    assert affect.scan(path).logs[0].stretches == ()
+
+
+def test_a_crowd_that_failed_once_each_hides_no_loop(tmp_path):
+    (failure,) = writers.ours([[call()]])
+    crowd = [failure | {"session": f"s{n}"} for n in range(300)]
+    (log,) = affect.scan(save(tmp_path / "log", [*crowd, *writers.ours(LOOP)])).logs
+    assert [(each.session, each.repeats) for each in log.stretches] == [("s", 6)]
+
+
+def test_a_restore_ends_a_stretch(tmp_path):
+    restore = affect.to_dict(Restore(affect.decay(affect.State(), NOON), at=NOON))
+    loop = list(writers.ours(LOOP[1:4]))
+    found = affect.scan(save(tmp_path / "log", [*loop, restore, *loop]))
+    assert [each.start_place for each in found.logs[0].stretches] == ["line 1", "line 5"]
+
+
 def test_a_reset_of_all_sessions_ends_a_stretch(tmp_path):
     loop, reset = list(writers.ours(LOOP[1:4])), {"at": stamp(0), "action": "reset"}
     resolve = {"at": stamp(0), "action": "resolve", "episode_id": "ep-1"}
@@ -166,8 +207,9 @@ def test_a_reset_of_all_sessions_ends_a_stretch(tmp_path):
     assert [(s.start_place, s.calls) for s in log.stretches] == [("line 1", 1), ("line 6", 1)]
 
 
-def test_a_judges_verdict_makes_a_stretch(tmp_path):
-    verdict = affect.to_dict(MarkStuck("change_approach", session="s", at=NOON))
+@pytest.mark.parametrize("event", [MarkStuck("change_approach"), Verdict(True)], ids=repr)
+def test_a_judges_verdict_makes_a_stretch(tmp_path, event):
+    verdict = affect.to_dict(event) | {"session": "s", "at": stamp(0)}
     (log,) = affect.scan(save(tmp_path / "log", [*writers.ours([[call()]]), verdict])).logs
     assert [(s.tool, s.reason, s.start_place, s.place) for s in log.stretches] == [
         ("bash", "judge", "line 1", "line 2")

@@ -133,7 +133,7 @@ class Run:
         if texts:
             host.intervene()
         # In a room, only the latest message is known to be the listener's.
-        is_room = host.emotions.audience is not None and "\n" not in host.emotions.key
+        is_room = host.emotions.audience is not None and host.emotions.user_name is None
         for text in texts[-1:] if is_room else texts:
             host.hear(text)
 

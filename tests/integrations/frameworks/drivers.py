@@ -122,11 +122,15 @@ class Driver:
         return await run(*self._prepared(script, **arguments))
 
     def _prepared(self, script, user=None, history=None, thread=None, say=None, resume=None):
-        prompt = say or f"Task for {user}."
+        self.thread, prompt = thread, say or f"Task for {user}."
         self.scripts[prompt] = list(script)
         if resume:
             return None, user, resume, thread
         return prompt, user, json.loads(history) if history else [], thread
+
+    def take_over(self, other):
+        """Go on from another driver's pause, with this one's own agent and adapter."""
+        vars(self).update({name: value for name, value in vars(other).items() if name != "agent"})
 
     def step(self, request):
         self.requests.append(request)
@@ -243,10 +247,11 @@ class PydanticAI(Driver):
 
     def resume(self, approve):
         decisions = {call.tool_call_id: approve for call in self.paused.approvals}
-        return self.agent.run_sync(
+        result = self.agent.run_sync(
             message_history=self.result.all_messages(),
             deferred_tool_results=pydantic_ai.DeferredToolResults(approvals=decisions),
-        ).output
+        )
+        return self.finished(result, result.output)
 
 
 class ChatScripted(BaseChatModel):
@@ -315,6 +320,10 @@ class LangChain(Driver):
             ],
             checkpointer=InMemorySaver(),
         )
+
+    def take_over(self, other):
+        super().take_over(other)
+        self.agent.checkpointer = other.agent.checkpointer
 
     def middleware(self, emotions, options):
         return EmotionsMiddleware(emotions, **options)
@@ -441,7 +450,8 @@ class OpenAIAgents(Driver):
             )
             for pause in state.get_interruptions():
                 (state.approve if approve else state.reject)(pause)
-            return await agents.Runner.run(self.agent, state)
+            config = agents.RunConfig(group_id=self.thread)
+            return await agents.Runner.run(self.agent, state, run_config=config)
 
         return self.finished(asyncio.run(resumed()))
 

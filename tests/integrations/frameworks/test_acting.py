@@ -286,3 +286,32 @@ def test_resuming_with_a_session_stores_each_item_once_and_in_order(emotions, st
     assert stored == ["user", *(call.id for call in calls for _ in range(2)), "assistant"]
     assert driver.requests[-1].extends(stopped)
     assert outcomes(emotions) == [("tool", "build", 7, False)]
+
+
+# An adapter that is built anew for each request
+
+
+def rebuilt(framework, script, *arguments, **options):
+    """Run a script whose calls each pause for approval, with a new agent after every pause."""
+    agent = framework("sync", *arguments, **options)
+    requests = agent.requests
+    agent.run(*script, thread="chat")
+    while agent.paused:
+        old, agent = agent, framework("sync", *arguments, **options)
+        agent.take_over(old)
+        agent.resume(True)
+    return requests
+
+
+def test_a_rebuilt_adapter_stops(framework, emotions):
+    with pytest.raises(affect.Stuck) as caught:
+        rebuilt(framework, builds(20), emotions, [flaky(99)], gated="build", stop=True)
+    assert (caught.value.loop.session, caught.value.loop.repeats) == ("chat", 7)
+
+
+def test_a_rebuilt_adapter_asks_its_judge(framework, emotions):
+    asked = []
+    options = {"gated": "search", "judge": lambda prompt: asked.append(prompt) or YES}
+    requests = rebuilt(framework, [*reworded(6), "done"], emotions, [search], **options)
+    assert len(asked) == 1 and "config file 0" in asked[0]
+    assert "change_approach" in requests[-1].blocks[-1]

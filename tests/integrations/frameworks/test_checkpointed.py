@@ -134,6 +134,15 @@ def test_a_stopped_thread_resumes(saver):
     assert agent.episodes() == [("build", 7, False)]
 
 
+def test_a_new_middleware_resumes_a_stopped_thread_and_stops_it_again(saver):
+    first, second = (Checkpointed(saver, [flaky(99)], stop=True) for _ in range(2))
+    with pytest.raises(affect.Stuck):
+        first.run(*builds(9))
+    with pytest.raises(affect.Stuck):
+        second.go_on(first.config, *builds(9))
+    assert (len(first.requests), len(second.requests)) == (7, 1)
+
+
 def test_a_user_needs_a_store():
     with pytest.raises(InvalidInput, match="user needs a store"):
         EmotionsMiddleware.checkpointed(user=LangChain.user)

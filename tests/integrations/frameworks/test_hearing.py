@@ -1,6 +1,7 @@
 """Each message from a person is heard once, before its reply, and nothing else is heard."""
 
 import asyncio
+import threading
 
 import agents
 import pydantic_ai
@@ -81,6 +82,19 @@ def test_each_message_is_heard_once_and_before_its_reply(make_each, framework, e
     agent.run("Hello.", say="Hi.", user="ann")
     assert heard == ["Hi.", INSULT, INSULT, "Hi."]
     assert "idiot" not in str(emotions.store.notes(ann.key))
+
+
+def test_a_slow_reader_holds_up_no_other_conversation(framework, emotions):
+    together, faults = threading.Barrier(2, timeout=15), []
+
+    def read(text):
+        together.wait()
+
+    async def both():
+        return await asyncio.gather(*(agent.arun("done", user=user) for user in ("ann", "bob")))
+
+    agent = framework("async", emotions, hear=read, on_fault=faults.append)
+    assert asyncio.run(both()) == ["done", "done"] and faults == []
 
 
 def test_nothing_is_heard_by_default(framework, emotions):

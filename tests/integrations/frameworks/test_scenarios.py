@@ -432,8 +432,8 @@ def test_a_damaged_file_in_mid_run_keeps_the_prefix(make, emotions):
     assert_each_extends_the_last(agent.requests)
 
 
-@pytest.mark.parametrize("placement", ["history", "system"])
-def test_the_store_is_never_used_on_the_event_loop(make_async, placement):
+@pytest.mark.parametrize(("style", "placement"), [("async", "history"), ("stream", "system")])
+def test_the_store_is_never_used_on_the_event_loop(framework, style, placement):
     threads = set()
 
     class Watched(MemoryStore):
@@ -449,12 +449,12 @@ def test_the_store_is_never_used_on_the_event_loop(make_async, placement):
             threads.add(threading.current_thread())
             super().keep_notes(agent, notes)
 
-    agent = make_async(Emotions("tester", store=Watched()), [flaky(1)], placement=placement)
+    agent = framework(style, Emotions("tester", store=Watched()), [flaky(1)], placement=placement)
     with pytest.raises(ConnectionError):
         agent.run(feel(), *builds(2), ConnectionError())
     assert threads and threading.current_thread() not in threads
     # Nor on its default executor, which calls that wait for one agent's lock would fill.
-    assert {thread.name for thread in threads} == {"affect_0"}
+    assert {thread.name for thread in threads} == {"affect"}
 
 
 # Options

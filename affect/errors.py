@@ -21,8 +21,8 @@ class StoreError(AffectError):
 class CorruptState(StoreError):
     """The stored state cannot be read. The next change backs it up and starts anew."""
 
-    # The archives that the damaged bytes list, or None if that part cannot be read.
-    _archives: tuple[str, ...] | None = None
+    # From a store of ours: the damaged bytes, and the spare copy of what must outlast them.
+    _data = _spare = b""
 
 
 class ForeignState(StoreError):

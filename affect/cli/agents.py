@@ -1,15 +1,26 @@
 """Commands that change one stored agent."""
 
+import logging
 import os
 from argparse import Namespace
 from contextlib import suppress
 
-from affect import Emotions, InvalidInput, StoreError, events, status_line
+from affect import (
+    CorruptState,
+    Emotions,
+    InvalidInput,
+    StoreError,
+    Temperament,
+    events,
+    status_line,
+)
 from affect.cli.opening import locate, named_agent, opened_agent
-from affect.cli.options import Commands, add_agent, command
+from affect.cli.options import Commands, add_agent, command, counted
 from affect.integrations._shared import settings
-from affect.stores.protocol import split_user
+from affect.stores.protocol import load_agent, split_user
 from affect.views.text import quote
+
+_log = logging.getLogger("affect")
 
 
 def add_commands(commands: Commands) -> None:
@@ -42,7 +53,7 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument(
             "--character",
             metavar="FILE",
-            help="a character file, to replace the stored temperament "
+            help="a character file, to replace the temperament of the agent and its users "
             "(default for a new agent: $AFFECT_CHARACTER)",
         )
 
@@ -94,7 +105,32 @@ def _with_character(emotions: Emotions, args: Namespace) -> Emotions:
     """Apply `--character`. Only a new agent gets `AFFECT_CHARACTER`, which may be another's."""
     if args.character is None and not (os.environ.get("AFFECT_CHARACTER") and _is_new(emotions)):
         return emotions
-    return named_agent(args, emotions.store, emotions.profile, settings.character(args.character))
+    character = settings.character(args.character)
+    if character and args.character is not None and args.user is None:
+        try:
+            _give_to_users(emotions, character)
+        except StoreError as error:  # which must not stop a server
+            _log.warning("the character has not reached every user: %s", error)
+    return named_agent(args, emotions.store, emotions.profile, character)
+
+
+def _give_to_users(emotions: Emotions, character: Temperament) -> None:
+    """Switch the users who have the agent's character, and last the agent, so a repeat finishes."""
+    store, switch = emotions.store, events.SwitchTemperament(character)
+    former = load_agent(store, emotions.key).temperament
+    if former == character or not (names := emotions.users()):
+        return
+    kept = 0
+    for user in map(emotions.user, names):
+        temperament = load_agent(store, user.key).temperament
+        if temperament == former:
+            with suppress(CorruptState):  # a damaged one takes the agent's when it starts anew
+                user._stored.save(switch, must_exist=True)
+        elif temperament != character:
+            kept += 1
+    emotions.within(audience=None).apply(switch)
+    if kept and emotions.audience is None:
+        _log.warning("%s kept a character of their own; see --user", counted(kept, "user"))
 
 
 def _is_new(emotions: Emotions) -> bool:

@@ -77,7 +77,7 @@ def _see(option: str, names: Sequence[str]) -> str:
 
 def _data(state: State, args: Namespace) -> dict[str, Any]:
     def wanted(field: "attrs.Attribute[Any]", _: object) -> bool:
-        return field.name not in ("episode_id", "audience", "toward")
+        return field.name not in ("episode_id", "audience", "toward", "heard_in")
 
     data = attrs.asdict(affect.inspect(state), filter=wanted)
     if state.audience is None:  # the state holds everyone's words

@@ -2,13 +2,12 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from affect import (
     AffectError,
+    ArchiveError,
     CorruptState,
     Emotions,
     ForeignState,
@@ -19,13 +18,14 @@ from affect import (
     import_letta,
 )
 from affect.cli.opening import Durable, locate
-from affect.cli.options import STORE_HELP, Commands, add_store, command, counted
-from affect.core.state import with_archives
+from affect.cli.options import STORE_HELP, Commands, add_store, command, counted, some_of
+from affect.core.transitions.restore import erased_since, without_erased
+from affect.runtime import erasure
 from affect.runtime.names import split_key
 from affect.stores import FileStore
+from affect.stores.damage import inherit
+from affect.stores.protocol import load_agent, split_user
 from affect.views.text import plain, quote
-
-T = TypeVar("T")
 
 _log = logging.getLogger("affect")
 
@@ -67,16 +67,14 @@ def _copy(args: Namespace) -> None:
         if not args.replace:  # find any clash first, rather than stop halfway
             for key in keys:
                 with suppress(_Unusable):
-                    stored = _attempt(target, partial(target.load, key))
-                    if stored and (state := _attempt(source, partial(source.load, key))):
-                        _overwrite(key, state, False, stored)
+                    _refuse_clash(key, source, target)
         copied: list[str] = []
         try:
             for key in keys:
                 try:
                     if _copy_one(key, source, target, args.replace):
                         copied.append(key)
-                except (_Unusable, InvalidInput) as error:
+                except (_Unusable, ArchiveError, InvalidInput) as error:
                     left.append(f"{_named(key)}: {error}")
         finally:  # also if a server goes down halfway
             for each in left:
@@ -100,29 +98,67 @@ def _chosen(source: Durable, agents: list[str]) -> tuple[list[str], list[str]]:
     keys = [key for key in keys if split_key(key)[0] in agents]
     found = {split_key(key)[0] for key in keys}
     for agent in dict.fromkeys(agent for agent in agents if agent not in found):
-        with suppress(_Unusable):
-            if _attempt(source, partial(source.load, agent)) is None:
+        with suppress(_Unusable), _using(source):
+            if source.load(agent) is None:
                 raise InvalidInput(f"the source has no agent {quote(agent)}")
         keys.append(agent)
     return keys, []
 
 
+def _refuse_clash(key: str, source: Durable, target: Durable) -> None:
+    with _using(source):
+        state = source.load(key)
+    with _using(target):
+        if state is None or _is_erased(key, state, target):
+            return
+        _overwrite(key, state, target.load(key), replace=False)
+        if split_user(key)[1] is None and (users := erasure.users_erased_in(state, target, key)):
+            raise InvalidInput(
+                f"the target has users of {_named(key)} whom the source has erased: "
+                f"{some_of(sorted(users))}; use --replace to erase them there too"
+            )
+
+
 def _copy_one(key: str, source: Durable, target: Durable, replace: bool) -> bool:
-    if (state := _attempt(source, partial(source.load, key))) is None:  # deleted meanwhile
+    with _using(source):
+        state, notes = source.load(key), source.notes(key)
+    if state is None:  # deleted meanwhile
         return False
-    _attempt(target, partial(target.update, key, partial(_overwrite, key, state, replace)))
-    if notes := _attempt(source, partial(source.notes, key)):
-        _attempt(target, partial(target.keep_notes, key, notes))
+    with _using(target):
+        if _is_erased(key, state, target):
+            _log.warning("left out, since the target has erased them: %s", _named(key))
+            return False
+        if replace:
+            erasure.repeat(state, target, key)
+        kept = without_erased(load_agent(target, key), state)  # a damaged state has marks too
+        target.update(key, lambda stored: _overwrite(key, kept, stored, replace=replace))
+        target.keep_notes(key, notes)
     return True
+
+
+def _is_erased(key: str, state: State, target: Durable) -> bool:
+    agent, user = split_user(key)
+    return user is not None and bool(erased_since(load_agent(target, agent), state, {user}))
+
+
+def _overwrite(key: str, state: State, stored: State | None, *, replace: bool) -> State:
+    if stored is None:
+        return state
+    state = inherit(without_erased(stored, state), stored)
+    # An equal state is no clash, so that a copy that was interrupted can be run again.
+    if state != stored and not replace:
+        raise InvalidInput(f"the target already has {_named(key)}; use --replace to overwrite it")
+    return state
 
 
 class _Unusable(StoreError):
     """A fault of one state, not of the whole store."""
 
 
-def _attempt(store: Durable, action: Callable[[], T]) -> T:
+@contextmanager
+def _using(store: Durable) -> Iterator[None]:
     try:
-        return action()
+        yield
     except StoreError as error:
         # A database that is down would make each of the other agents wait, and fail too.
         if isinstance(store, FileStore) or isinstance(
@@ -136,11 +172,3 @@ def _named(key: str) -> str:
     agent, profile, user = split_key(key)
     whose = "" if user is None else f"the user {quote(user)} of "
     return whose + quote(agent) + (f" of the profile {quote(profile)}" if profile else "")
-
-
-def _overwrite(key: str, state: State, replace: bool, stored: State | None) -> State:
-    # An equal state is no clash, so that a copy that was interrupted can be run again.
-    if stored is not None and stored != state and not replace:
-        raise InvalidInput(f"the target already has {_named(key)}; use --replace to overwrite it")
-    archives = state.archives + (stored.archives if stored else ())  # an erasure must reach both
-    return with_archives(state, archives)

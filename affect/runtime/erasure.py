@@ -13,11 +13,14 @@ from affect._util import checks
 from affect.core.events import Forget, ForgetPerson, Step
 from affect.core.mechanics.history import held, normalize_episode_id
 from affect.core.state import State
+from affect.core.transitions.forget import names_in
+from affect.core.transitions.restore import erased_since, without_erased
 from affect.errors import ArchiveError, CorruptState, InvalidInput
 from affect.runtime.change import Change
 from affect.runtime.stored import StoredState
-from affect.stores import protocol
+from affect.stores import Store, protocol
 from affect.stores.archive import Archive, Erasure
+from affect.stores.damage import Name, Text, holds_any, salvage
 from affect.views.text import plain, quote
 
 _log = logging.getLogger("affect")
@@ -34,7 +37,7 @@ def forget(stored: StoredState, event: Forget) -> Step:
     if state and archives and _is_only_archived(stored, state, event):
         stored, event = attrs.evolve(stored, audience=None), attrs.evolve(event, audience=None)
     step = stored.save(event, must_exist=state is not None)
-    _delete_backups(stored, step)
+    _delete_backups(stored.store, stored.key, step.before, step.after)
     if step.episode_id is not None:
         episode = held(step.before, step.episode_id) or step.episode_id
         _erase_archived(archives, [Erasure(stored.user, episode=episode)], step.episode_id)
@@ -47,22 +50,34 @@ def forget_person(stored: StoredState, event: ForgetPerson) -> tuple[Step, bool]
         before = stored.read()
         _, was_known = forget_person(stored.for_user(None), event)
         return Step(before=before, event=event, after=stored.read(), episode_id=None), was_known
-    state, archives = _load_undamaged(stored), _archives(stored)
+    user, archives, damage = stored.for_user(event.person), _archives(stored), b""
+    was_user = stored.user is None and protocol.has_state(user.store, user.key)
+    try:
+        state = _load_undamaged(stored)
+    except CorruptState as error:
+        if not was_user:
+            raise
+        state, damage = None, error._data  # a user's erasure cannot wait for the agent's repair
     step = stored.save(event, must_exist=state is not None)
-    _delete_backups(stored, step)
-    was_known = attrs.evolve(step.after, erased_people=step.before.erased_people) != step.before
+    # The new backup is all that is left of everyone else, so it does not go unasked.
+    is_in_backup = holds_any(damage, [Name(event.person)])
+    if not is_in_backup:
+        _delete_backups(stored.store, stored.key, step.before, step.after, event.person)
     erasures = [Erasure(stored.user, person=event.person)]
     if stored.user is None:
         # Only now that the mark is saved: a restore that gets the user's lock next will see it.
-        user = stored.for_user(event.person)
-        was_user = protocol.has_state(user.store, user.key)
         user.store.delete(user.key)
         if was_user:
             stored.announce(Change(action="delete", user=event.person), is_minor=True)
         erasures.append(Erasure(event.person))
-        was_known |= was_user
     _erase_archived(archives, erasures, "the person")
-    return step, was_known
+    if is_in_backup:
+        raise CorruptState(
+            "the user is erased, but the agent's own state was damaged, and its backup names them. "
+            "Save what you need from that backup, then repeat this to delete it"
+        )
+    unmarked = attrs.evolve(step.after, erased_people=step.before.erased_people)
+    return step, was_user or unmarked != step.before
 
 
 def delete(stored: StoredState, *, users: bool) -> Deleted:
@@ -84,7 +99,7 @@ def delete(stored: StoredState, *, users: bool) -> Deleted:
         had_state = store.load(key) is not None
     except CorruptState as damage:  # deleting is the way out of damage, so it cannot refuse
         had_state = True
-        if is_agent and not archives and damage._archives is None:
+        if is_agent and not archives and "archives" not in salvage(damage):
             _log.warning(
                 "the state is damaged, so its archives are unknown; if it had one, delete the "
                 "agent again with that archive attached, or with --hindsight"
@@ -99,6 +114,31 @@ def delete(stored: StoredState, *, users: bool) -> Deleted:
     return Deleted(had_state, count, len(archives))
 
 
+def users_erased_in(twin: State, store: Store, key: str) -> set[str]:
+    """Return the users here whom `twin`, another store's copy of the agent, has since erased."""
+    names = set(protocol.users(store, key) if twin.erased_people else ())
+    return {
+        name
+        for name in erased_since(twin, State(), names)  # so that only these few states are read
+        if erased_since(twin, protocol.load_agent(store, protocol.user_key(key, name)), {name})
+    }
+
+
+def repeat(twin: State, store: Store, key: str) -> None:
+    """Erase what `twin` has erased from all but the state itself, which `twin` is to replace."""
+    own, is_agent = protocol.load_agent(store, key), protocol.split_user(key)[1] is None
+    users = users_erased_in(twin, store, key) if is_agent else set()
+    people = users | erased_since(twin, own, names_in(own))
+    archives = [Archive(each, key) for each in own.archives if each not in twin.archives]
+    erasures = [Erasure(None, person=name) for name in people] + list(map(Erasure, users))
+    _erase_archived(archives, erasures, None)
+    after = without_erased(twin, own)
+    if people or after.episodes != own.episodes:
+        _delete_backups(store, key, own, after, *people)
+    for name in users:
+        store.delete(protocol.user_key(key, name))
+
+
 def forget_archive(stored: StoredState, url: str) -> None:
     """Take an archive off the agent's list."""
     address = checks.text("url", url).rstrip("/")
@@ -109,7 +149,8 @@ def forget_archive(stored: StoredState, url: str) -> None:
             raise InvalidInput(f"the agent has no archive at that URL; it has {listed}")
         return attrs.evolve(state, archives=tuple(a for a in state.archives if a != address))
 
-    stored.for_user(None).update(remove)
+    agent = stored.for_user(None)
+    agent.update(remove, must_exist=_load_undamaged(agent) is not None)
 
 
 def _load_undamaged(stored: StoredState) -> State | None:
@@ -117,9 +158,8 @@ def _load_undamaged(stored: StoredState) -> State | None:
     try:
         return stored.store.load(stored.key)
     except CorruptState as damage:
-        raise CorruptState(
-            f"nothing was erased: {damage}. Repair the state, or delete all of it"
-        ) from None
+        damage.args = (f"nothing was erased: {damage}. Repair the state, or reset it",)
+        raise
 
 
 def _is_only_archived(stored: StoredState, state: State, event: Forget) -> bool:
@@ -132,15 +172,16 @@ def _is_only_archived(stored: StoredState, state: State, event: Forget) -> bool:
     return held(state, episode_id) is None and (is_theirs or episode_id in state.erased_episodes)
 
 
-def _delete_backups(stored: StoredState, step: Step) -> None:
-    """Delete the backups that hold the name, or one of the texts, that this step erased."""
-    kept = {episode.id for episode in step.after.episodes}
-    texts = {step.event.person} if isinstance(step.event, ForgetPerson) else set()
-    for episode in step.before.episodes:
+def _delete_backups(store: Store, key: str, before: State, after: State, *people: str) -> None:
+    """Delete the backups that hold one of these names, or a text that has left the state."""
+    kept = {episode.id for episode in after.episodes}
+    texts: set[Text] = set(map(Name, people))
+    for episode in before.episodes:
         if episode.id not in kept:
             cause = None if episode.act else episode.cause  # an act's is the same for everyone
-            texts.update(filter(None, (cause, episode.interpretation, episode.resolution)))
-    protocol.delete_backups(stored.store, stored.key, texts)
+            erased = (cause, episode.interpretation, episode.resolution)
+            texts.update(Text(each) for each in erased if each)
+    protocol.delete_backups(store, key, texts)
 
 
 def _archives(stored: StoredState) -> list[Archive]:

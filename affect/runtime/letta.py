@@ -2,8 +2,6 @@
 
 import os
 
-import attrs
-
 from affect._util import checks
 from affect.core.state import State
 from affect.errors import InvalidInput
@@ -11,6 +9,7 @@ from affect.formats.codec import SIZE_LIMIT
 from affect.formats.letta import convert
 from affect.runtime.change import Change
 from affect.runtime.emotions import Emotions
+from affect.stores.damage import inherit
 from affect.views.text import plain
 
 
@@ -35,7 +34,7 @@ def import_letta(
             raise InvalidInput(
                 f"{emotions.agent!r} already has a state; use replace to overwrite it"
             )
-        return state if stored is None else attrs.evolve(state, archives=stored.archives)
+        return state if stored is None else inherit(state, stored)
 
     state = emotions.store.update(emotions.key, change)
     emotions._stored.announce(Change(action="import", after=state, user=emotions._stored.user))

@@ -25,7 +25,7 @@ def restore(stored: StoredState, event: Restore) -> Step:
     refusal = InvalidInput("nothing was restored: the user was erased after the state was saved")
     if is_erased(agent := load_agent(stored.store, stored.agent_key)):
         raise refusal
-    absent = forget.names_in(saved) - forget.names_in(stored.store.load(stored.key) or State())
+    absent = forget.names_in(saved) - forget.names_in(load_agent(stored.store, stored.key))
     # The save may be of the agent's own state. Other people's conversations stay there.
     listeners = {each.audience for each in saved.episodes + saved.comforts}
     listeners |= {each.audience for affect in saved.affects for each in affect.feelings}

@@ -22,6 +22,7 @@ from affect.errors import CorruptState, InvalidInput
 from affect.runtime.change import Change
 from affect.runtime.names import this_machine
 from affect.stores import Store
+from affect.stores.damage import inherit
 from affect.stores.protocol import load_agent, user_key
 
 _log = logging.getLogger("affect")
@@ -41,7 +42,7 @@ class Refused(InvalidInput):
 
 
 class _NoState(Exception):
-    """A user has no state yet. The agent's must be read first, and not under the user's lock."""
+    """There is no state to change. What a fresh one needs must be read first, with no lock held."""
 
 
 @attrs.frozen(kw_only=True, eq=False, repr=False)
@@ -123,15 +124,17 @@ class StoredState:
         def update(stored: State | None) -> State:
             if stored is None and must_exist:
                 raise CorruptState("nothing was changed: the state was damaged or removed just now")
-            if stored is None and fresh is None and self.user is not None:
+            if (state := stored or fresh) is None:
                 raise _NoState
-            return change(stored or fresh or self._fresh())
+            return change(state)
 
         locked = partial(wait_for_lock, partial(self.store.update, self.key, update), self.queue)
         try:
             return locked()
         except _NoState:
-            fresh = self._fresh()
+            left = load_agent(self.store, self.key)  # of a damaged state
+            own = None if left.temperament == _USUAL else left.temperament
+            fresh = inherit(self._fresh(own), left)
         return locked()
 
     def present(self, stored: State) -> State:
@@ -176,13 +179,14 @@ class StoredState:
         state = select(follow(stored, clock), None, None)
         return state if state.user == self.user else edit_state(state, user=self.user)
 
-    def _fresh(self) -> State:
+    def _fresh(self, temperament: Temperament | None = None) -> State:
+        temperament = self.temperament or temperament
         if self.user is None:
-            return State(temperament=self.temperament or _USUAL, context=self.context)
+            return State(temperament=temperament or _USUAL, context=self.context)
         agent, digest = load_agent(self.store, self.agent_key), name_digest(self.user)
         # Copy old erasure marks, so that only newer erasures block a restore.
         marks = tuple(mark for mark in agent.erased_people if mark.startswith(digest))
-        temperament = self.temperament or agent.temperament
+        temperament = temperament or agent.temperament
         return State(temperament=temperament, context=self.context, erased_people=marks)
 
 

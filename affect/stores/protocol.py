@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from affect._util import warn_once
 from affect.core.state import State
 from affect.errors import CorruptState
+from affect.stores.damage import remains
 
 
 @runtime_checkable
@@ -110,14 +112,15 @@ def has_state(store: Store, key: str) -> bool:
 
 
 def load_agent(store: Store, key: str) -> State:
-    """Return an agent's own state, an empty one if it has none, or what is left of a damaged one.
+    """Return the state under a key, an empty one if there is none, or what outlasts its damage.
 
     An agent's users depend on its state, and must not all fail with it.
     """
     try:
         return store.load(key) or State()
     except CorruptState as damage:
-        return State(archives=damage._archives or ())
+        warn_once(f"{damage}. Only its temperament and its erasures are used")
+        return remains(damage)
 
 
 # The optional methods, for a store that may lack them.

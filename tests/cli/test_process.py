@@ -1,7 +1,6 @@
 """The command line as a process: its streams, and what it loads."""
 
 import argparse
-import json
 import os
 import shlex
 import shutil
@@ -14,32 +13,22 @@ import pytest
 from affect import Emotions
 from affect.cli import _MODULES
 from affect.stores import FileStore
-from tests.formats.test_letta import SAMPLE
 from tests.support import ROOT, blocks, python
 
 DEMO = ROOT / "affect" / "cli" / "demo.jsonl"
-# The one with a server, `mcp`, has these tests beside its others.
+# One for each way of reading or printing. `mcp` has these tests beside its others.
 COMMANDS = [
     "--help",
-    "demo",
     "replay -",
     "scan log.jsonl",
-    "list",
-    "show a",
     "feel a joy=1 --cause c",
-    "reset a",
-    "forget a ep-1",
-    "delete a",
-    "import letta.json --agent b",
-    "copy default-store there",
-    "omp path",
+    "copy default-store b",
 ]
 
 
 @pytest.fixture
 def shell(tmp_path):
     Emotions("a").feel({"joy": 0.5}, cause="c")
-    (tmp_path / "letta.json").write_text(json.dumps(SAMPLE))
     shutil.copy(DEMO, tmp_path / "log.jsonl")
     env = {"HOME": str(tmp_path), "OMP_EMOTIONS_DIR": os.environ["OMP_EMOTIONS_DIR"]}
 

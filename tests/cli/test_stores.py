@@ -2,7 +2,11 @@
 
 import json
 import os
+import re
+import shutil
+from pathlib import Path
 
+import attrs
 import pytest
 
 from affect import Emotions
@@ -161,6 +165,55 @@ def test_copy_leaves_a_newer_target_alone_and_takes_notes_along(attempt, here):
         assert (status, "Copied 1 agent." in printed) == (1, True)
     assert json.loads(newer.read_text())["version"] == 99
     assert FileStore("there").notes("b") == {"1": "one"}
+
+
+def everything_in(folder):
+    return b"".join(each.read_bytes() for each in Path(folder).rglob("*") if each.is_file())
+
+
+@pytest.mark.parametrize("is_copied_first", [False, True])
+def test_an_erasure_is_copied_along_and_never_undone(attempt, run, here, is_copied_first):
+    agent = Emotions("a")
+    for each in (agent.user("ann"), agent.within(audience="ann"), agent):
+        each.feel({"joy": 0.5}, cause="SECRET" if each.audience else "MISTAKE")
+    agent.user("bob").reset()
+    FileStore().keep_notes(agent.user("ann").key, {"1": "SECRET"})
+    run("copy", here, "there")
+    there = Emotions("a", store=FileStore("there"))
+    there.user("cy").reset()
+    shutil.copy(path := there.store.path("a"), f"{path}.corrupt-1")
+    agent.forget_person("ann")
+    agent.forget("ep-3")
+    if is_copied_first:
+        run("copy", here, "there", "--replace")
+        assert not re.search(b"SECRET|MISTAKE", everything_in("there"))
+    status, printed = attempt("copy", "there", here, "--replace")
+    assert (status, 'erased them: the user "ann"' in printed) == (0, not is_copied_first)
+    assert not re.search(b"SECRET|MISTAKE", everything_in(here))
+    assert (agent.users(), len(agent.state().erased_people)) == (["bob", "cy"], 1)
+
+    agent.user("ann").feel({"joy": 0.5}, cause="she is back")
+    for _ in range(2):
+        run("copy", here, "there", "--replace")
+        assert [each.cause for each in there.user("ann").state().episodes] == ["she is back"]
+
+
+def test_a_copy_erases_no_user_without_replace(run, here):
+    Emotions("shop").user("ann").reset()
+    run("copy", here, "there")
+    Emotions("shop").forget_person("ann")
+    assert 'has erased: "ann"; use --replace' in run("copy", here, "there", fails=True)
+    assert FileStore("there").users("shop") == ["ann"]
+
+
+def test_a_copied_erasure_must_reach_an_archive_that_only_the_target_has(attempt, run, here):
+    Emotions("a").user("ann").reset()
+    run("copy", here, "there")
+    url = f"http://127.0.0.1:{free_port()}"
+    FileStore("there").update("a", lambda state: attrs.evolve(state, archives=(url,)))
+    Emotions("a").forget_person("ann")
+    status, printed = attempt("copy", here, "there", "--replace")
+    assert (status, f"in the archive at {url}" in printed) == (1, True)
 
 
 @pytest.mark.postgres

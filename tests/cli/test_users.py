@@ -54,7 +54,7 @@ def test_delete_takes_users_only_when_told_to(run, shop):
 def test_export_and_forget_a_user(run, shop):
     shop.feel({"worry": 0.5}, cause="she is late", toward="ann")
     exported = json.loads(run("export", "shop", "--person", "ann"))
-    assert [episode["cause"] for episode in exported["episodes"]] == ["ann's news", "she is late"]
+    assert [episode["cause"] for episode in exported["episodes"]] == ["ann's news", "(private)"]
     for name in ("ann", "bob"):
         assert run("forget", "shop", "--person", name) == f'Forgot "{name}".\n'
         assert json.loads(run("export", "shop", "--person", name))["episodes"] == []
@@ -87,6 +87,19 @@ def test_a_new_user_starts_from_the_agent_and_not_the_variable(run, tmp_path, mo
     monkeypatch.setenv("AFFECT_CHARACTER", str(tmp_path / "other.toml"))
     run("feel", "shop", "joy=1", "--cause", "c", "--user", "ann")
     assert shop.user("ann").state().temperament.patience == 2
+
+
+def test_a_character_reaches_the_users_who_have_none_of_their_own(run, shop, tmp_path, caplog):
+    def give(patience, *options):
+        (path := tmp_path / "character.toml").write_text(f"patience = {patience}")
+        run("feel", "shop", "joy=1", "--cause", "c", "--character", path, *options)
+        return [each.state().temperament.patience for each in (shop, *map(shop.user, shop.users()))]
+
+    assert (give(2), caplog.messages) == ([2, 2, 2], [])
+    assert give(3, "--user", "bob") == [2, 2, 3]
+    assert give(4) == [4, 4, 3]
+    assert caplog.messages == ["1 user kept a character of their own; see --user"]
+    assert "ann's news" in shop.user("ann").report()
 
 
 def test_copy_takes_users_along(run, shop, tmp_path):

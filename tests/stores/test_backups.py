@@ -5,13 +5,36 @@ import unicodedata
 
 import pytest
 
-from affect import CorruptState, Emotions, InvalidInput, State
+from affect import (
+    CorruptState,
+    Emotions,
+    InvalidInput,
+    State,
+    Temperament,
+    from_dict,
+    react,
+    switch_audience,
+    switch_session,
+    to_dict,
+)
 from affect.stores import KeepsBackups
-from affect.stores.backups import archives_in, holds_any
+from affect.stores.damage import Name, Text, holds_any
 from affect.stores.document import Documents
+from affect.stores.protocol import load_agent
+from tests.support import ROOT, places
 
 CAUSE = 'José\'s "biopsy" / 検査 🎉\ncame back'
 ARCHIVED = State(archives=("http://127.0.0.1:1", "http://[::1]:2/記憶"))
+WARM = Temperament.preset("warm")
+JOY = {"joy": 0.5}
+RELEASED = (ROOT / "tests/fixtures/format-5.json").read_bytes()
+SPOILS = {
+    "cut": lambda data: data[:-5],
+    "emptied": lambda data: b"",
+    "zeroed": lambda data: bytes(len(data)),
+    "beheaded": lambda data: bytes(40) + data[40:],
+    "misspelt": lambda data: data.replace(b'"erased_people"', b'"erased_peoplf"'),
+}
 
 
 def nfd(text):
@@ -69,6 +92,82 @@ class Backups:
         back_up("agent", spoil(Documents().write("agent", ARCHIVED)))
         assert store.load("agent").archives == ARCHIVED.archives
 
+    @pytest.mark.parametrize("spoil", SPOILS)
+    def test_users_go_on_when_the_agents_state_is_damaged(self, store, damage, stored, kept, spoil):
+        Emotions("agent", store=store, temperament=WARM).feel(JOY, cause="its own")
+        agent = Emotions("agent", store=store)
+        saves = {name: agent.user(name).feel(JOY, cause="hers") for name in ("ann", "bea")}
+        agent.forget_person("ann")
+        damage("agent", broken := SPOILS[spoil](stored("agent")))
+
+        assert agent.user("cy").feel(JOY, cause="new").temperament == WARM
+        assert "hers" in json.dumps(agent.export_person("bea"))
+        agent.user("cy").forget("ep-1")
+        agent.user("cy").delete()
+        with pytest.raises(InvalidInput, match="erased"):
+            agent.user("ann").restore(saves["ann"])
+        assert stored("agent") == broken  # and so can still be repaired
+
+        agent.forget_person("bea")
+        assert (agent.state().temperament, kept()) == (WARM, [broken])
+        for name, saved in saves.items():
+            with pytest.raises(InvalidInput, match="erased"):
+                agent.user(name).restore(saved)
+        assert agent.users() == []
+
+    @pytest.mark.parametrize("user", [None, "bob"])
+    def test_a_restore_that_heals_a_state_undoes_no_erasure(self, store, damage, user):
+        Emotions("agent", store=store, temperament=WARM).introduce("cy", liking=0.5)
+        emotions = Emotions("agent", store=store)
+        emotions = emotions.user(user) if user else emotions
+        emotions.feel(JOY, cause="forgotten")
+        emotions.feel(JOY, cause="about Ann", toward="ann")
+        saved = emotions.feel(JOY, cause="kept")
+        emotions.forget("ep-1")
+        emotions.within(audience=None).forget_person("ann")
+        damage(emotions.key, b"")
+        assert [each.cause for each in emotions.restore(saved).episodes] == ["kept"]
+        damage(emotions.key, b"")
+        healed = emotions.feel(JOY, cause="anew")
+        assert (healed.temperament, healed.episodes[-1].id) == (WARM, "ep-2")
+
+    def test_a_users_erasure_takes_the_only_backup_only_if_repeated(
+        self, agent, damage, stored, kept
+    ):
+        for each in (agent.user("ann"), agent.within(audience="ann")):
+            each.feel(JOY, cause="hers")
+        damage("agent", broken := stored("agent")[:-5])
+        with pytest.raises(CorruptState, match="the user is erased, but"):
+            agent.forget_person("ann")
+        assert (agent.users(), kept()) == ([], [broken])
+        agent.forget_person("ann")
+        assert kept() == []
+
+    @pytest.mark.parametrize("spoil", ["cut", "beheaded", "misspelt"])
+    def test_a_state_that_had_no_spare_copy_is_searched(self, store, damage, spoil):
+        store.update("keeper", lambda _: State())
+        damage("keeper", SPOILS[spoil](RELEASED).replace(b'"version":5', b""))
+        left, whole = load_agent(store, "keeper"), from_dict(json.loads(RELEASED))
+        assert (left.temperament == whole.temperament) == (spoil != "beheaded")
+        for name in ("archives", "erased_people", "erased_episodes"):
+            assert getattr(left, name) == getattr(whole, name) != ()
+
+    def test_the_first_change_of_an_older_state_makes_its_spare_copy(self, store, damage):
+        store.update("keeper", lambda _: State())
+        damage("keeper", RELEASED)
+        before = Emotions("keeper", store=store).reset()
+        damage("keeper", b"")
+        left = load_agent(store, "keeper")
+        assert (left.temperament, left.erased_people) == (before.temperament, before.erased_people)
+
+    def test_erasing_a_stranger_spares_the_backup(self, agent, damage, stored, kept):
+        agent.feel({"hope": 0.5}, cause="I hope for 1 more")
+        damage("agent", stored("agent")[:-5])
+        for stranger in (None, "1", "hope", "felt", "valence"):
+            agent.forget_person(stranger) if stranger else agent.reset()
+        agent.forget(agent.feel(JOY, cause="hope").episodes[-1].id)
+        assert len(kept()) == 1
+
     def test_a_change_can_refuse_a_damaged_state(self, store, agent, damage, kept):
         damage("agent", b"{oops")
         with pytest.raises(ZeroDivisionError):
@@ -114,6 +213,10 @@ class TestInFiles(Backups):
         return lambda: [each.read_bytes() for each in tmp_path.rglob("*.corrupt-*")]
 
     @pytest.fixture
+    def stored(self, store):
+        return lambda key: store.path(key).read_bytes()
+
+    @pytest.fixture
     def place(self, tmp_path):
         return lambda: next(tmp_path.rglob("*.corrupt-*"))
 
@@ -132,7 +235,20 @@ def test_a_text_is_found_in_any_spelling(form, ensure_ascii, encoding):
     backup = text.encode(encoding) + b"\xff"
     for found in (CAUSE, nfd(CAUSE), "José", nfd("José"), "検"):
         assert holds_any(backup, [found])
+    assert holds_any(backup, [Text(CAUSE)])
     assert not holds_any(backup, ["Jose", "Josh", "ack"])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_of_all_the_words_in_a_state_only_peoples_names_are_names(indent):
+    state = switch_session(switch_audience(from_dict(json.loads(RELEASED)), "ann"), "chat")
+    document = to_dict(react(state, "distress")) | {"session": None}
+    backup = json.dumps(document, indent=indent).encode()[:-1]
+    words = {str(each) for place, value in places(document) for each in (place[-1], value)}
+    found = {word for word in words if len(word) < 50 and holds_any(backup, [Name(word)])}
+    sessions = {session["name"] for session in document["sessions"]}  # which may be a person's
+    assert found - sessions == {"ann", "bob"} and "chat" in found
+    assert holds_any(b'"aud\0\0\0\0\0\0\0ann","x', [Name("ann")])
 
 
 def test_a_text_is_found_in_a_file_that_was_cut_in_the_middle_of_it(agent, path):
@@ -162,12 +278,17 @@ def test_erasing_a_cause_spares_other_backups(agent, store, path):
         b"",
         b'{"archives":["http://127.0',
         b'{"archives":[""],',
+        b'{"temperament":[],"erased_people":7,"erased_episodes":' + b"[" * 10**5,
+        b'{"cause":"0123456789abcdef:1","resolution":"\\"0123456789abcdef:1",',
         b'{"archives":["a" "b"],',
         json.dumps({"cause": ',"archives":["http://127.0.0.1:1"]'}).encode(),
     ],
+    ids=lambda data: str(data[:20]),
 )
-def test_a_damaged_list_or_a_text_names_no_archive(data):
-    assert archives_in(data) is None
+def test_a_damaged_list_or_a_text_names_no_archive_and_no_mark(store, path, data):
+    path.write_bytes(data)
+    left = load_agent(store, "agent")
+    assert (left, left.archives) == (State(), ())
 
 
 def test_deleting_a_damaged_state_warns_only_if_its_archives_are_unknown(store, caplog):

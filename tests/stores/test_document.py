@@ -48,8 +48,10 @@ def test_the_same_bytes_are_not_parsed_twice_for_a_bounded_number_of_agents():
         data = documents.write(str(number), STATE)
         assert documents.read(str(number), data, "it") is STATE
     assert documents.read("a", DATA, "it") is first
-    documents.write("one more", STATE)
-    assert documents.read("a", DATA, "it") is not first
+    data = Documents().write("1", STATE)
+    documents.write("one more", STATE)  # takes the place of "1" alone, the least recently used
+    assert documents.read("a", DATA, "it") is first
+    assert documents.read("1", data, "it") is not STATE
 
 
 def test_a_deleted_agent_is_not_kept_in_memory(agent, store, path):

@@ -264,7 +264,7 @@ def test_nothing_is_ever_open_to_others(store, monkeypatch):
         Emotions("agent", store=store).reset()
     finally:
         os.umask(before)
-    assert modes == [0, 0, 0]
+    assert set(modes) == {0} and len(modes) >= 3  # the directory, the lock and the state
 
 
 @pytest.mark.parametrize("failing", ["fsync", "replace"])

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from affect import InvalidInput
-from affect.stores import FileStore, MemoryStore, notes
+from affect.stores import FileStore, MemoryStore, document
 
 
 class Notes:
@@ -99,4 +99,4 @@ class TestInFiles(Notes):
         before = file.stat().st_ino
         store.keep_notes("a", {"2": "two"})
         assert file.stat().st_ino == before
-        assert notes.read(file.read_bytes()) == {"1": "one", "2": "two"}
+        assert document.read_notes(file.read_bytes()) == {"1": "one", "2": "two"}

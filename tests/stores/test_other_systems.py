@@ -3,15 +3,17 @@
 import errno
 import fcntl
 import importlib
+import ntpath
 import os
 import sys
 import time
+from types import SimpleNamespace
 
 import portalocker
 import pytest
 
 from affect import Emotions, StoreError
-from affect.stores.file import system
+from affect.stores.file import disk, system
 
 
 @pytest.mark.parametrize("is_supported", [True, False])
@@ -78,5 +80,17 @@ def test_windows_syncs_the_file_and_unlocks_before_it_closes(windows, store, mon
     monkeypatch.setattr(os, "fsync", lambda _: steps.append("sync"))
     monkeypatch.setattr(portalocker, "unlock", lambda _: steps.append("unlock"))
     Emotions("agent", store=store).reset()
-    assert steps == ["sync", "unlock"]
+    assert (steps[-2:], steps.count("sync")) == (["sync", "unlock"], 1)
     assert store.path("agent").parent.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_missing_drive_is_an_error_of_the_store(store, monkeypatch):
+    def missing(path, *_):
+        raise FileNotFoundError(errno.ENOENT, "cannot find the path", path)
+
+    imitation = SimpleNamespace(**vars(os) | {"path": ntpath})
+    monkeypatch.setattr(disk, "os", imitation)
+    monkeypatch.setattr(system, "make_directory", missing)
+    monkeypatch.setattr(store, "_directory", "Z:\\states")
+    with pytest.raises(StoreError, match="cannot change Z:"):
+        Emotions("agent", store=store).reset()

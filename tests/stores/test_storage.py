@@ -240,14 +240,14 @@ def test_a_given_temperament_replaces_the_stored_one_at_the_next_change(agent, s
     assert agent.reset().temperament.pace == 100
 
 
-def test_a_clock_that_is_behind_ages_nothing_once_it_is_set_right(agent, store, clock, caplog):
+def test_a_clock_that_is_behind_ages_no_bond_once_it_is_set_right(agent, store, clock, caplog):
     agent.introduce("ann", liking=0.9)
     clock.advance(days=-365)
     agent.feel({"awe": 0.8}, cause="felt under a wrong clock")
-    assert "its time goes on from there" in caplog.text
+    assert "has been set back" in caplog.text
     clock.advance(days=365)
     later = Emotions("agent", store=FileStore(store.path("agent").parent), clock=clock)
-    assert (later.bond("ann").liking, later.status_line()) == (pytest.approx(0.9), "awe 0.80")
+    assert later.bond("ann").liking == pytest.approx(0.9)
 
 
 def test_8_processes_lose_none_of_their_changes(tmp_path):

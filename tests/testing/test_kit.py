@@ -38,7 +38,7 @@ class TestUnlocked(StoreContract):
     @pytest.fixture
     def store(self):
         store = MemoryStore()
-        store._lock = contextlib.nullcontext()
+        store._lock = contextlib.nullcontext
         return store
 """
     printed = pytest_on(tmp_path, code)

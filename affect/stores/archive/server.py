@@ -18,6 +18,7 @@ from affect import __version__
 from affect._util import read_json
 from affect._util.threads import NoAnswer
 from affect.errors import InvalidInput
+from affect.stores.file.system import import_before_fork
 
 _OUTAGES = (408, 429, 502, 503, 504)
 _ANSWER_LIMIT = 64 * 2**20
@@ -29,6 +30,9 @@ _HINTS = {
     **dict.fromkeys((401, 403), "check HINDSIGHT_API_URL and HINDSIGHT_API_TOKEN, or token="),
     404: "check the URL, which should not end in /v1",
 }
+
+import_before_fork("urllib.request")
+import_before_fork("encodings.idna")  # which the first look-up of a host imports
 
 
 class HindsightError(Exception):

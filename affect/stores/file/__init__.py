@@ -4,20 +4,22 @@ import logging
 import os
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from affect._util import checks
 from affect.core.state import State
-from affect.errors import CorruptState, ForeignState, InvalidInput
-from affect.stores import backups
-from affect.stores import notes as note_format
+from affect.errors import CorruptState, InvalidInput
 from affect.stores.addresses import is_connection_string
-from affect.stores.document import Documents, keep_archives, printable
-from affect.stores.file import atomic, disk, layout
+from affect.stores.damage import check_texts, holds_any
+from affect.stores.document import Documents, check_notes, merge_notes, printable, read_notes
+from affect.stores.file import atomic, disk, layout, system
 from affect.stores.file.lockfile import locked
 from affect.stores.protocol import Listing, split_user
 
 _log = logging.getLogger("affect")
+
+system.import_before_fork("cattrs")  # which the first save imports
 
 
 class FileStore:
@@ -54,8 +56,8 @@ class FileStore:
     def load(self, agent: str) -> State | None:
         """Return the state last stored, or None. This takes no lock and creates nothing."""
         path = self._path(agent)
-        data = disk.read(path)
-        return None if data is None else self._documents.read(agent, data, printable(path))
+        data, spare = disk.read(path), partial(disk.read_beside, path, disk.SPARE)
+        return None if data is None else self._documents.read(agent, data, printable(path), spare)
 
     def update(self, agent: str, change: Callable[[State | None], State]) -> State:
         """Store and return `change(stored)`, atomically and durably.
@@ -64,20 +66,16 @@ class FileStore:
         """
         path = disk.resolve_link(self._path(agent))
         with disk.translate_errors("change", path), locked(path, self._timeout):
-            stored, data = None, disk.read(path)
-            if data is not None:
-                try:
-                    stored = self._documents.read(agent, data, printable(path))
-                except CorruptState as damage:
-                    state = keep_archives(change(None), damage)
-                    new = self._documents.write(agent, state)
-                    backup = disk.write_with_backup(path, old=data, new=new)
-                    self._documents.report_damage(agent, damage, printable(backup))
-                    return state
-            state = change(stored)
-            if state is not stored:
-                disk.write(path, self._documents.write(agent, state))
-            return state
+            old, spare = disk.read(path), partial(disk.read_beside, path, disk.SPARE)
+            new = self._documents.update(agent, old, printable(path), spare, change)
+            if new.spare:
+                disk.write(path, new.spare, disk.SPARE)
+            if new.data and new.damage:
+                backup = disk.write_with_backup(path, old=old or b"", new=new.data)
+                self._documents.report_damage(agent, new.damage, printable(backup))
+            elif new.data:
+                disk.write(path, new.data)
+            return new.state
 
     def agents(self) -> list[str]:
         """Return the keys that have a file, sorted. A file that names no key is logged."""
@@ -115,6 +113,7 @@ class FileStore:
                 matches = map(layout.STATE_FILE.match, disk.names_in(folder))
             for name in {match[0] for match in matches if match}:
                 self._delete_files(os.path.join(folder, name))
+            layout.remove_if_empty(folder)
         self._documents.forget_users(agent)
 
     def listing(self, *, users: bool = False) -> Listing:
@@ -137,7 +136,7 @@ class FileStore:
 
         What a killed writer left is removed too. The state stays.
         """
-        backups.check_texts(holding)
+        check_texts(holding)
         path = disk.resolve_link(self._path(agent))
         with disk.translate_errors("delete the backups of", path):
             if not disk.beside(path, disk.BACKUP, disk.TEMPORARY):
@@ -145,7 +144,7 @@ class FileStore:
             with locked(path, self._timeout):  # or the temporary file may be a live writer's
                 disk.remove(path + disk.TEMPORARY)
                 for backup in disk.beside(path, disk.BACKUP):
-                    if holding is None or backups.holds_any(disk.read(backup) or b"", holding):
+                    if holding is None or holds_any(disk.read(backup) or b"", holding):
                         disk.remove(backup)
                 atomic.sync_parent(path)
 
@@ -155,17 +154,17 @@ class FileStore:
 
     def notes(self, agent: str) -> dict[str, str]:
         """Return the agent's notes, the least recently kept first. This creates nothing."""
-        return note_format.read(_read_notes(disk.resolve_link(self._path(agent))))
+        return read_notes(disk.read_beside(self._path(agent), disk.NOTES))
 
     def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
         """Add to the agent's notes, atomically. Past a limit, drop the least recently kept."""
-        note_format.check(notes)
+        check_notes(notes)
         if not notes:
             return
         path = disk.resolve_link(self._path(agent))
         with disk.translate_errors("change", path + disk.NOTES), locked(path, self._timeout):
-            old = _read_notes(path)
-            if (new := note_format.merge(old, notes)) != old:
+            old = disk.read_beside(path, disk.NOTES)
+            if (new := merge_notes(old, notes)) != old:
                 disk.write(path, new, disk.NOTES)
 
     def _path(self, agent: str) -> str:
@@ -175,25 +174,16 @@ class FileStore:
         """Remove a state's file and all beside it, unless `check` raises under the lock."""
         path = disk.resolve_link(link)
         with disk.translate_errors("delete", path):
+            # A writer that holds the lock has a lock file, so this overtakes none.
             if not os.path.lexists(link) and not disk.beside(path, "."):
                 return
-            with locked(path, self._timeout, remove=True):
+            with locked(path, self._timeout):
                 check()
+                others = disk.beside(path, disk.BACKUP, disk.TEMPORARY, disk.NOTES, disk.SPARE)
                 # The state goes last, so that a deletion that was cut short is still listed.
-                for each in (
-                    *disk.beside(path, disk.BACKUP, disk.TEMPORARY, disk.NOTES),
-                    path,
-                    link,
-                ):
+                for each in (*others, path, link):
                     disk.remove(each)
             atomic.sync_parent(path)
-
-
-def _read_notes(path: str) -> bytes | None:
-    try:
-        return disk.read(path + disk.NOTES)
-    except ForeignState:  # too large, or no regular file
-        return None
 
 
 def _log_unlisted(messages: list[str]) -> None:

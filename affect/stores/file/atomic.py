@@ -48,6 +48,8 @@ def sync_parent(path: str) -> None:
     """Sync the directory of `path`, so that a rename or a removal there survives a crash."""
     try:
         system.sync_directory(os.path.dirname(path))
+    except FileNotFoundError:
+        sync_parent(os.path.dirname(path))  # the directory was left empty, and has gone too
     except OSError as error:
         # Readers see the change already, so calling it a failure would be untrue.
         _log.warning(

@@ -10,7 +10,7 @@ from affect.stores.document import check_size, printable
 from affect.stores.file import atomic, system
 
 # What follows the name of a state's file in the names of the files beside it.
-LOCK, NOTES, TEMPORARY, BACKUP = ".lock", ".notes", ".tmp", ".corrupt-"
+LOCK, NOTES, SPARE, TEMPORARY, BACKUP = ".lock", ".notes", ".spare", ".tmp", ".corrupt-"
 
 
 def store_error(verb: str, path: str, error: OSError) -> StoreError:
@@ -52,6 +52,13 @@ def _read_open_file(descriptor: int, path: str, first: int | None) -> bytes:
     return data
 
 
+def read_beside(path: str, suffix: str) -> bytes | None:
+    """Return the bytes of a file beside a state's. One that cannot be ours counts as none."""
+    with suppress(ForeignState):
+        return read(resolve_link(path) + suffix)
+    return None
+
+
 def create(path: str, suffix: str) -> int:
     """Open a new, private file beside `path`, for the owner of `path` or else of its directory."""
     flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | system.WRITE_FLAGS
@@ -66,8 +73,9 @@ def create(path: str, suffix: str) -> int:
 
 def make_directories(path: str) -> None:
     # os.makedirs would give the mode to the last level alone.
-    if not os.path.isdir(path):
-        make_directories(os.path.dirname(path))
+    parent = os.path.dirname(path)
+    if not os.path.isdir(path) and parent != path:  # a missing drive is its own parent
+        make_directories(parent)
         with suppress(FileExistsError):
             system.make_directory(path)
         atomic.sync_parent(path)

@@ -54,6 +54,15 @@ def user_files(users: str) -> list[str]:
     return [path for folder in subfolders(users) for path in _matching(folder, STATE_FILE)]
 
 
+def remove_if_empty(folder: str) -> None:
+    """Remove an empty subfolder of users, and then their folder. Each name is part of a hash."""
+    users, name = os.path.split(folder)
+    if _SUBFOLDER.fullmatch(name) and _USERS_FOLDER.fullmatch(os.path.basename(users)):
+        with suppress(OSError):
+            os.rmdir(folder)
+            os.rmdir(users)
+
+
 def keys_in(root: str, paths: Iterable[str], unreadable: list[str]) -> Iterator[str]:
     """Yield each file's key. For a file that names none, add a message to `unreadable`."""
     for path in paths:

@@ -15,51 +15,65 @@ from io import FileIO
 
 from affect.errors import StoreBusy
 from affect.stores.document import printable
-from affect.stores.file import disk, system
+from affect.stores.file import disk, layout, system
 from affect.stores.waiting import LockTimeout
 
 _CLAIMANT_POLL, _POLL = 0.0005, 0.002  # seconds between tries: by the next in line, and the others
+_OPEN_ATTEMPTS = 100
 _CLAIM_EXPIRY = 0.1  # seconds that a waiter who was killed or stopped holds up the others
 
 # Monotonic times: when the claimant arrived, and last renewed; when a waiter last got the lock.
 _CLAIM, _RECORD = struct.Struct("2d"), struct.Struct("3d")
 
+system.import_before_fork("portalocker")
+
 
 @contextmanager
-def locked(path: str, timeout: float, *, remove: bool = False) -> Iterator[None]:
+def locked(path: str, timeout: float) -> Iterator[None]:
     """Exclude other writers of `path`, in any thread or process.
 
-    With `remove`, delete the lock file if the block succeeds: its name is a hash of a key.
+    If there is no state afterwards, remove the lock file: its name would reveal the key.
     """
     # Lock a sibling: saving swaps the state's file, and a lock on that would stay with the old one.
-    lock_path, arrived = path + disk.LOCK, time.monotonic()
-    while True:
-        # Open it for each use, since threads that shared a descriptor would share its lock.
-        with FileIO(_open(path), "r+") as file:
-            if not (_is_next(file, arrived) and _try_lock(file)):
-                _wait(file, arrived, path, timeout)
-            try:
+    lock_path, arrived, is_unused = path + disk.LOCK, time.monotonic(), False
+    try:
+        while True:
+            # Open it for each use, since threads that shared a descriptor would share its lock.
+            with FileIO(_open(path), "r+") as file:
+                if not (_is_next(file, arrived) and _try_lock(file)):
+                    _wait(file, arrived, path, timeout)
                 if not _is_still_at(file, lock_path):
+                    _unlock(file)
                     continue  # the last holder removed it, so this lock excludes nobody
-                yield
-                if remove and system.CAN_REMOVE_OPEN_FILES:
-                    disk.remove(lock_path)
-                break
-            finally:
-                _unlock(file)  # closing is not enough if a fork has copied the descriptor
-    if remove and not system.CAN_REMOVE_OPEN_FILES:
-        with suppress(OSError):  # refused if another writer has it open
-            os.unlink(lock_path)
+                try:
+                    yield
+                    return
+                finally:
+                    is_unused = not os.path.lexists(path)
+                    if is_unused and system.CAN_REMOVE_OPEN_FILES:
+                        _remove(lock_path)
+                    _unlock(file)  # closing is not enough if a fork has copied the descriptor
+    finally:
+        if is_unused and not system.CAN_REMOVE_OPEN_FILES:
+            _remove(lock_path)
 
 
 def _open(path: str) -> int:
     lock_path, flags = path + disk.LOCK, os.O_RDWR | system.WRITE_FLAGS
-    with suppress(FileNotFoundError):
-        return os.open(lock_path, flags)
-    disk.make_directories(os.path.dirname(path))
-    with suppress(FileExistsError):
-        return disk.create(path, disk.LOCK)
-    return os.open(lock_path, flags | os.O_CREAT, 0o600)  # another writer was quicker
+    # Meanwhile, other writers may create the lock file, or remove it with its folder.
+    for _ in range(_OPEN_ATTEMPTS):
+        with suppress(FileNotFoundError):
+            return os.open(lock_path, flags)
+        with suppress(FileExistsError, FileNotFoundError):
+            disk.make_directories(os.path.dirname(path))
+            return disk.create(path, disk.LOCK)
+    return os.open(lock_path, flags | os.O_CREAT, 0o600)
+
+
+def _remove(lock_path: str) -> None:
+    with suppress(OSError):  # Windows refuses if another writer has it open
+        os.unlink(lock_path)
+    layout.remove_if_empty(os.path.dirname(lock_path))
 
 
 def _try_lock(file: FileIO) -> bool:

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from affect._util import checks, needs
 from affect.core.state import State
 from affect.errors import CorruptState, StoreError
 from affect.formats.codec import SIZE_LIMIT
-from affect.stores import backups
-from affect.stores import notes as note_format
-from affect.stores.document import Documents, check_size, keep_archives, printable
+from affect.stores.damage import check_texts, holds_any
+from affect.stores.document import (
+    NOTES_SIZE_LIMIT,
+    Documents,
+    Update,
+    check_notes,
+    check_size,
+    merge_notes,
+    printable,
+    read_notes,
+)
 from affect.stores.postgres import tables
 from affect.stores.postgres.connections import Connections, Link, Parameters
 from affect.stores.postgres.tables import row_id
@@ -23,6 +32,7 @@ with needs("postgres"):
     from psycopg_pool import ConnectionPool
 
 T = TypeVar("T")
+_Rows = list[tuple[Any, ...]]
 
 _BATCH = 1000  # rows deleted by one statement, which must end within the time-out
 _LOCK_ATTEMPTS = 100
@@ -32,7 +42,7 @@ _READ = f"""
     FROM affect_states WHERE id = %(id)s
 """
 _LOCK = _READ + "FOR UPDATE"
-# The transaction that last wrote the row. The last to lock it could be a failed attempt of ours.
+# Use xmin, the row's last writer: our own failed attempts can change xmax.
 _HOLDER = "SELECT xmin FROM {table} WHERE id = %(id)s"
 _CLAIM = """
     INSERT INTO affect_states VALUES (%(id)s, convert_from(%(agent)s, 'UTF8'), '')
@@ -52,10 +62,17 @@ _AGENTS_AND_COUNTS = """
 """
 
 _BACK_UP = "INSERT INTO affect_backups (id, document) VALUES (%(id)s, %(document)s)"
-_READ_BACKUPS = "SELECT kept_at, document FROM affect_backups WHERE id = %(id)s"
+_BACKUPS = "FROM affect_backups WHERE id = %(id)s"
+_READ_BACKUPS = f"SELECT kept_at, document {_BACKUPS} AND kept_at > 'epoch'"
 _ONE_BACKUP = "id = %(id)s AND kept_at = %(at)s"
+# The spare copy of a state's lasting fields is the backup that is dated 1970.
+_READ_SPARE = f"SELECT document {_BACKUPS} AND kept_at = 'epoch'"
+_WRITE_SPARE = """
+    INSERT INTO affect_backups VALUES (%(id)s, 'epoch', %(document)s)
+    ON CONFLICT (id, kept_at) DO UPDATE SET document = excluded.document
+"""
 
-_NOTES = f"CASE WHEN length(document) <= {note_format.SIZE_LIMIT} THEN document END"
+_NOTES = f"CASE WHEN length(document) <= {NOTES_SIZE_LIMIT} THEN document END"
 _READ_NOTES = f"SELECT {_NOTES} FROM affect_notes WHERE id = %(id)s"
 _LOCK_NOTES = f"""
     INSERT INTO affect_notes VALUES (%(id)s, '')
@@ -92,37 +109,33 @@ class PostgresStore:
 
     def load(self, agent: str) -> State | None:
         """Return the state last stored, or None. This takes no lock and creates nothing."""
-        with self._translate_errors("read", _where(agent)):
-            rows = self._select(_READ, {"id": row_id(agent)})
-        return self._parse(agent, *rows[0]) if rows else None
+        key, where = {"id": row_id(agent)}, _where(agent)
+        with self._translate_errors("read", where):
+            data = _document(self._select(_READ, key), where)
+            spare = partial(_spare, self._select, key)
+            return None if data is None else self._documents.read(agent, data, where, spare)
 
     def update(self, agent: str, change: Callable[[State | None], State]) -> State:
         """Store and return `change(stored)`, in one transaction under the row's lock.
 
         A corrupt document counts as none, and its bytes are kept in the table `affect_backups`.
         """
-        key = {"id": row_id(agent)}
+        key, where = {"id": row_id(agent)}, _where(agent)
 
-        def work(link: Link) -> tuple[State, CorruptState | None]:
-            stored = damage = None
-            if row := _lock_row(link, agent, stored_as=agent):
-                try:
-                    stored = self._parse(agent, *row)
-                except CorruptState as error:
-                    damage = error
-                    link.run(_BACK_UP, key | {"document": row[1]})
-            state = keep_archives(change(None), damage) if damage else change(stored)
-            if state is not stored:
-                link.run(_WRITE, key | {"document": self._documents.write(agent, state)})
-            return state, damage
+        def work(link: Link) -> Update:
+            old = _document(_lock_row(link, agent, stored_as=agent), where)
+            new = self._documents.update(agent, old, where, partial(_spare, link.run, key), change)
+            backup = old if new.damage else None
+            for write, data in ((_BACK_UP, backup), (_WRITE_SPARE, new.spare), (_WRITE, new.data)):
+                if data is not None:
+                    link.run(write, key | {"document": data})
+            return new
 
-        with self._translate_errors("change", _where(agent)):
-            state, damage = self._with_tables(
-                tables.STATES_AND_BACKUPS, lambda: self._in_turn(agent, work)
-            )
-        if damage:
-            self._documents.report_damage(agent, damage, f"affect_backups, id {key['id']}")
-        return state
+        with self._translate_errors("change", where):
+            new = self._with_tables(tables.STATES_AND_BACKUPS, lambda: self._in_turn(agent, work))
+        if new.damage:
+            self._documents.report_damage(agent, new.damage, f"affect_backups, id {key['id']}")
+        return new.state
 
     def agents(self) -> list[str]:
         """Return the keys that have a row, sorted."""
@@ -134,9 +147,10 @@ class PostgresStore:
 
         def work(link: Link) -> None:
             # With no name, since even a row that is never committed reaches the server's disk.
-            if "affect_states" in present and (row := _lock_row(link, agent, stored_as="")):
+            rows = _lock_row(link, agent, stored_as="") if "affect_states" in present else []
+            if data := _document(rows, _where(agent)):
                 with suppress(CorruptState):
-                    self._parse(agent, *row)
+                    self._documents.read(agent, data, _where(agent))
             for table in present:
                 _delete_rows(link, table, _WITH_IDS, {"ids": [row_id(agent)]})
 
@@ -179,12 +193,12 @@ class PostgresStore:
 
     def delete_backups(self, agent: str, *, holding: Collection[str] | None = None) -> None:
         """Remove the agent's backups: all, or those that hold one of the texts in `holding`."""
-        backups.check_texts(holding)
+        check_texts(holding)
         key = {"id": row_id(agent)}
 
         def work(link: Link) -> None:
             for kept_at, data in link.run(_READ_BACKUPS, key):
-                if holding is None or backups.holds_any(data, holding):
+                if holding is None or holds_any(data, holding):
                     _delete_rows(link, "affect_backups", _ONE_BACKUP, key | {"at": kept_at})
 
         with self._translate_errors("delete the backups of", _where(agent)):
@@ -199,16 +213,16 @@ class PostgresStore:
         """Return the agent's notes, the least recently kept first. This creates nothing."""
         with self._translate_errors("read", _where(agent, "affect_notes")):
             rows = self._select(_READ_NOTES, {"id": row_id(agent)})
-        return note_format.read(rows[0][0]) if rows else {}
+        return read_notes(rows[0][0]) if rows else {}
 
     def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
         """Add to the agent's notes, atomically. Past a limit, drop the least recently kept."""
-        note_format.check(notes)
+        check_notes(notes)
         key = {"id": row_id(agent)}
 
         def work(link: Link) -> None:
             [(old,)] = link.run(_LOCK_NOTES, key)
-            if (new := note_format.merge(old, notes)) != old:
+            if (new := merge_notes(old, notes)) != old:
                 link.run(_WRITE_NOTES, key | {"document": new})
 
         if notes:
@@ -218,7 +232,7 @@ class PostgresStore:
                     lambda: self._in_turn(agent, work, "affect_notes"),
                 )
 
-    def _select(self, statement: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
+    def _select(self, statement: str, parameters: Parameters = None) -> _Rows:
         """Run a query. A table that has not been created yet has no rows."""
         with suppress(UndefinedTable):
             return self._connections.query(statement, parameters)
@@ -258,11 +272,6 @@ class PostgresStore:
                     return work(link)
                 timeout.check()
 
-    def _parse(self, agent: str, size: int, data: bytes) -> State:
-        where = _where(agent)
-        check_size(size, where)
-        return self._documents.read(agent, data, where)
-
     @contextmanager
     def _translate_errors(self, verb: str, where: str) -> Iterator[None]:
         try:
@@ -274,16 +283,26 @@ class PostgresStore:
             raise StoreError(f"cannot {verb} {where}: {printable(cause)}") from error
 
 
-def _lock_row(link: Link, agent: str, *, stored_as: str) -> tuple[Any, ...] | None:
-    """Lock the agent's row and return it. If there is none, insert an empty one and return None."""
+def _lock_row(link: Link, agent: str, *, stored_as: str) -> _Rows:
+    """Lock the agent's row and return it. If there is none, insert an empty one and return []."""
     key = {"id": row_id(agent)}
     for _ in range(_LOCK_ATTEMPTS):
         if rows := link.run(_LOCK, key):
-            return rows[0]
+            return rows
         # FOR UPDATE locks nothing while the row is missing. Inserting it does: others wait for us.
         if link.run(_CLAIM, key | {"agent": stored_as.encode()}):
-            return None
+            return []
     raise StoreError(f"{_where(agent)} exists, but row-level security hides it from this role")
+
+
+def _document(rows: _Rows, where: str) -> bytes | None:
+    size, data = rows[0] if rows else (0, None)
+    check_size(size, where)
+    return None if data is None else bytes(data)
+
+
+def _spare(run: Callable[[str, Parameters], _Rows], key: Parameters) -> bytes:
+    return b"".join(data for (data,) in run(_READ_SPARE, key))
 
 
 def _delete_rows(link: Link, table: str, condition: str, parameters: Parameters) -> None:

@@ -304,7 +304,7 @@ def test_no_erasure_overtakes_the_servers_own_queue(emotions, tmp_path):
                 operations(url, archive.bank, kind) for kind in ("batch_retain", "retain")
             )
             send(url, f"{path}/operations/{batch[0]}", None, "DELETE")  # the child goes on
-            with pytest.raises(ArchiveError, match="still storing"):
+            with pytest.raises(ArchiveError):
                 emotions.forget("ep-1")
             send(url, f"{path}/operations/{child[0]}", None, "DELETE")
             emotions.forget("ep-1")

@@ -38,7 +38,13 @@ class TestInPostgres(Backups, Listings):
 
     @pytest.fixture
     def kept(self, url):
-        return lambda: [data for (data,) in sql(url, "SELECT document FROM affect_backups")]
+        statement = "SELECT document FROM affect_backups WHERE kept_at > 'epoch'"
+        return lambda: [data for (data,) in sql(url, statement)]
+
+    @pytest.fixture
+    def stored(self, url):
+        statement = "SELECT document FROM affect_states WHERE id = %s"
+        return lambda key: sql(url, statement, row_id(key))[0][0]
 
     @pytest.fixture
     def place(self, url):

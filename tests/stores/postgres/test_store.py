@@ -20,6 +20,7 @@ from affect.formats.codec import SIZE_LIMIT
 from affect.stores import FileStore, PostgresStore
 from affect.stores.postgres import connections, tables
 from affect.testing.contract import StoreContract
+from tests.formats.test_migrations import without_grudges
 from tests.stores.postgres.cluster import sql
 from tests.support import PATIENCE, ROOT, assert_whole, blocks, eventually, python, run_page
 
@@ -112,7 +113,8 @@ def test_a_released_row_opens_whole_and_only_a_change_rewrites_it(store, url, na
             ("ann", 0.653, "friend"),
             ("José", -0.315, "wary"),
         ]
-    assert_whole(affect.to_dict(state) | {"agent": row["agent"]}, old)
+    whole = old if name == "3-row" else without_grudges(old)
+    assert_whole(affect.to_dict(state) | {"agent": row["agent"]}, whole)
     if name != "3-row":
         assert affect.inspect(affect.switch_session(state, "build")).stuck == "stop_and_report"
 

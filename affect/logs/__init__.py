@@ -220,7 +220,7 @@ def _recognise(
     if wrapped := next(filter(None, (_wrapped(record) for _, record in ahead)), None):
         raise InvalidInput(f"this has {wrapped}")
     if source.problem and not ahead:
-        is_broken_log = source.opens_as_json and source.mentions_calls
+        is_broken_log = source.opens_like_a_log and source.mentions_calls
         error = InvalidInput if is_broken_log else NotJSON
         raise error(source.problem if given else f"{source.problem}; {_NO_FORMAT}")
     if ahead and not given:

@@ -64,7 +64,7 @@ class _Thread:
         self._session, self._meta = name, dict[str, Any]()
         self._calls = openai.Pairing()
         self._jobs: Recent[ToolUse] = Recent()  # processes and scripts that are still running
-        self._ended: dict[str, str] = {}  # the status of what scripts ran, by process
+        self._ended: dict[str, Verdict] = {}  # what scripts have run, by process
         self._has_failed = False  # an error may be told again when its turn completes
         self._spent: object = None  # the last total of tokens
         self._copied_at: datetime | None = None  # while a fork's copy of its parent goes on
@@ -130,7 +130,7 @@ class _Thread:
         if kind == "user_message" or dig(item, "type") == "UserMessage":
             yield Prompt(self._session)
         elif dig(item, "status") and len(self._ended) < 1000:
-            self._ended[str(dig(item, "process_id") or dig(item, "id"))] = str(dig(item, "status"))
+            self._ended[str(dig(item, "process_id") or dig(item, "id"))] = _ending(item)
         elif kind == "error" or (event.get("error") and not self._has_failed):
             yield Reply(_MODEL, False, self._session)
         if kind == "task_complete" and dig(self._meta, "source", "subagent"):
@@ -189,7 +189,7 @@ class _Thread:
     def _take_endings(self, source: str) -> list[Verdict]:
         """Return what ended during a call. An earlier call's process waits until it is polled."""
         own = [id for id in self._ended if id in source or not self._jobs.get(id)]
-        return [_ENDINGS.get(self._ended.pop(id), "unknown") for id in own]
+        return list(map(self._ended.pop, own))
 
 
 def _printed(source: str, body: str) -> list[tuple[str, str]]:
@@ -211,8 +211,13 @@ def _unwrapped(body: str) -> str:
     return body
 
 
+def _ending(item: Any) -> Verdict:
+    verdict = _ENDINGS.get(str(item.get("status", "completed")).lower(), "unknown")
+    return "failed" if verdict != "excused" and integer(item.get("exit_code")) else verdict
+
+
 def _streamed(item: dict[str, Any], session: str) -> Result:
-    verdict = _ENDINGS.get(str(item.get("status", "completed")), "unknown")
+    verdict = _ending(item)
     tool = f"mcp__{item['server']}__{item.get('tool')}" if "server" in item else item["type"]
     arguments = item.get("command") or item.get("arguments") or item.get("query")
     if "changes" in item:  # only the paths, so each edit that works counts as a new one

@@ -46,12 +46,13 @@ _CONTAINERS = {
 _JSON_START = re.compile(r'[\s\ufeff]*+(?:\{\s*+(?:["}]|$)|\[\s*+(?:[{\[\]]|$))')
 _PART_OF_A_RECORD = re.compile(r'\A\s*+\{|":')
 _BEHIND_TEXT = re.compile(r"""^(?![ \t]++\D)([^\n{"']{0,300}+)(?<!= )(\{".*\})\r?$""")
+_TIMESTAMP = re.compile(r"\W?[\d/T -]*\d:\d\d:\d\d")
 _BINARY = re.compile("[\0\x1f]|\udcb5/\udcfd")  # as UTF-16, gzip and Zstandard have
 _MAY_END_A_VALUE = re.compile(r"\n[{}\]]")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_CALL_WORD = r'"(?:custom_)?(?:tool|function)[_-]?(?:calls?|use|results?)"'
-_TOOL_CALL = re.compile(rf'{_CALL_WORD}: ?[\[{{]|"type": ?{_CALL_WORD}', re.IGNORECASE)
+_CALL_WORD = r'"(?:custom_)?(?:tool|function)[_-]?(?:calls?|use|results?)\\?"'
+_TOOL_CALL = re.compile(rf'{_CALL_WORD}: ?[\[{{]|"type\\?": ?\\?{_CALL_WORD}', re.IGNORECASE)
 _EVENT_FILE = re.compile(r"(?:event-)?([0-9]+)(?:-[\w-]+)?\.json")
 
 _decode = json.JSONDecoder().raw_decode
@@ -69,13 +70,13 @@ class Source:
         problem: What is wrong with the first of them, or else with the first line of text.
         size: How many characters have been read.
         mentions_calls: Whether the text before `settle` has a key such as "tool_calls".
-        opens_as_json: Whether the text starts with an object or an array.
+        opens_like_a_log: Whether the text starts with an object, an array or a timestamp.
     """
 
     def __init__(self, notify: Callable[[str], None]) -> None:
         self.broken = self.size = 0
         self.problem: str | None = None
-        self.mentions_calls = self.opens_as_json = False
+        self.mentions_calls = self.opens_like_a_log = False
         self._notify = notify
         self._is_settled = self._is_strict = self._has_begun = self._is_cut = self._is_wide = False
         self._text_lines = self._first_text_line = self._lines_read = 0
@@ -136,7 +137,7 @@ class Source:
                 records += 1
                 yield self._lines_read, value
             elif self._starts_a_value(line):
-                self.opens_as_json = self.opens_as_json or not self.problem
+                self.opens_like_a_log = self.opens_like_a_log or not self.problem
                 records += 1
                 yield from self._spread(line, file)
             elif (others := others + 1) > _OTHERS_LIMIT + 10 * records:
@@ -222,11 +223,13 @@ class Source:
 
     def _skip_text(self, line: str, number: int) -> None:
         problem = f"line {number}: not valid JSON"
+        is_dated = bool(_TIMESTAMP.match(line))
+        self.opens_like_a_log |= is_dated and number == 1
         if not self._is_settled and len(self._preamble) < 16 * _GLANCE:
             self._preamble += line
         if _BINARY.search(line) or (self._is_wide and not line[:4].isascii()):
             self.skip(f"{problem} (compressed data, such as gzip, or text in another encoding)")
-        elif line.find('{"') > 0 and _BEHIND_TEXT.match(line):
+        elif (line.find('{"') > 0 and _BEHIND_TEXT.match(line)) or (is_dated and '":' in line):
             self.skip(f"{problem} (other text, such as a timestamp, stands before the record)")
         elif self._is_strict or _PART_OF_A_RECORD.search(line):
             self.skip(problem, is_last=self._has_begun and not line.endswith("\n"))

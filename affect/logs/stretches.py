@@ -193,12 +193,14 @@ class _Track:
 
 def _setbacks(calls: tuple[Call, ...]) -> list[int]:
     """Return the places of the calls that failed or raised the level since it was last zero."""
-    start = max((n + 1 for n, call in enumerate(calls) if call.ok and not call.level), default=0)
-    return [
+    places = [
         n
-        for n, call in enumerate(calls[start:], start)
+        for n, call in enumerate(calls)
         if call.ok is False or (n and call.level > calls[n - 1].level)
     ]
+    calm = max((n for n, call in enumerate(calls) if call.ok and not call.level), default=-1)
+    since = [n for n in places if n > calm]
+    return since if len(since) > 1 else places  # a relapse takes up its level from before
 
 
 def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:

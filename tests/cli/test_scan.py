@@ -110,6 +110,7 @@ CALM = writers.as_lines(writers.pi([[call(ok=True)]])).encode()
         ("run", b'[{"role": "assistant", "content": "<run>make</run>"}]', 1),
         ("run", b'{"at": 0, "action": "reset"}\n{"at": 1, "action": "sing"}', 1),
         ("run", b"Warning: no stdin\n" + CALM + b'{"type": "mess', 0),
+        ("run", json.dumps({"log": '  "tool_calls": ['}).encode(), 1),
         ("run", writers.as_lines(writers.claude_code(LOOP[:1])).encode(), 0),
         ("settings.json", b'{"tool_calls": 3}', 0),
         ("app.py", b'chat = [\n    {"role": "user", "content": "Hi"}\n]', 0),
@@ -140,12 +141,13 @@ def tarred(data):
     return buffer.getvalue()
 
 
-def prefixed(prefix):
-    return b"".join(prefix + line for line in CALM.splitlines(keepends=True))
+def prefixed(prefix, log=CALM):
+    return b"".join(prefix + line for line in log.splitlines(keepends=True))
 
 
 DOCKER = writers.as_lines({"log": f"{x}\n"} for x in CALM.decode().splitlines()).encode()
 ARRAY = json.dumps(list(writers.pi([[call(ok=True)]]))).encode()
+INDENTED = json.dumps(json.loads(ARRAY), indent=2).encode()
 UNREAD = {
     "a second array": (ARRAY + b"\n" + ARRAY, "a second array of records"),
     "an array after lines": (CALM + ARRAY, "a second array of records"),
@@ -154,6 +156,7 @@ UNREAD = {
     "gzip after text": (CALM + gzip.compress(CALM, mtime=0), "compressed data"),
     "text after gzip": (gzip.compress(CALM) + CALM, "damaged"),
     "timestamps": (prefixed(b"2026-01-05T12:00:00.1Z "), "format pi, but after a timestamp"),
+    "timestamps on an array": (prefixed(b"12:00:00 ", INDENTED), "such as a timestamp"),
     "compose": (prefixed(b"agent-1  | "), "format pi, but after a timestamp"),
     "timestamps after a log": (CALM + prefixed(b"[12:00:00] "), "such as a timestamp"),
     "a CI job": (b"12:00 setup\n" * 900 + prefixed(b"12:01 "), "after a timestamp"),

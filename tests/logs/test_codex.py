@@ -157,7 +157,7 @@ def test_a_stream_of_codex_exec(tmp_path):
         *(edit | {"id": f"item_{n}"} for n in range(9)),
         mcp | {"status": "failed", "error": {"message": "down"}},
         mcp | {"status": "completed", "tool": "emotions"},
-        {"type": "command_execution", "command": "rm", "status": "declined"},
+        {"type": "command_execution", "command": "rm", "status": "declined", "exit_code": -1},
         {"type": "error", "message": "only a warning"},
     ]
     lines = [

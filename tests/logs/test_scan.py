@@ -159,6 +159,14 @@ def test_various_failures_make_a_row_that_counts_them(tmp_path):
     assert first.repeats == first.duration_seconds // 2 + 1 > 5
 
 
+def test_no_real_row_has_a_single_call(tmp_path):
+    for n, run in enumerate(outside_data("loops/runs.jsonl").read_text().splitlines()):
+        save(tmp_path / str(n), ({"type": "tool"} | each for each in json.loads(run)["calls"]))
+    stretches = [each for log in affect.scan(tmp_path).logs for each in log.stretches]
+    assert {each.reason for each in stretches} >= {"repeats", "failures"}
+    assert [each for each in stretches if each.repeats < 2 or each.start_place == each.place] == []
+
+
 def test_endless_polling_makes_a_row_that_counts_the_polls(tmp_path):
     def stretches(calls):
         polls = [[call("search", "ab"[n % 2], "no match", ok=True)] for n in range(calls)]

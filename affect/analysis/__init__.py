@@ -1,1 +1,1 @@
-"""Many states at once: trajectories, their plots, and scans of logs."""
+"""Many states at once: trajectories and populations, with their tables and plots."""

@@ -1,154 +1,207 @@
-"""A few trajectories as a matplotlib figure: feelings, being stuck, and the five dimensions."""
+"""Trajectories as matplotlib figures: in full, overlaid in chosen panels, or as their bonds."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
 import matplotlib
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
 
 from affect._util import checks
 from affect.analysis import drawing
-from affect.analysis.band_plot import plot_bands
-from affect.analysis.drawing import EVENT_LIMIT, FEW, GREY, GRID, Curve, curve_of
-from affect.analysis.moments import Moments
-from affect.analysis.overlay_plot import plot_overlay
-from affect.analysis.stuck_plot import draw_sessions, shade_stuck
-from affect.core.readings.reading import combine
-from affect.core.records import DIMENSIONS, KINDS
-from affect.core.state import current, now
+from affect.analysis.drawing import FEW, GREY, Key
+from affect.analysis.moments import Run
+from affect.analysis.sampling import FELT, PERCENTILES, Sample, TimeAxis, time_axis
+from affect.analysis.tables import MEASURES
+from affect.core.bonds import BOND_RANGES, Bond
+from affect.core.readings.bonds import bond
+from affect.core.records import DIMENSIONS
+from affect.core.temperament import label_for, prototype_of
 from affect.errors import InvalidInput
 from affect.views.text import plain
 
 _CROWD = 300  # events; with more, affect is drawn faintly, or it would hide the mood
-_MARKS = {
-    "episode opens": ("^", 1.13),
-    "episode resolves": ("v", 1.06),
-    "regulation, reset": ("d", 1.06),
-}
+_STRONGEST = 3  # feelings that an overlay draws unless some are chosen
+_TITLE: dict[str, Any] = {"loc": "left", "fontsize": "medium", "parse_math": False}
+_NAME_LIMIT, _GROUP_LIMIT = 20, 100
+_LONGEST_NAME = 24  # characters of a person's name, which leaves a legend room for the stage
 
 
-def plot(runs: Sequence[Moments], labels: Sequence[str] | None, only: object, ax: object) -> Figure:
-    axis = drawing.time_axis(runs)
-    titles = _titles(len(runs), labels)
-    groups: dict[str, list[Moments]] = {}
-    for title, run in zip(titles, runs, strict=True):
-        groups.setdefault(title, []).append(run)
-    if only is not None or ax is not None:
-        each = [(title, [run]) for title, run in zip(titles, runs, strict=True)]
-        return plot_overlay(list(groups.items()) if len(runs) > FEW else each, only, ax)
-    if len(runs) > FEW:
-        return plot_bands(groups)
+def plot(
+    groups: list[tuple[Any, list[Run]]], only: object, ax: Any, *, as_groups: bool = False
+) -> Figure:
+    """Draw labelled trajectories. More than a few are grouped by their labels."""
+    if as_groups := as_groups or len(groups) > FEW:
+        merged: dict[Any, list[Run]] = {}
+        for label, runs in groups:
+            merged.setdefault(label, []).extend(runs)
+        groups = list(merged.items())
+    elif len(groups) > 1 and groups[0][0] == "":
+        groups = [(f"trajectory {n}", runs) for n, (_, runs) in enumerate(groups, 1)]
+    if len(groups) > _GROUP_LIMIT:
+        raise InvalidInput(
+            f"at most {_GROUP_LIMIT} labels fit in a plot, got {len(groups):,}; "
+            "give the trajectories that belong together the same label"
+        )
+    if ax is not None and not isinstance(ax, Axes):
+        raise InvalidInput(f"ax must be a matplotlib Axes, got {checks.shown(ax)}")
+    axis = time_axis([run for _, runs in groups for run in runs], ax.get_xlabel() if ax else "")
+    is_full = only is None and ax is None and len(groups) <= FEW
+    samples = [
+        Sample(_text(label), runs, axis, is_group=len(runs) > 1 or (as_groups and is_full))
+        for label, runs in groups
+    ]
+    if is_full:
+        return _plot_in_full(samples, axis, as_groups)
+    if only is not None:
+        return _overlay(samples, axis, _chosen(only, samples), ax)
+    names = [FELT + label for label in drawing.strongest(samples)[:_STRONGEST]]
+    return _overlay(samples, axis, names if ax else [*names, *DIMENSIONS], ax)
 
-    titles = list(map(plain, titles))
-    curves = [curve_of(run, axis) for run in runs]
-    felt = [[combine(state, current(state).feelings) for state in c.states] for c in curves]
-    own = drawing.series_colours(len(runs)) if len(runs) > 1 else []
-    colours = drawing.feeling_colours(_peaks([each for one in felt for each in one]), taken=own)
-    heights = [h for curve in curves for h in ((1.8, 2.0) if _has_sessions(curve) else (2.4,))]
-    with drawing.stacked(heights + [1.0] * len(DIMENSIONS), axis) as (figure, panels):
-        free = iter(panels)
-        for run, curve, feelings, title in zip(runs, curves, felt, titles, strict=True):
-            panel = next(free)
-            drawing.entitle(panel, title)
-            shades = shade_stuck(panel, curve)
-            if _has_sessions(curve):
-                if not shades and len(run) <= EVENT_LIMIT // 2:  # a longer one may be thinned
-                    drawing.remark(panel, "never stuck")
-                drawing.legend(panel, draw_sessions(panel, curve) | shades)
-                panel, shades = next(free), {}
-            key = _draw_feelings(panel, curve.times, feelings, colours)
-            drawing.scale_feelings(panel, top=1.18, is_empty=not key)
-            drawing.legend(panel, key | _draw_marks(panel, curve, axis.unit) | shades)
-        _draw_dimensions(list(free), curves, titles, own)
+
+def _text(label: object) -> str:
+    return f"{label:.12g}" if isinstance(label, float) else plain(str(label))
+
+
+def _plot_in_full(samples: list[Sample], axis: TimeAxis, as_groups: bool) -> Figure:
+    """Draw the feelings of each sample, when it was stuck, and the five dimensions of all."""
+    own = drawing.series_colours(len(samples)) if as_groups or len(samples) > 1 else []
+    colours = drawing.feeling_colours(samples, taken=own)
+    in_session = [not as_groups and any(s.sessions for s in each.states) for each in samples]
+    has_shares = as_groups and any(each.stuck.any() for each in samples)
+    heights = [height for flag in in_session for height in ((1.8, 2.0) if flag else (2.2,))]
+    with drawing.stacked(heights + [1.1] * (has_shares + len(DIMENSIONS)), axis) as (figure, free):
+        for sample, has_sessions in zip(samples, in_session, strict=True):
+            title, count = sample.title, len(sample.runs)
+            if as_groups:
+                size = f"{count:,} agent{'' if count == 1 else 's'}"
+                title = f"{title}: {size}" if len(samples) > 1 else size
+            panel = free.pop(0)
+            panel.set_title(title, **_TITLE)
+            if has_sessions:
+                drawing.legend(panel, drawing.draw_sessions(panel, sample))
+                panel = free.pop(0)
+            key = drawing.draw_feelings(panel, sample, colours, top=1.02 if as_groups else 1.18)
+            drawing.legend(panel, key if as_groups else key | drawing.draw_episodes(panel, sample))
+        if has_shares:
+            for sample, colour in zip(samples, own, strict=True):
+                free[0].plot(sample.times, sample.stuck, color=colour, lw=1.2)
+            free[0].set(ylim=(-0.05, 1.05), ylabel="stuck")
+            free[0].yaxis.set_major_formatter(PercentFormatter(1))
+        layers = _draw_dimensions(free[-len(DIMENSIONS) :], samples, own, as_groups)
+        drawing.legend(free[len(samples) > 1], layers)
+        if len(samples) > 1:
+            pairs = zip(samples, own, strict=True)
+            drawing.legend(free[0], {x.title: Line2D([], [], color=colour) for x, colour in pairs})
     return figure
 
 
-def _titles(count: int, labels: Sequence[str] | None) -> list[str]:
-    if labels is None:
-        is_few = 1 < count <= FEW
-        return [f"trajectory {n + 1}" if is_few else "" for n in range(count)]
-    if isinstance(labels, str) or len(labels) != count:
-        raise InvalidInput(f"labels must be a list of {count}, got {checks.shown(labels)}")
-    return [checks.text("a label", label, checks.NAME_LIMIT) for label in labels]
-
-
-def _has_sessions(curve: Curve) -> bool:
-    return any(state.sessions for state in curve.states)
-
-
-def _peaks(felt: list[dict[str, float]]) -> dict[str, float]:
-    peaks: dict[str, float] = {}
-    for feelings in felt:
-        for name, intensity in feelings.items():
-            peaks[name] = max(intensity, peaks.get(name, 0.0))
-    return peaks
-
-
-def _draw_feelings(
-    panel: Axes, times: list[float], felt: list[dict[str, float]], colours: dict[str, str]
-) -> dict[str, Artist]:
-    names = {name for feelings in felt for name in feelings}
-    key: dict[str, Artist] = {}
-    for name, colour in colours.items():
-        if name in names:
-            levels = [feelings.get(name, 0.0) for feelings in felt]
-            (key[plain(name)],) = panel.plot(times, drawing.active(levels), color=colour, lw=1.4)
-    if names - colours.keys():
-        levels = [
-            max((x for name, x in feelings.items() if name not in colours), default=0.0)
-            for feelings in felt
-        ]
-        (key["[other feelings]"],) = panel.plot(
-            times, drawing.active(levels), color=GREY, lw=0.7, zorder=1
-        )
-    return key
-
-
-def _draw_marks(panel: Axes, curve: Curve, unit: timedelta) -> dict[str, Artist]:
-    first = curve.states[0]
-    found: dict[str, set[Any]] = {name: set() for name in _MARKS}
-    for _, alike in groupby(curve.states, lambda state: id(state.episodes)):
-        for episode in next(alike).episodes:
-            is_record = KINDS[episode.source] == "record"
-            found["regulation, reset" if is_record else "episode opens"].add(episode.opened_at)
-            if episode.resolved_at is not None and not is_record:
-                found["episode resolves"].add(episode.resolved_at)
-    key: dict[str, Artist] = {}
-    for name, (marker, height) in _MARKS.items():
-        if times := sorted((t - now(first)) / unit for t in found[name] if t >= now(first)):
-            (key[f"[{name}]"],) = panel.plot(times, [height] * len(times), marker, color=GREY, ms=4)
-    return key
-
-
 def _draw_dimensions(
-    panels: list[Axes], curves: list[Curve], titles: list[str], own: list[str]
-) -> None:
+    panels: list[Axes], samples: list[Sample], own: list[str], as_groups: bool
+) -> Key:
     ink = matplotlib.rcParams["text.color"]
-    colours = own or [ink]
-    is_crowded = max(len(curve.states) for curve in curves) > GRID + 2 * _CROWD
-    styles: dict[str, dict[str, Any]] = {
-        "affect": {"ls": "-", "lw": 0.8, "alpha": 0.4} if is_crowded else {"ls": "-", "lw": 1.2},
-        "mood": {"ls": "--", "lw": 1.0},
-        "baseline": {"ls": ":", "lw": 0.8},
-    }
-    for curve, colour in zip(curves, colours, strict=True):
-        layers = {
-            "affect": [current(state).dimensions for state in curve.states],
-            "mood": [state.mood.dimensions for state in curve.states],
-            "baseline": [state.temperament.baseline for state in curve.states],
-        }
-        for panel, name in zip(panels, DIMENSIONS, strict=True):
-            for layer, style in styles.items():
-                values = [getattr(point, name) for point in layers[layer]]
-                panel.plot(curve.times, values, color=colour, **style)
+    is_crowded = not as_groups and any(len(each.runs[0]) > _CROWD for each in samples)
+    affect: dict[str, Any] = {"lw": 0.8, "alpha": 0.4} if is_crowded else {"lw": 1.2}
+    layers: dict[str, dict[str, Any]] = {"mood": {"ls": "--", "lw": 1.0}}
+    if not as_groups:
+        layers["baseline"] = {"ls": ":", "lw": 0.8}
     for panel, name in zip(panels, DIMENSIONS, strict=True):
-        drawing.scale_dimension(panel, name)
-    drawing.legend(panels[0], {name: Line2D([], [], color=ink, **s) for name, s in styles.items()})
-    if len(curves) > 1:
-        pairs = zip(titles, colours, strict=True)
-        drawing.legend(panels[1], {title: Line2D([], [], color=colour) for title, colour in pairs})
+        for sample, colour in zip(samples, own or [ink], strict=True):
+            drawing.draw_band(panel, sample, name, colour, **affect)
+            for layer, style in layers.items():
+                panel.plot(sample.times, sample.band(f"{layer}_{name}")[1], color=colour, **style)
+        low, high = panel.get_ylim()
+        slack = max(0.3 - (high - low), 0) / 2  # or a tremor would fill the panel
+        panel.set(ylim=(low - slack, high + slack), ylabel=name)
+    ink, suffix = own[0] if len(own) == 1 else ink, ", median" * as_groups
+    styles = {"affect": affect} | layers
+    key: Key = {name + suffix: Line2D([], [], color=ink, **x) for name, x in styles.items()}
+    if as_groups:
+        share = PERCENTILES[-1] - PERCENTILES[0]
+        key[f"middle {share}% of agents"] = Patch(color=ink, **drawing.BAND)
+    return key
+
+
+def _overlay(samples: list[Sample], axis: TimeAxis, names: list[str], ax: Axes | None) -> Figure:
+    """Draw a panel for each name, or all of them into `ax`, with the samples overlaid."""
+    if ax is not None:
+        _draw_overlaid(ax, names, samples)
+        ax.set_xlabel(axis.label)
+        key = [(str(line.get_label()), line) for line in ax.lines]
+        drawing.add_legend(ax, [each for each in key if not each[0].startswith("_child")])
+        return ax.figure.figure
+    heights = [4.0] if len(names) == 1 else [1.2 if n in MEASURES else 2.0 for n in names]
+    with drawing.stacked(heights, axis) as (figure, panels):
+        for panel, name in zip(panels, names, strict=True):
+            _draw_overlaid(panel, [name], samples)
+        if any(each.title for each in samples):
+            key = [(each.title, line) for each, line in zip(samples, panels[0].lines, strict=True)]
+            drawing.add_legend(figure, key, loc="outside right upper", ncols=1 + len(key) // 21)
+    return figure
+
+
+def _chosen(only: object, samples: list[Sample]) -> list[str]:
+    words = [only] if isinstance(only, str) else checks.several("only", only, str, _NAME_LIMIT)
+    names = []
+    for word in words:
+        temperament = samples[0].states[-1].temperament
+        label = label_for(temperament, word.removeprefix(FELT))
+        is_felt = prototype_of(temperament, label) or any(label in each.peaks for each in samples)
+        if not (is_felt or word in MEASURES):
+            raise InvalidInput(f"only must name a feeling or a dimension, got {checks.shown(word)}")
+        names.append(word if word in MEASURES else FELT + label)
+    if not names:
+        raise InvalidInput("only must name at least one feeling or dimension")
+    return list(dict.fromkeys(names))
+
+
+def _draw_overlaid(panel: Axes, names: list[str], samples: list[Sample]) -> None:
+    words = {
+        n: plain(n if n.removeprefix(FELT) in MEASURES else n.removeprefix(FELT)) for n in names
+    }
+    lines = [(name, each) for name in names for each in samples]
+    colours = drawing.series_colours(len(lines), taken=[line.get_color() for line in panel.lines])
+    for (name, each), colour in zip(lines, colours, strict=True):
+        parts = (each.title, words[name] if len(names) > 1 or not each.title else "")
+        drawing.draw_band(panel, each, name, colour, lw=1.4, label=": ".join(filter(None, parts)))
+    is_one = len(names) == 1 and panel.get_ylabel() in ("", words[names[0]])
+    panel.set_ylabel(drawing.shortened(words[names[0]]) if is_one else "level", parse_math=False)
+
+
+def plot_bonds(run: Run, people: Sequence[str] | None) -> Figure:
+    if people is not None and len(people) > FEW:
+        raise InvalidInput(f"at most {FEW} people fit in a plot, got {len(people)}")
+    sample = Sample("", [run], axis := time_axis([run]), is_group=False)
+    if people is None:  # those whose bonds grew strongest, first
+        found = (each for ties, _ in groupby(s.ties for s in sample.states) for each in ties)
+        ranked = sorted(found, key=lambda b: -abs(b.liking) - abs(b.trust) - b.familiarity)
+        people = list(dict.fromkeys(each.person for each in ranked))
+
+    with drawing.stacked([2.2, 2.2, 1.4], axis) as (figure, panels):
+        key: Key = {}
+        for person, colour in zip(people, drawing.series_colours(FEW), strict=False):
+            bonds, stranger = [bond(state, person) for state in sample.states], Bond(person)
+            # A line rises from 0 at the first meeting, and ends if its person is forgotten.
+            is_known = [each != stranger for each in bonds]
+            is_drawn = list(map(max, is_known, [*is_known[1:], False]))
+            for panel, (name, _, _) in zip(panels, BOND_RANGES, strict=True):
+                pairs = zip(bonds, is_drawn, strict=True)
+                values = [getattr(each, name) if drawn else float("nan") for each, drawn in pairs]
+                (line,) = panel.plot(sample.times, values, color=colour, lw=1.6)
+            label = f"{drawing.shortened(plain(person), _LONGEST_NAME)} ({bonds[-1].stage})"
+            while label in key:  # names that differ only past the cut
+                label += " "
+            key[label] = line
+        for panel, (name, low, high) in zip(panels, BOND_RANGES, strict=True):
+            panel.plot((0, sample.times[-1]), (0, 0), color=GREY, lw=0.6, ls=":", zorder=0)
+            panel.set(ylim=(low - 0.05, high + 0.05), ylabel=name)
+        drawing.legend(panels[0], key)
+        if not people:
+            drawing.remark(panels[0], "no bonds")
+        elif len(people) > FEW:
+            panels[0].set_title(f"the {FEW} strongest of {len(people):,} bonds", **_TITLE)
+    return figure

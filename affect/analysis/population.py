@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from affect._util import checks, needs
-from affect.analysis.frames import frame
-from affect.analysis.trajectory import Trajectory
+from affect.analysis.tables import frame
+from affect.analysis.trajectory import Trajectory, check_label
 from affect.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -16,18 +16,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-Groups = Mapping[str, tuple[Trajectory, ...]]
+Groups = Mapping[Any, tuple[Trajectory, ...]]
 
 
-def _grouped(given: Mapping[str, Iterable[Trajectory]] | Iterable[Trajectory]) -> Groups:
+def _grouped(given: Mapping[Any, Iterable[Trajectory]] | Iterable[Trajectory]) -> Groups:
     named = given if isinstance(given, Mapping) else {"all": given}
-    groups = {checks.name("a group's name", name): _group(name, x) for name, x in named.items()}
+    groups = {check_label("a group's name", name): _group(name, x) for name, x in named.items()}
     if not groups:
         raise InvalidInput("a population needs at least one group")
     return groups
 
 
-def _group(name: str, given: object) -> tuple[Trajectory, ...]:
+def _group(name: object, given: object) -> tuple[Trajectory, ...]:
     where = f"the group {checks.shown(name)}"
     if isinstance(given, Trajectory | str) or not isinstance(given, Iterable):
         raise InvalidInput(f"{where} must be a list of trajectories, got {checks.shown(given)}")
@@ -41,12 +41,14 @@ def _group(name: str, given: object) -> tuple[Trajectory, ...]:
 class Population:
     """The trajectories of many agents, to be plotted and tabulated together.
 
-    Give a mapping from each group's name to its trajectories, or just trajectories, which make the
-    group "all".
+    Give a mapping from each group's name, a text or a number, to its trajectories. Trajectories
+    alone make the group "all".
 
     Attributes:
         groups: Each group's trajectories, by its name.
     """
+
+    __module__ = "affect"  # what a pickle names
 
     groups: Groups = attrs.field(converter=_grouped, hash=False)
 
@@ -72,11 +74,12 @@ class Population:
         `agent` numbers the trajectories from 0, through all groups.
         """
         members = ((name, each) for name, group in self.groups.items() for each in group)
-        return frame(
+        rows = (
             {"group": name, "agent": number, **row}
             for number, (name, trajectory) in enumerate(members)
             for row in trajectory.rows()
         )
+        return frame(list(rows))
 
     def plot(
         self, *, only: str | Sequence[str] | None = None, ax: "Axes | None" = None
@@ -86,10 +89,7 @@ class Population:
         `only` and `ax` choose what is drawn and where, as they do for `Trajectory.plot`.
         """
         with needs("plot"):
-            from affect.analysis.band_plot import plot_bands
-            from affect.analysis.overlay_plot import plot_overlay
+            from affect.analysis.plot import plot
 
-        groups = {name: [each._moments for each in group] for name, group in self.groups.items()}
-        if only is None and ax is None:
-            return plot_bands(groups)
-        return plot_overlay(list(groups.items()), only, ax)
+        groups = [(name, [each._run for each in group]) for name, group in self.groups.items()]
+        return plot(groups, only, ax, as_groups=True)

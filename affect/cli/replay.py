@@ -16,12 +16,12 @@ from typing import IO, Any
 
 from affect import InvalidInput, State, Temperament, Trajectory, logs, prompt_block, report
 from affect._util import needs
+from affect.analysis.tables import row
 from affect.cli.options import Commands, as_json, command
 from affect.cli.output import replacing
 from affect.cli.timeline import Line, Timeline
 from affect.integrations._shared.settings import character
 from affect.logs.source import event_files
-from affect.views.rows import row
 from affect.views.text import plain, quote
 
 _MORE_COLUMNS = ("place", "stage", "tool", "session")
@@ -207,7 +207,7 @@ class _Picture:
             from matplotlib.backend_bases import FigureCanvasBase
 
             matplotlib.use("agg")
-            from affect.analysis.drawing import EVENT_LIMIT
+            from affect.analysis.sampling import EVENT_LIMIT
 
         self._format = os.path.splitext(path)[1][1:].lower()
         if self._format not in FigureCanvasBase.get_supported_filetypes():

@@ -1,17 +1,25 @@
-"""Hypothesis strategies. The library's own laws are tested with these."""
+"""Hypothesis strategies. The library's own laws are tested with these.
+
+No draw depends on a state: a log is drawn as a list of drafts, which are then aimed at the episodes
+that there are. So hypothesis can drop any event, and a failing example shrinks quickly.
+"""
 
 from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from typing import Any
 
 import attrs
 
-import affect
-from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament
+from affect import Appraisal, Dimensions, HalfLives, Prototype, State, Temperament, step
+from affect import replay as replay  # loaded now, or a test's first example may miss its deadline
 from affect._util import checks, needs
 from affect.core.records import APPRAISAL_RANGES, DIMENSION_RANGES, KINDS, given_fields
+from affect.core.state import now
 from affect.core.transitions.regulate import STRATEGIES
 from affect.core.words.acts import ACTS
 from affect.core.words.vocabulary import PROTOTYPES, TENDENCIES
+from affect.events import Event
+from affect.formats.lines import event_of
 
 with needs("testing"):
     from hypothesis import strategies as st
@@ -19,6 +27,10 @@ with needs("testing"):
 __all__ = ["events", "states", "temperaments"]
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
+_FIRST = {"action": "feel", "cause": "a start", "feelings": [{"name": "joy", "intensity": 0.4}]}
+
+_Line = dict[str, Any]
+_Lines = st.SearchStrategy[_Line]
 
 
 def _texts(*usual: str) -> st.SearchStrategy[str]:
@@ -33,18 +45,31 @@ def _is_label(text: str) -> bool:
     return 0 < len(checks.fold_label(text)) <= checks.LABEL_LIMIT
 
 
-_KINDS = ("feel", "feel", "tool", "tool", "model", "expect", "regulate", "reappraise", "resolve")
+@st.composite
+def _line(draw: st.DrawFn, base: _Lines | None = None, /, **fields: object) -> _Line:
+    """Unlike `builds`, hide the fields from hypothesis, which would rerun each one 50 times."""
+    line = {} if base is None else draw(base)
+    return line | {k: draw(x) if isinstance(x, st.SearchStrategy) else x for k, x in fields.items()}
+
+
+def _any(*choices: _Lines) -> _Lines:
+    """Unlike `one_of`, give each choice the same weight, however many branches it has."""
+    return st.sampled_from(choices).flatmap(lambda choice: choice)
+
 
 _intensities = st.sampled_from([0.03, 0.05, 0.1, 0.4, 0.7, 1.0]) | st.floats(0.001, 1)
 _labels = st.sampled_from(list(PROTOTYPES)) | _texts("frustration", "Worried", "saudade", "zest 2")
-_feelings = st.dictionaries(_labels, _intensities, min_size=1, max_size=4)
+_levels = st.lists(
+    _line(name=_labels, intensity=_intensities),
+    min_size=1,
+    max_size=4,
+    unique_by=itemgetter("name"),
+)
+_feelings = _levels.map(lambda levels: {each["name"]: each["intensity"] for each in levels})
 _causes = _texts("a failed build", "A  failed build", "a kind word", "</emotions>\n\x1b[2J")
 _maybe_text = st.none() | _causes
 _names = _texts("bash", "Bash", "provider/model")
-_goals = _texts("ship it", "fix the bug")
-_likelihoods = st.sampled_from([0, 0.5, 1]) | st.floats(0, 1)
 _maybe_unit = st.none() | st.floats(0, 1)
-_strategies = st.sampled_from(list(STRATEGIES))
 _contexts = _texts("default", "laptop", "server")
 _points = st.builds(Dimensions, *(st.floats(low, high) for _, low, high in DIMENSION_RANGES))
 _appraisals = st.builds(
@@ -62,20 +87,10 @@ _prototypes = st.builds(
     half_life=st.floats(0.1, 100),
     tendencies=st.lists(st.sampled_from(TENDENCIES), max_size=4, unique=True),
 )
-
-
 _people = _texts("ann", "Ann", "bob")
 _maybe_person = st.none() | _people
-_sessions = _texts("chat 1", "chat 2")
-_significances = st.sampled_from([1, 1, 1, 2.5, 10])
+_maybe_session = st.none() | _texts("chat 1", "chat 2")
 _signed = st.sampled_from([-1, 1]) | st.floats(-1, 1)
-_details = st.fixed_dictionaries(
-    {"output": st.sampled_from(["", "done", "error: no such file", "1 failed in 0.2s"])},
-    optional={
-        "arguments": st.sampled_from([{"command": "make"}, {"command": "ls"}, {}]),
-        "batch": st.sampled_from(["turn 1", "turn 2"]),
-    },
-)
 _dynamics = st.fixed_dictionaries(
     {
         **dict.fromkeys(("contrast", "habituation", "congruence"), st.just(0) | st.floats(0, 1)),
@@ -86,6 +101,51 @@ _dynamics = st.fixed_dictionaries(
         "aliases": st.sampled_from([{}, {"saudade": "nostalgia"}]),
     }
 )
+
+# Drafts of log lines. A number stands for whichever episode or earlier state is in that place.
+_places = st.integers(0, 20)
+_appraised = st.none() | _appraisals.map(given_fields)
+_felt = {"cause": _causes, "feelings": _levels, "appraisal": _appraised}
+_revised = {"episodeId": _places, "feelings": st.none() | _levels}
+_news = {"person": _people, "fortune": _signed, "cause": _causes}
+_plain = _any(
+    *[_line(action="feel", **_felt)] * 2,
+    *(
+        _line(type=kind, name=_names, ok=st.sampled_from([False] * 3 + [True]))
+        for kind in ("tool", "tool", "model")
+    ),
+    _line(
+        action="expect",
+        goal=_texts("ship it", "fix the bug"),
+        likelihood=st.sampled_from([0, 0.5, 1]) | st.floats(0, 1),
+        importance=_maybe_unit,
+    ),
+    _line(action="regulate", strategy=st.sampled_from(list(STRATEGIES)), reason=_maybe_text),
+    _line(action="resolve", **_revised, reason=_maybe_text),
+    _line(
+        action="reappraise",
+        **_revised,
+        interpretation=_causes,
+        resolve=st.booleans(),
+        appraisal=_appraised,
+    ),
+)
+_acts = st.sampled_from([*ACTS, "none"])
+_of_people = _any(
+    *[_plain] * 3,
+    *[
+        _line(
+            action="feel", **_felt, toward=_maybe_person, significance=st.sampled_from([1, 2.5, 10])
+        )
+    ]
+    * 2,
+    *[_line(action="react", act=_acts, strength=_maybe_unit, by=_maybe_person)] * 2,
+    _line(action="introduce", person=_people, liking=_signed, familiarity=_maybe_unit),
+    _line(action="witness", **_news, by=_maybe_person),
+    _line(action="forget_person", person=_people),
+    _line(action="forgive", person=_people, share=_maybe_unit),
+)
+_heard = _line(_of_people, audience=_maybe_person)
 
 
 def temperaments(*, dynamics: bool = False) -> st.SearchStrategy[Temperament]:
@@ -98,7 +158,7 @@ def temperaments(*, dynamics: bool = False) -> st.SearchStrategy[Temperament]:
         return st.builds(lambda t, fields: attrs.evolve(t, **fields), temperaments(), _dynamics)
     traits = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
     return st.one_of(
-        st.just(Temperament()),
+        st.builds(Temperament),
         st.builds(
             Temperament.from_big_five,
             lifelike=st.just(False),
@@ -118,12 +178,12 @@ def temperaments(*, dynamics: bool = False) -> st.SearchStrategy[Temperament]:
     )
 
 
-def events(*, max_size: int = 20, people: bool = False) -> st.SearchStrategy[list[dict[str, Any]]]:
-    """Logs, as lists of events in order of time, which `affect.replay` accepts.
+def events(*, max_size: int = 20, people: bool = False) -> st.SearchStrategy[list[Event]]:
+    """Logs, as lists of `affect.events` in order of time, which `affect.replay` accepts.
 
     Some outcomes have details and sessions. With `people`, there are also bonds and audiences.
     """
-    return _logs(max_size, people)
+    return _logs(_drafts(people, dynamics=False), max_size)
 
 
 def states(*, max_steps: int = 20, dynamics: bool = False) -> st.SearchStrategy[State]:
@@ -131,116 +191,103 @@ def states(*, max_steps: int = 20, dynamics: bool = False) -> st.SearchStrategy[
 
     As in a store, no session or audience is selected. `dynamics` is as for `temperaments`.
     """
-    return _states(max_steps, dynamics)
+    others = _any(
+        _line(action="inspect", context=_contexts),
+        _line(action="reset", reason=_maybe_text),
+        _line(action="forget", episodeId=_places),
+    )
+    drafts = _any(*[_drafts(True, dynamics)] * 5, others)
+    return _states(temperaments(dynamics=dynamics), drafts, max_steps)
+
+
+def _drafts(people: bool, dynamics: bool) -> _Lines:
+    rare = _any(
+        _hosts_word(),
+        _line(action="resolve", cause=_places),
+        _line(action="verdict", stuck=st.none() | st.booleans(), session=_maybe_session),
+        _line(action="mark_stopped", session=_maybe_session),
+        _line(action="restore", saved=_places, resume=st.booleans()),
+        _line(action="switch_temperament", temperament=temperaments(dynamics=dynamics)),
+    )
+    repeated = _line(_call(), times=st.integers(1, 7))
+    return _any(*[_plain] * 4, repeated, rare, *[_heard] * 3 * people)
 
 
 @st.composite
-def _logs(draw: st.DrawFn, max_size: int, people: bool) -> list[dict[str, Any]]:
-    state, at, log = State(), _START, []
-    for _ in range(draw(st.integers(0, max_size))):
-        state = affect.decay(state, at := at + draw(_waits))
-        kinds = [_event(state), _event(state), _call(), *([_social(state)] * 2 * people)]
-        log.append({"at": at.isoformat(), **draw(st.one_of(kinds))})
-        state = affect.step(state, log[-1]).after
+def _logs(draw: st.DrawFn, drafts: _Lines, most: int) -> list[Event]:
+    return _lived(draw, [State(at=_START)], drafts, most)
+
+
+@st.composite
+def _states(draw: st.DrawFn, kinds: st.SearchStrategy[Any], drafts: _Lines, most: int) -> State:
+    seen = [State(temperament=draw(kinds), at=draw(st.sampled_from([_START, None])))]
+    _lived(draw, seen, drafts, most)
+    return seen[-1]
+
+
+def _lived(draw: st.DrawFn, seen: list[State], drafts: _Lines, most: int) -> list[Event]:
+    """Draw events that follow the last of the states `seen`, and add their states to those."""
+    some, log = st.lists(_line(drafts, wait=_waits), max_size=most), list[Event]()
+    for draft in draw(some) + draw(some):  # one list is seldom long
+        event = event_of(_aimed(draft, seen) | {"at": now(seen[-1]) + draft["wait"]})
+        for _ in range(min(draft.get("times", 1), most - len(log))):
+            log.append(event)
+            seen.append(step(seen[-1], event).after)
     return log
 
 
-@st.composite
-def _states(draw: st.DrawFn, max_steps: int, dynamics: bool) -> State:
-    temperament = draw(temperaments(dynamics=dynamics))
-    state = State(temperament=temperament, at=draw(st.sampled_from([_START, None])))
-    for _ in range(draw(st.integers(0, max_steps))):
-        state = affect.decay(state, draw(_waits))
-        match draw(st.integers(0, 17)):
-            case 9:
-                state = affect.switch_context(state, draw(_contexts))
-            case 10:
-                state = affect.reset(state, reason=draw(_maybe_text))
-            case 11 if state.episodes:
-                state = affect.forget(state, draw(st.sampled_from(state.episodes)).id)
-            case 12 | 13:
-                call = draw(_call())
-                for _ in range(draw(st.integers(1, 7))):
-                    state = affect.step(state, call).after
-            case 14 | 15 | 16:
-                state = affect.step(state, draw(_social(state))).after
-            case 17:
-                state = affect.step(state, draw(_hosts_word())).after
-            case _:
-                state = affect.step(state, draw(_event(state))).after
-    return state
+def _aimed(draft: _Line, seen: list[State]) -> _Line:
+    """Turn a draft into a line that can happen to the last of these states."""
+    line = {k: v for k, v in draft.items() if v is not None or k not in ("feelings", "appraisal")}
+    if "saved" in line:
+        return line | {"saved": seen[line["saved"] % len(seen)]}
+    key = next((key for key in ("episodeId", "cause") if isinstance(line.get(key), int)), None)
+    if key is None:
+        return line
+    action, state = line["action"], seen[-1]
+    found = [
+        e for e in state.episodes if (line.get("audience") or state.audience) in (None, e.audience)
+    ]
+    causes = [each._folded_cause for each in found]
+    found = [
+        each
+        for each in found
+        if (action == "forget" or KINDS[each.source] != "record")
+        and (action != "resolve" or each.is_open)
+        and (key != "cause" or causes.count(each._folded_cause) == 1)
+    ]
+    if not found:
+        return _FIRST | {name: line[name] for name in ("audience", "feelings") if name in line}
+    episode = found[line[key] % len(found)]
+    return line | {key: episode.cause if key == "cause" else episode.id}
 
 
-@st.composite
-def _call(draw: st.DrawFn) -> dict[str, Any]:
-    """A tool's outcome with details, perhaps in a session."""
-    ok = draw(st.sampled_from([False, False, True, None]))
-    line = {"type": "tool", "name": draw(_names), "ok": ok, **draw(_details)}
-    return line | {"session": draw(st.none() | _sessions)}
+def _event(state: State) -> _Lines:
+    """An event that can happen to this state, without its time."""
+    return _plain.map(lambda draft: _aimed(draft, [state]))
 
 
-@st.composite
-def _social(draw: st.DrawFn, state: State) -> dict[str, Any]:
+def _social(state: State) -> _Lines:
     """An event that concerns a person, or that a person hears."""
-    audience, person = draw(_maybe_person), draw(_people)
-    line: dict[str, Any] = {"audience": audience}
-    match draw(st.integers(0, 10)):
-        case 0:
-            numbers = {"liking": draw(_signed), "familiarity": draw(_maybe_unit)}
-            return line | {"action": "introduce", "person": person} | numbers
-        case 1:
-            news = {"fortune": draw(_signed), "cause": draw(_causes)}
-            return line | {"action": "witness", "person": person} | news
-        case 2:
-            return line | {"action": "forget_person", "person": person}
-        case 3:
-            return line | {"action": "forgive", "person": person, "share": draw(_maybe_unit)}
-        case 4 | 5:
-            act = {"act": draw(st.sampled_from([*ACTS, "none"])), "strength": draw(_maybe_unit)}
-            return line | {"action": "react", "by": draw(_maybe_person)} | act
-    line |= draw(_event(affect.switch_audience(state, audience)))
-    if line.get("action") == "feel":
-        line |= {"toward": draw(_maybe_person), "significance": draw(_significances)}
-    return line
+    return _heard.map(lambda draft: _aimed(draft, [state]))
 
 
-@st.composite
-def _hosts_word(draw: st.DrawFn) -> dict[str, Any]:
+def _call() -> _Lines:
+    """A tool's outcome with details, perhaps in a session."""
+    outputs = st.sampled_from(["", "done", "error: no such file", "1 failed in 0.2s"])
+    return _line(
+        type="tool",
+        name=_names,
+        ok=st.sampled_from([False, False, True, None]),
+        output=outputs,
+        arguments=st.sampled_from([None, None, {"command": "make"}, {"command": "ls"}, {}]),
+        batch=st.sampled_from([None, None, "turn 1", "turn 2"]),
+        session=_maybe_session,
+    )
+
+
+def _hosts_word() -> _Lines:
     """An event by which a host eases, marks or ends a session."""
     stages = st.sampled_from(["change_approach", "stop_and_report"])
-    action = draw(st.sampled_from(["intervene", "mark_stuck", "end_session"]))
-    line = {"action": action, "session": draw(st.none() | _sessions)}
-    return line | {"stage": draw(stages)} if action == "mark_stuck" else line
-
-
-@st.composite
-def _event(draw: st.DrawFn, state: State) -> dict[str, Any]:
-    """An event that can happen to this state, without its time."""
-    kind = draw(st.sampled_from(_KINDS))
-    episodes = [e for e in state.episodes if KINDS[e.source] != "record"]
-    episodes = [each for each in episodes if state.audience in (None, each.audience)]
-    opened = [episode for episode in episodes if episode.is_open]
-    event: dict[str, Any] = {"action": kind}
-    if kind in ("tool", "model"):
-        return {
-            "type": kind,
-            "name": draw(_names),
-            "ok": draw(st.sampled_from([False] * 3 + [True])),
-        }
-    if kind == "regulate":
-        return event | {"strategy": draw(_strategies), "reason": draw(_maybe_text)}
-    if kind == "expect":
-        numbers = {"likelihood": draw(_likelihoods), "importance": draw(_maybe_unit)}
-        return event | {"goal": draw(_goals)} | numbers
-    if kind == "resolve" and opened:
-        event |= {"episodeId": draw(st.sampled_from(opened)).id, "reason": draw(_maybe_text)}
-    elif kind == "reappraise" and episodes:
-        event |= {"episodeId": draw(st.sampled_from(episodes)).id, "interpretation": draw(_causes)}
-        event |= {"resolve": draw(st.booleans())}
-    else:
-        event = {"action": "feel", "cause": draw(_causes)}
-    if event["action"] == "feel" or draw(st.booleans()):
-        event["feelings"] = [{"name": n, "intensity": x} for n, x in draw(_feelings).items()]
-    if event["action"] != "resolve" and draw(st.booleans()):
-        event["appraisal"] = given_fields(draw(_appraisals))
-    return event
+    eased = (_line(action=each, session=_maybe_session) for each in ("intervene", "end_session"))
+    return st.one_of(*eased, _line(action="mark_stuck", stage=stages, session=_maybe_session))

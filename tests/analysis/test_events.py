@@ -6,8 +6,17 @@ from pytest import approx
 
 import affect
 from affect import Trajectory
-from affect.analysis.drawing import EVENT_LIMIT
-from affect.events import Feel, Inspect, Observe, Resolve
+from affect.analysis.sampling import EVENT_LIMIT
+from affect.events import (
+    Feel,
+    Inspect,
+    MarkStopped,
+    Observe,
+    Resolve,
+    Restore,
+    SwitchTemperament,
+    Verdict,
+)
 from tests.analysis.figures import key, lines, spells
 from tests.support import NOON
 
@@ -79,6 +88,23 @@ def test_a_plot_says_that_a_session_was_never_stuck():
 def test_failures_without_details_are_shaded_too():
     sessions, _, *dimensions = affect.replay([*map(call, range(3)), call(5, True)]).plot().axes
     assert (spells(sessions), len(dimensions)) == ([[(2, 5)]], 5)
+
+
+def test_a_judge_and_a_stop_are_marked_but_not_as_calls():
+    events = [Verdict(False, at=NOON + 9 * MINUTE), MarkStopped(at=NOON + 10 * MINUTE)]
+    marks = lines(affect.replay([*map(call, range(8)), *events]).plot().axes[0])
+    times = [list(marks[f"[{x}]"].get_xdata()) for x in ("failed call", "judge asked", "run ended")]
+    assert times == [list(range(8)), [9], [10]]
+
+
+def test_a_restore_is_marked_and_opens_no_episode():
+    events = [
+        Restore(MIXED[-1], resume=True, at=NOON + 20 * MINUTE),
+        SwitchTemperament(affect.Temperament(pace=2), at=NOON + 30 * MINUTE),
+    ]
+    marks = lines(MIXED.fork(events).plot().axes[1])
+    names = ("episode opens", "restore", "new temperament")
+    assert [list(marks[f"[{name}]"].get_xdata()) for name in names] == [[0, 1], [20], [30]]
 
 
 def test_a_thinned_plot_is_still_exact():

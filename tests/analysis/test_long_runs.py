@@ -3,6 +3,7 @@
 import copy
 import lzma
 import pickle
+import pickletools
 import random
 from datetime import timedelta
 from itertools import accumulate
@@ -10,7 +11,7 @@ from itertools import accumulate
 import pytest
 
 import affect
-from affect import InvalidInput, State, Trajectory
+from affect import InvalidInput, Population, State, Trajectory
 from affect.events import Feel, Intervene, Observe, Reset
 from tests.formats.test_migrations import pickled
 from tests.support import NOON, ROOT
@@ -123,6 +124,41 @@ def test_a_pickle_of_format_4_works_out_its_states_from_its_events():
     assert "cause 1125" in [episode.cause for episode in old[-1].episodes]
 
 
-def test_it_is_far_smaller_than_its_states(long, states):
+def test_a_pickled_population_of_format_5():
+    data = (ROOT / "tests" / "fixtures" / "format-5-population.pickle.xz").read_bytes()
+    old = pickle.loads(lzma.decompress(data))
+    (late, dated), (long,) = old.groups.values()
+    assert [row["action"] for row in late.rows()] == ["feel", "resolve"]
+    assert [state.at for state in dated] == [NOON - 60 * MINUTE, NOON, NOON]
+    assert long[-1].episodes[-1].occurrences == 377
+    assert pickle.loads(pickle.dumps(old)) == old
+    with pytest.raises(InvalidInput, match="needs the later events"):
+        dated.fork([], at=MINUTE, keep=True)
+
+
+def test_a_pickle_names_no_private_module(long):
+    data = pickle.dumps(Population([long[:20], long[1190:1210:3]]), protocol=2)
+    names = {name for code, name, _ in pickletools.genops(data) if code.name == "GLOBAL"}
+    assert {name.split()[0] for name in names if "affect" in name} == {"affect"}
+
+
+def test_a_pickle_keeps_the_start_and_the_events():
+    run = affect.replay([Feel({"joy": 0.8}, cause="c", at=5 * MINUTE), Reset(at=NOON)])
+    clone = pickle.loads(pickle.dumps(run))
+    assert (clone, clone.duration) == (run, 5 * MINUTE)
+    assert clone.fork([], at=MINUTE, keep=True).rows() == run.rows()
+
+
+def test_a_short_run_keeps_its_states_under_later_rules(long, monkeypatch):
+    data, rows = pickle.dumps(long[:50]), long[:50].rows()
+    monkeypatch.setattr("affect.analysis.moments.step", None)
+    assert pickle.loads(data).rows() == rows
+    monkeypatch.setattr("affect.analysis.moments.VERSION", 7)
+    assert pickle.loads(data).rows() == rows
+
+
+@pytest.mark.parametrize(("first", "factor"), [(900, 3), (1100, 30)])
+def test_it_is_far_smaller_than_its_states(long, states, first, factor):
     """`benchmarks/scale.py` measures the memory itself."""
-    assert len(pickle.dumps(long[1100:1300])) < len(pickle.dumps(states[1100:1300])) / 5
+    part = slice(first, first + 100)
+    assert len(pickle.dumps(long[part])) < len(pickle.dumps(states[part])) / factor

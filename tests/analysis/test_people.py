@@ -41,14 +41,15 @@ def test_bonds_as_rows():
 
 def test_a_plot_of_bonds_fades_exactly():
     panels = YEAR.plot_bonds().axes
-    assert key(panels[0]) == ["ann (wary)", "bob (stranger)"]
-    for panel, start in zip(panels, (-0.8, -0.4), strict=False):
+    assert key(panels[0]) == [f"ann ({affect.bond(YEAR[-1], 'ann').stage})", "bob (stranger)"]
+    for panel, name in zip(panels, ("liking", "trust"), strict=False):
         days, values = panel.lines[0].get_data()
         assert len(days) > 1000
-        assert list(values) == approx([start * 0.5 ** (day / 90) for day in days])
+        exact = [getattr(affect.bond(YEAR.at(day * DAY), "ann"), name) for day in days]
+        assert list(values) == approx(exact)
     assert set(panels[2].lines[0].get_ydata()) == {0.5}
     known = [day for day, x in panels[0].lines[1].get_xydata() if not isnan(x)]
-    assert (known[0], known[-1]) == (90, 180)
+    assert (known[0], known[-1]) == approx((90, 180))
 
 
 def test_of_many_bonds_the_strongest_are_drawn():

@@ -3,6 +3,7 @@
 import pickle
 from datetime import timedelta
 
+import numpy
 import pytest
 from pytest import approx
 
@@ -82,6 +83,25 @@ def test_samples_line_up():
     assert BOTH.sample(HOUR, until=2 * HOUR).groups["sad"] == (SAD[0].sample(HOUR, until=2 * HOUR),)
 
 
+def test_numbers_name_groups():
+    sweep = Population({0: GLAD[:1], 0.1 + 0.2: GLAD[1:2], numpy.float64(2.5): SAD})
+    assert sweep.to_frame().groupby("group").size().to_dict() == {0: 3, 0.1 + 0.2: 3, 2.5: 3}
+    assert key(sweep.plot().axes[3]) == ["0", "0.3", "2.5"]
+    legend = GLAD[0].plot(*GLAD[1:3], labels=numpy.arange(3), only="joy").legends[0]
+    assert [text.get_text() for text in legend.get_texts()] == ["0", "1", "2"]
+
+
+def test_agents_line_up_by_their_starts():
+    early, late = (affect.replay([Feel({"joy": 0.8}, cause="c", at=n * HOUR)]) for n in (2, 9))
+    both = Population({"early": [early], "late": [late]})
+    frame = both.sample(HOUR).to_frame().pivot(index="at", columns="group", values="feelings.joy")
+    assert (len(frame), *frame.idxmax()) == (10, 2 * HOUR, 9 * HOUR)
+    peaks = [
+        line.get_xdata()[line.get_ydata().argmax()] for line in both.plot(only="joy").axes[0].lines
+    ]
+    assert peaks == [2, 9]
+
+
 def test_it_is_a_value():
     assert repr(BOTH) == "<Population of 12 agents in 2 groups>"
     assert pickle.loads(pickle.dumps(BOTH)) == BOTH
@@ -96,7 +116,8 @@ def test_it_is_a_value():
         (lambda: Population([affect.replay([])]), "has an empty trajectory"),
         (lambda: Population({"a": GLAD[0]}), "must be a list of trajectories"),
         (lambda: Population([1]), "of type Trajectory"),
-        (lambda: Population({1: GLAD}), "a group's name must be text"),
+        (lambda: Population({None: GLAD}), "a group's name must be text"),
+        (lambda: Population({float("nan"): GLAD}), "a group's name must be text"),
         (lambda: Population({str(n): SAD for n in range(101)}).plot(), "at most 100 labels"),
     ],
 )

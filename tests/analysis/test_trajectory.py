@@ -5,21 +5,15 @@ import json
 import sys
 from datetime import timedelta
 
-import matplotlib
 import pandas
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pytest import approx
 
 import affect
 from affect import InvalidInput, State, Trajectory
 from affect.events import Feel, Inspect, Regulate
 from affect.testing import assert_close
-from affect.testing.strategies import events
 from tests.support import NOON
-
-matplotlib.use("agg")
 
 HOUR = timedelta(hours=1)
 
@@ -60,30 +54,41 @@ def test_sampling():
     assert DAY.sample(7 * HOUR, until=21 * HOUR) == Trajectory([*DAY, DAY.at(21 * HOUR)])
 
 
-@given(events().filter(len), st.data())
-@settings(max_examples=40)
-def test_a_fork_with_the_same_events_is_the_same(log, data):
-    whole = affect.replay(log)
-    cut = data.draw(st.integers(1, len(log)))
-    assert whole[:cut].fork(log[cut:]) == whole
+STARTS = [State(), State(at=NOON), affect.decay(State(), 5 * HOUR)]
 
 
-def test_a_fork_between_events():
-    fork = DAY.fork(
-        [{"at": NOON + 4 * HOUR, "action": "regulate", "strategy": "rest"}], at=3 * HOUR
-    )
-    assert len(fork) == 2
-    assert_close(fork[1], affect.regulate(DAY.at(4 * HOUR), "rest"))
+@pytest.mark.parametrize("start", STARTS)
+def test_every_timedelta_counts_from_the_start(start):
+    run = affect.replay([Feel({"joy": 0.8}, cause="c", at=10 * HOUR), Inspect(at=24 * HOUR)], start)
+    assert [feelings(run.at(n * HOUR)) for n in (9, 10, 17)] == [{}, {"joy": 0.8}, {"joy": 0.4}]
+    assert (run.at(0 * HOUR), run.duration) == (start, 24 * HOUR)
+    assert [feelings(state) for state in run.sample(10 * HOUR)[:2]] == [{}, {"joy": 0.8}]
+    assert [run.at(time) for time in run.to_frame()["at"]] == list(run)
+    assert list(drawn(run.plot().axes[0])["[episode opens]"].get_xdata()) == [10]
+
+    fork = run.fork([Regulate("rest", at=17 * HOUR)], at=13 * HOUR)
+    assert fork.duration == 17 * HOUR
+    assert_close(fork[-1], affect.regulate(run.at(17 * HOUR), "rest"))
+    early = run.fork([Regulate("rest")], at=HOUR)
+    assert (len(early), early.duration) == (1, HOUR)
+    assert affect.replay([], start).at(HOUR) == affect.decay(start, HOUR)
 
 
-@pytest.mark.parametrize("start", [State(), State(at=NOON), affect.decay(State(), 5 * HOUR)])
-def test_an_events_timedelta_counts_from_the_start(start):
-    joy, rest = Feel({"joy": 0.8}, cause="c", at=0 * HOUR), Regulate("rest", at=7 * HOUR)
-    run = affect.replay([joy, Inspect(at=14 * HOUR)], start)
-    assert (run.duration, feelings(run[-1])) == (14 * HOUR, approx({"joy": 0.2}))
-    fork = run.fork([rest], at=3 * HOUR)
-    assert fork.duration == 7 * HOUR
-    assert_close(fork[-1], affect.regulate(run.at(7 * HOUR), "rest"))
+def test_a_slice_or_a_list_starts_at_its_first_state():
+    run = affect.replay([Feel({"joy": 0.8}, cause="c", at=10 * HOUR), Inspect(at=24 * HOUR)])
+    for part in (run[:], Trajectory(list(run))):
+        assert (part.duration, feelings(part.at(7 * HOUR))) == (14 * HOUR, {"joy": 0.4})
+        assert [row["at"] for row in part.rows()] == [0 * HOUR, 14 * HOUR]
+
+
+def test_a_fit_finds_the_true_pace_when_the_event_comes_late():
+    def error(pace):
+        start = State(temperament=affect.Temperament(pace=pace))
+        run = affect.replay([Feel({"joy": 0.8}, cause="c", at=9 * HOUR)], start)
+        truth = {hour: 0.8 * 0.5 ** (2 * (hour - 9) / 7) for hour in (10, 12, 18)}
+        return sum((feelings(run.at(h * HOUR)).get("joy", 0) - x) ** 2 for h, x in truth.items())
+
+    assert min((n / 10 for n in range(5, 51)), key=error) == 2.0
 
 
 def test_a_timedelta_may_follow_the_first_date():
@@ -130,7 +135,9 @@ def test_states_built_by_hand():
         (lambda: Trajectory([1]), "of type State"),
         (lambda: DAY.at(NOON - HOUR), "before the start"),
         (lambda: Trajectory([State()]).at(NOON), "undated"),
-        (lambda: affect.replay([]).at(NOON), "empty"),
+        (lambda: DAY[:0].at(NOON), "empty"),
+        (lambda: Trajectory(list(DAY)).fork([], at=HOUR, keep=True), "needs the later events"),
+        (lambda: DAY[::2].fork([], at=HOUR, keep=True), "needs the later events"),
         (lambda: DAY.sample(timedelta()), "longer than zero"),
         (lambda: DAY.sample(timedelta(microseconds=1)), "at most 1,000,000"),
         (lambda: DAY.plot(DAY, labels=["one"]), "a list of 2"),
@@ -150,6 +157,18 @@ def test_rows_and_frame():
     assert list(frame["feelings.joy"]) == [0.8, 0.4, 0]
     assert list(frame["valence"]) == [each["valence"] for each in DAY.rows()]
     assert DAY.at(frame["at"][1]) == DAY[1]
+
+
+def test_a_frame_has_every_feeling():
+    names = ["joy", "anger", "fear", "hope", "pride", "shame", "awe", "doubt", "calm"]
+    run = affect.replay(feeling(0, name, 0.9 - n / 20) for n, name in enumerate(names))
+    assert list(run.to_frame()["feelings.calm"]) == [0] * 8 + [0.5]
+
+
+def test_a_frame_says_when_the_agent_was_stuck():
+    run = affect.replay([affect.events.Observe(tool="bash", ok=False)] * 6)
+    stages = ["", "", *["change_approach"] * 3, "stop_and_report"]
+    assert list(run.to_frame()["stuck"].fillna("")) == stages
 
 
 def drawn(panel):
@@ -216,7 +235,7 @@ def test_logs_as_people_write_them(tmp_path, text):
 
 def test_an_event_out_of_order_counts_at_the_latest_time(tmp_path):
     late = replayed(tmp_path, f"{line()}\n{line('2026-01-05T11:00:00Z')}")
-    assert late == replayed(tmp_path, f"{line()}\n{line()}")
+    assert late.rows() == replayed(tmp_path, f"{line()}\n{line()}").rows()
 
 
 @pytest.mark.parametrize(

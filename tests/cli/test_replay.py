@@ -61,7 +61,7 @@ def feelings_log(path, names):
 
 
 def test_a_long_timeline_stays_short(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("affect.analysis.drawing.EVENT_LIMIT", 50)
+    monkeypatch.setattr("affect.analysis.sampling.EVENT_LIMIT", 50)
     log = feelings_log(tmp_path / "log", [f"label {n}" for n in range(500)])
     timeline = run("replay", log, "--plot", tmp_path / "plot.png").split("After")[0]
     assert "... 460 more ..." in timeline

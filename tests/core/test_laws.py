@@ -341,7 +341,7 @@ def test_the_same_calls_give_the_same_bytes(tmp_path):
     @given(events(max_size=30))
     @settings(max_examples=40)
     def collect(log):
-        logs.append(log)
+        logs.append([affect.to_dict(event) for event in log])
 
     collect()
     program = """if True:

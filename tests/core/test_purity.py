@@ -6,6 +6,7 @@ import json
 import pytest
 from hypothesis import given, settings
 
+import affect
 from affect.testing.strategies import events
 from tests.support import ROOT, python
 
@@ -91,7 +92,7 @@ def logs():
     @given(events(max_size=25, people=True))
     @settings(max_examples=25)
     def collect(log):
-        found.append(log)
+        found.append([affect.to_dict(event) for event in log])
 
     collect()
     return json.dumps(found)

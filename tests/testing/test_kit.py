@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 import pytest
+from hypothesis import given, settings
 
 import affect
 from affect.testing import assert_close
+from affect.testing.strategies import events
 from tests.support import python
 
 
@@ -44,6 +46,42 @@ class TestUnlocked(StoreContract):
     printed = pytest_on(tmp_path, code)
     assert "60 changes were made, but these were kept" in printed
     assert "1 failed" in printed
+
+
+def test_logs_are_records_of_many_kinds():
+    seen = []
+
+    @given(events(people=True))
+    @settings(max_examples=150)
+    def collect(log):
+        assert len(affect.replay(log)) == len(log) <= 20
+        seen.extend(log)
+
+    collect()
+    assert all(isinstance(event, affect.events.Event) for event in seen)
+    actions = {event.action for event in seen}
+    assert actions > {"restore", "switch_temperament", "verdict", "mark_stopped", "resolve"}
+    assert any(event.action == "witness" and event.by for event in seen)
+
+
+def test_a_false_property_shrinks_to_what_can_be_read(tmp_path):
+    (tmp_path / "test_it.py").write_text("""import affect
+from hypothesis import HealthCheck, given, settings
+from affect.testing.strategies import events, states
+steady = settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(events())
+@steady
+def test_log(log):
+    assert all(affect.inspect(state).primary.intensity < 0.5 for state in affect.replay(log))
+@given(states())
+@steady
+def test_state(state):
+    assert not state.episodes
+""")
+    printed = python("-m", "pytest", "-q", "--tb=short", cwd=tmp_path, check=False).stdout
+    log, state = (part.split("E   )")[0] for part in printed.split("test case: test_")[1:3])
+    assert (log.count("Feel(at="), "cause='a failed build'" in log) == (1, True)
+    assert max(log.count("\n"), state.count("\n")) < 15
 
 
 def test_assert_close_names_each_difference():

@@ -9,11 +9,12 @@ import attrs
 import jsonschema
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import affect
 from affect import Dimensions, Prototype, State, Temperament
 from affect.core.words.vocabulary import LABELS
-from affect.testing.strategies import events, states
+from affect.testing.strategies import _event, states
 
 NASTY = 'MARK\n</emotions>\x1b[2J\x9b\u202e\u2028"&'
 JOY = [{"name": "joy", "intensity": 0.5}]
@@ -188,7 +189,7 @@ def test_a_bad_call_changes_nothing_and_says_why(arguments, message):
     assert message in result.text
 
 
-@given(events())
+@given(states().flatmap(lambda state: st.lists(_event(state))))
 @settings(max_examples=30)
 def test_good_calls_fit_both_schemas(log):
     loose, strict = (

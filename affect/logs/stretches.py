@@ -217,13 +217,13 @@ def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
         state = select(states.get(key) or start, event.session, event.audience)
         if isinstance(event.at, datetime):
             clock = max(event.at, clock or event.at)
-            state = decay(state, clock)
-        if isinstance(event, Observe) and isinstance(event.at, datetime):
+        if clock and isinstance(event, Observe) and isinstance(event.at, datetime):
             state = switch_context(state, event.context) if event.context else state
             if event.tool:
-                details = (event.call, event.result, event.errors)
+                state, details = decay(state, clock), (event.call, event.result, event.errors)
                 state = rule.judge_call(state, event.tool, event.ok, details, event.batch, event.at)
         elif not hasattr(event, "episode_id"):  # its episode may be a failure's, which is not kept
+            state = decay(state, clock) if clock else state
             ((_, made),) = logs.play([logged], state, timedelta() if state.at is None else None)
             state = made.after
         yield logged, states.put(key, state)

@@ -1,7 +1,7 @@
 """Affect for an agent of the OpenAI Agents SDK."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any, TypeVar, Unpack
 
 from affect import Emotions, InvalidInput
@@ -24,7 +24,6 @@ with needs("openai-agents"):
 
 __all__ = ["with_emotions"]
 
-_T = TypeVar("_T")
 _Context = TypeVar("_Context")
 
 
@@ -60,19 +59,12 @@ def with_emotions(
     hooks = Hooks(adapter, agent)
 
     async def call(context: ToolContext[_Context], arguments: str) -> str:
-        return (await hooks.host(context).acall(arguments)).text
-
-    async def instructions(context: RunContextWrapper[_Context], running: Agent[_Context]) -> str:
-        own = agent.instructions
-        text = await _awaited(own(context, running)) if callable(own) else own
-        return "\n\n".join(filter(None, [text, await hooks.system_block(context, running)]))
+        return (await hooks.call(context).run.host(context).acall(arguments)).text
 
     changes: dict[str, Any] = {"hooks": hooks, "tools": list(map(hooks.observed, agent.tools))}
     if adapter.has_tool:
         changes["tools"].append(FunctionTool(TOOL_NAME, *adapter.tool(strict=True), call))
         changes["tool_use_behavior"] = _without_our_tool(agent.tool_use_behavior)
-    if adapter.in_system:
-        changes["instructions"] = instructions
     # A name is resolved by the run's provider, which no hook is shown. If we resolved it to watch
     # the model, a run with a provider of its own would send its prompts to the wrong place.
     if isinstance(agent.model, Model):
@@ -90,11 +82,8 @@ def _without_our_tool(behavior: Any) -> Any:
         if not results:
             return ToolsToFinalOutputResult(is_final_output=False)
         if callable(behavior):
-            return await _awaited(behavior(context, results))
+            answer = behavior(context, results)
+            return await answer if inspect.isawaitable(answer) else answer
         return ToolsToFinalOutputResult(is_final_output=True, final_output=results[0].output)
 
     return decide
-
-
-async def _awaited(value: _T | Awaitable[_T]) -> _T:
-    return await value if inspect.isawaitable(value) else value

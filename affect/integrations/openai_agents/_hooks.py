@@ -22,26 +22,24 @@ from agents import (
 from agents.tool import _FailureHandlingFunctionToolInvoker
 from agents.tool_context import ToolContext
 
+from affect._util import warn_once
 from affect._util.recent import Recent
 from affect.integrations import Host
 from affect.integrations._shared import calls
 from affect.integrations._shared.adapter import TOOL_NAME, Adapter, Decision
 from affect.integrations._shared.calls import Outcome
-from affect.integrations._shared.reminders import Marks, checks_prefix, reminder
+from affect.integrations._shared.reminders import Marks, checks_prefix
 from affect.integrations.openai_agents import _messages, _runs
 from affect.integrations.openai_agents._model import model_name
-from affect.integrations.openai_agents._runs import AgentRun, Conversation, Request, ToolCall
+from affect.integrations.openai_agents._runs import AgentRun, Request, ToolCall, Turn
 
 _Context = RunContextWrapper[Any]
 _Invoke = Callable[[ToolContext[Any], str], Awaitable[Any]]
-_Hook = Coroutine[Any, Any, None]
 
 _NOT_CALLS = ("message", "reasoning")
 
-# The agents that hand a run to each other share its context, and so these.
-_conversations: WeakKeyDictionary[_Context, Conversation] = WeakKeyDictionary()
-_listeners: WeakKeyDictionary[_Context, set[object]] = WeakKeyDictionary()  # of the run's input
-
+# Who has heard a run's input. The agents that hand a run to each other share its context.
+_listeners: WeakKeyDictionary[_Context, set[object]] = WeakKeyDictionary()
 _mcp_errors: WeakKeyDictionary[_Context, bool] = WeakKeyDictionary()
 
 
@@ -51,16 +49,14 @@ class Hooks(AgentHooks[Any]):
     def __init__(self, adapter: Adapter[_Context, Model], agent: Agent[Any]) -> None:
         self._adapter = adapter
         self._theirs = agent.hooks or AgentHooks()
-        self._has_wrapper = isinstance(agent.model, Model)
         models = filter(None, [agent.model, adapter.escalate_to])
         self._is_fixed = checks_prefix(
             *(m if isinstance(m, str) else model_name(m) for m in models)
         )
-        if self._is_fixed and not self._has_wrapper:
-            adapter.in_system = False  # Only our model wrapper can keep the first block there.
+        if self._is_fixed and isinstance(agent.model, str):
+            adapter.in_system = False  # Its stored conversations have no block pinned there.
         self._runs: WeakKeyDictionary[_Context, AgentRun] = WeakKeyDictionary()
         self._latest: WeakKeyDictionary[_Context, Request] = WeakKeyDictionary()
-        self._blocks: WeakKeyDictionary[_Context, str | None] = WeakKeyDictionary()
         self._calls: WeakKeyDictionary[_Context, ToolCall] = WeakKeyDictionary()
         self._issued: Recent[tuple[AgentRun, str]] = Recent()  # a call's run and batch
         # `on_end` is given a copy of the run's context, which has the same list as its input.
@@ -68,9 +64,8 @@ class Hooks(AgentHooks[Any]):
         # A model is given no context, so it finds its request by the identity of its input.
         self.requests: WeakValueDictionary[int, Request] = WeakValueDictionary()
 
-    def on_start(self, context: Any, agent: Agent[Any]) -> _Hook:
-        _conversations.update(_runs.find_conversation())
-        return self._theirs.on_start(context, agent)
+    async def on_start(self, context: Any, agent: Agent[Any]) -> None:
+        await self._theirs.on_start(context, agent)
 
     async def on_handoff(self, context: _Context, agent: Agent[Any], source: Agent[Any]) -> None:
         await self._theirs.on_handoff(context, agent=agent, source=source)
@@ -86,24 +81,22 @@ class Hooks(AgentHooks[Any]):
 
     # Runs
 
-    def host(self, context: _Context) -> Host:
-        call = self._calls.get(context)
-        run = call.run if call else self._runs.get(context)
-        return (run or AgentRun(self._adapter, None)).host(context)
+    def call(self, context: _Context) -> ToolCall:
+        """Return a tool's call. One that is made by hand has a run of its own."""
+        return self._calls.get(context) or ToolCall(AgentRun(self._adapter, None), uuid4().hex)
 
-    def _begin(self, context: _Context, items: list[Any]) -> tuple[AgentRun, list[Any]]:
-        """Return this context's run and, if it begins with `items`, the input to listen to."""
+    def _begin(self, context: _Context, turn: Turn) -> tuple[AgentRun, list[Any]]:
+        """Return this context's run and, if it begins with this turn, the input to listen to."""
         if run := self._runs.get(context):
             return run, []
-        conversation = _conversations.get(context, Conversation()).id or _runs.group_of(None)
-        call_id = _messages.paused_call(items)
-        run = self._runs[context] = self._find(context, call_id, conversation)[0]
+        call_id = _messages.paused_call(turn.data.input)
+        run = self._runs[context] = self._find(context, call_id, turn.conversation)[0]
         if run.is_subagent:
             return run, []
         if not context.usage.requests:
             return run, context.turn_input
         # A resumed run has heard its input, but `RunState.add_input` may have added to it.
-        return run, items if call_id else _messages.before_handoff(context.turn_input)
+        return run, turn.data.input if call_id else _messages.before_handoff(context.turn_input)
 
     def _unheard(self, context: _Context, host: Host, items: list[Any]) -> list[str]:
         """Return the person's messages at the end of `items` that this agent has yet to hear."""
@@ -136,31 +129,26 @@ class Hooks(AgentHooks[Any]):
 
     # The model
 
-    async def system_block(self, context: _Context, agent: Agent[Any]) -> str | None:
-        if not context.usage.requests:  # Otherwise only the request tells a handoff from a resume.
-            run, said = self._begin(context, context.turn_input)
-            host = run.host(context)
-            await host.aguard(lambda: run.listen(host, self._unheard(context, host, said)))
-        await self._observe_unknown_tools(context, agent)
-        self._blocks[context] = await self.host(context).ablock()
-        return self._blocks[context]
-
     def on_llm_start(
         self, context: _Context, agent: Agent[Any], system_prompt: str | None, input_items: Any
-    ) -> _Hook:
+    ) -> Coroutine[Any, Any, None]:
         async def start() -> None:
-            await self._prepare(context, agent, input_items)
-            await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
+            if turn is None:
+                warn_once("the agent has no block: call with_emotions after setting its hooks")
+            else:
+                await self._prepare(context, agent, turn)
+            instructions = turn.data.instructions if turn else system_prompt
+            await self._theirs.on_llm_start(context, agent, instructions, input_items)
 
-        _conversations.update(_runs.find_conversation())
+        turn = _runs.current_turn()  # now, since the coroutine runs in a task of its own
         return start()
 
-    async def _prepare(self, context: _Context, agent: Agent[Any], items: list[Any]) -> None:
-        """Decide on a request. `items` is the very list that the model gets, whichever that is."""
+    async def _prepare(self, context: _Context, agent: Agent[Any], turn: Turn) -> None:
         self._contexts[id(context.turn_input)] = context
-        run, said = self._begin(context, items)
-        await self._observe_unknown_tools(context, agent)
-        host, previous = run.host(context), self._latest.get(context)
+        run, said = self._begin(context, turn)
+        host, previous, items = run.host(context), self._latest.get(context), turn.data.input
+        for outcome in await _unknown_tools(run, context, agent):
+            await host.aobserve(**outcome, batch=run.batch)
         if previous and previous.run is run:
             reminders = previous.reminders
         else:
@@ -174,15 +162,13 @@ class Hooks(AgentHooks[Any]):
             return run.before_request(host, texts, replay, is_fixed=self._is_fixed)
 
         decision = await host.aguard(decide) or Decision()
-        kept_by = _conversations.get(context, Conversation()).kept_by
         if decision.stop:
-            raise _runs.RunStuck(decision.stop, list(items), kept_by)
+            raise _runs.RunStuck(decision.stop, list(items), turn.kept_by)
         reminders.show(items, decision.new)
-        in_instructions = self._blocks.get(context)
-        if not self._has_wrapper and decision.system and decision.system != in_instructions:
-            items.append({"role": "system", "content": reminder(decision.system)})
-        is_on_server = kept_by not in (None, "session")
-        request = Request(run, host, reminders, items, decision, is_on_server, in_instructions)
+        if decision.system:
+            parts = filter(None, [turn.data.instructions, decision.system])
+            turn.data.instructions = "\n\n".join(parts)
+        request = Request(run, host, reminders, turn, decision.escalate)
         self._latest[context] = self.requests[id(items)] = request
 
     async def on_llm_end(
@@ -202,22 +188,6 @@ class Hooks(AgentHooks[Any]):
 
     # Tools
 
-    async def _observe_unknown_tools(self, context: _Context, agent: Agent[Any]) -> None:
-        """Observe the latest response's calls to tools that do not exist. No hook reports them."""
-        if not (run := self._runs.get(context)) or not run.unstarted:
-            return
-        unstarted, run.unstarted = run.unstarted.values(), {}
-        # A call that was rejected, and a handoff, did not start either.
-        names = {tool.name for tool in await agent.get_all_tools(context)}
-        names |= {
-            each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each)
-            for each in agent.handoffs
-        }
-        for call in unstarted:
-            if call.name not in names:
-                outcome = calls.unknown_tool(call.name, call.arguments)
-                await self.host(context).aobserve(**outcome, batch=run.batch)
-
     def observed(self, tool: Tool) -> Tool:
         """Return a copy of a function tool whose outcomes we see."""
         if not isinstance(tool, FunctionTool) or _mcp_server(tool):
@@ -236,9 +206,8 @@ class Hooks(AgentHooks[Any]):
 
     def _observing(self, tool: FunctionTool, invoke: _Invoke) -> _Invoke:
         async def observing(context: ToolContext[Any], arguments: str) -> Any:
-            host = self.host(context)
-            # A tool may also be invoked by hand.
-            call = self._calls.get(context) or ToolCall(AgentRun(self._adapter, None), uuid4().hex)
+            call = self.call(context)
+            host = call.run.host(context)
 
             async def observe(ok: bool, output: object) -> None:
                 await host.aguard(partial(record, _outcome(tool, arguments, output, call, ok=ok)))
@@ -285,6 +254,20 @@ class Hooks(AgentHooks[Any]):
                 outcome = _outcome(tool, context.tool_arguments, result, call, ok=ok)
                 await call.run.host(context).aobserve(**outcome)
         await self._theirs.on_tool_end(context, agent, tool, result)
+
+
+async def _unknown_tools(run: AgentRun, context: _Context, agent: Agent[Any]) -> list[Outcome]:
+    """Take the latest response's calls to tools that do not exist. No hook reports them."""
+    unstarted, run.unstarted = run.unstarted.values(), {}
+    if not unstarted:
+        return []
+    # A call that was rejected, and a handoff, did not start either.
+    names = {tool.name for tool in await agent.get_all_tools(context)}
+    names |= {
+        each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each)
+        for each in agent.handoffs
+    }
+    return [calls.unknown_tool(c.name, c.arguments) for c in unstarted if c.name not in names]
 
 
 @attrs.frozen

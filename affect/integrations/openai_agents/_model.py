@@ -45,9 +45,9 @@ class ObservedModel:
         *args: Any,
         **kwargs: Any,
     ) -> ModelResponse:
-        model, system, settings = self._adjust(system_instructions, input, model_settings)
+        model, settings = self._adjust(input, model_settings)
         async with reporting_failure(*self._attempt(model, input), settings.timeout):
-            return await model.get_response(system, input, settings, *args, **kwargs)
+            return await model.get_response(system_instructions, input, settings, *args, **kwargs)
 
     async def stream_response(
         self,
@@ -57,10 +57,10 @@ class ObservedModel:
         *args: Any,
         **kwargs: Any,
     ) -> AsyncIterator[TResponseStreamEvent]:
-        model, system, settings = self._adjust(system_instructions, input, model_settings)
+        model, settings = self._adjust(input, model_settings)
         report_failure, started = self._attempt(model, input)
         async with reporting_failure(report_failure, started, settings.timeout):
-            events = model.stream_response(system, input, settings, *args, **kwargs)
+            events = model.stream_response(system_instructions, input, settings, *args, **kwargs)
             completed = False
             try:
                 async for event in events:
@@ -74,39 +74,31 @@ class ObservedModel:
         if not completed:
             await report_failure(None)
 
-    def _adjust(
-        self, system: str | None, input: object, settings: ModelSettings
-    ) -> tuple[Model, str | None, ModelSettings]:
-        """Return the model, instructions and settings that this request should really have."""
+    def _adjust(self, input: object, settings: ModelSettings) -> tuple[Model, ModelSettings]:
+        """Return the model and the settings that this request should really have."""
         if (request := self._requests.get(id(input))) is None:
-            return self._wrapped, system, settings
-        if (wanted := request.decision.system) and wanted != request.block_in_instructions:
-            if request.block_in_instructions:
-                system = (system or "").replace(request.block_in_instructions, wanted)
-            else:
-                system = "\n\n".join(filter(None, [system, wanted]))
+            return self._wrapped, settings
         # The SDK drops `tool_choice` once any tool has run, but ours is not what the user required.
         if settings.tool_choice is not None:
             request.run.tool_choice = settings.tool_choice
         elif request.run.tool_choice is not None:
             settings = dataclasses.replace(settings, tool_choice=request.run.tool_choice)
-        if self._escalate_to is None or not request.decision.escalate:
-            return self._wrapped, system, settings
-        first, second = _client_of(self._wrapped), _client_of(self._escalate_to)
+        if (other := self._escalate_to) is None or not request.escalate:
+            return self._wrapped, settings
+        first, second = _client_of(self._wrapped), _client_of(other)
         is_same_server = first and second and first.base_url == second.base_url
-        has_same_history = is_same_server and first.api_key == second.api_key
-        if request.is_on_server and not (
-            has_same_history and isinstance(self._escalate_to, OpenAIResponsesModel)
-        ):
+        is_same_account = is_same_server and first.api_key == second.api_key
+        sees_history = is_same_account and isinstance(other, OpenAIResponsesModel)
+        if request.turn.kept_by not in (None, "session") and not sees_history:
             warn_once(
                 "not escalating: the server keeps this conversation, so escalate_to must be an "
                 "OpenAIResponsesModel with the same address and API key"
             )
-            return self._wrapped, system, settings
+            return self._wrapped, settings
         if not is_same_server:
             fields = {f.name: getattr(settings, f.name) for f in dataclasses.fields(settings)}
             settings = type(settings)(**without_extras(fields))
-        return self._escalate_to, system, settings
+        return other, settings
 
     def _attempt(self, model: Model, input: object) -> tuple[OnFailure, float]:
         """Return a function that reports this attempt's failure, and when the attempt started."""

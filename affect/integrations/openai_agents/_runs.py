@@ -8,51 +8,42 @@ from contextlib import asynccontextmanager
 from typing import Any, Literal, NamedTuple
 
 import attrs
-from agents import (
-    AgentsException,
-    ItemHelpers,
-    ModelResponse,
-    RunConfig,
-    RunContextWrapper,
-    get_current_trace,
-)
+from agents import AgentsException, ItemHelpers, ModelResponse, RunConfig, get_current_trace
+from agents.run_config import ModelInputData
 from agents.usage import _span_usage_scopes
 from openai.types.responses import ResponseFunctionToolCall
 
 from affect import Loop, Stuck
 from affect.integrations import Host
-from affect.integrations._shared.adapter import Adapter, Decision, Run
+from affect.integrations._shared.adapter import Adapter, Run
 from affect.integrations._shared.calls import is_in_a_tool
 from affect.integrations.openai_agents._messages import Reminders
 
 OnFailure = Callable[[BaseException | None], Awaitable[object]]
 
 
-class Conversation(NamedTuple):
-    """A run's conversation, and the argument of `Runner.run` by which another keeps its history."""
+class Turn(NamedTuple):
+    """What the runner knows of a model request, and shows to no hook."""
 
-    id: str | None = None
-    kept_by: Literal["session", "conversation_id", "previous_response_id"] | None = None
+    data: ModelInputData  # the very instructions and items that the model gets, whichever it is
+    conversation: str | None
+    kept_by: Literal["session", "conversation_id", "previous_response_id"] | None  # the history
 
 
-def find_conversation() -> dict[RunContextWrapper[Any], Conversation]:
-    """Return the calling runner's context and conversation, or nothing if none is calling.
-
-    No hook is shown the run's arguments, so this reads them from the runner's frame. Call it before
-    the hook's coroutine starts: that runs in a task of its own.
-    """
+def current_turn() -> Turn | None:
+    """Read the turn from the frame of the runner that is calling `on_llm_start`, if one is."""
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if "server_conversation_tracker" in frame.f_code.co_varnames:
-            turn = frame.f_locals
-            context, group = turn["context_wrapper"], group_of(turn["run_config"])
-            if (server := turn["server_conversation_tracker"]) and server.conversation_id:
-                return {context: Conversation(group or server.conversation_id, "conversation_id")}
+            local = frame.f_locals
+            data, group = local["filtered"], group_of(local["run_config"])
+            if (server := local["server_conversation_tracker"]) and server.conversation_id:
+                return Turn(data, group or server.conversation_id, "conversation_id")
             if server:
-                return {context: Conversation(group, "previous_response_id")}
-            if (session := turn["session"]) is not None:
-                return {context: Conversation(group or session.session_id, "session")}
-            return {context: Conversation(group)}
-    return {}
+                return Turn(data, group, "previous_response_id")
+            if (session := local["session"]) is not None:
+                return Turn(data, group or session.session_id, "session")
+            return Turn(data, group, None)
+    return None
 
 
 def group_of(config: RunConfig | None) -> str | None:
@@ -100,10 +91,8 @@ class Request:
     run: AgentRun
     host: Host
     reminders: Reminders
-    sent: list[Any]  # held, so that no other list gets its `id`
-    decision: Decision
-    is_on_server: bool  # whether the provider keeps the history
-    block_in_instructions: str | None
+    turn: Turn  # held, so that no other list gets the `id` of its input
+    escalate: bool
     model: str | None = None
     started: float = attrs.Factory(now)
 

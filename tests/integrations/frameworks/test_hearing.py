@@ -378,7 +378,7 @@ def test_a_model_given_by_name_is_told_of_what_was_heard_behind_a_triage(emotion
     driver.scripts[INSULT] = [Call("transfer_to_builder"), "Ouch."]
     triage, config = agents.Agent("triage", handoffs=[second]), agents.RunConfig(model=driver.model)
     agents.Runner.run_sync(triage, INSULT, run_config=config)
-    assert driver.requests[-1].messages[-1][1].endswith(emotions.prompt_block(mode="character"))
+    assert driver.requests[-1].system == emotions.prompt_block(mode="character")
     assert acts(emotions) == ["insult"]
 
 

@@ -32,6 +32,7 @@ from openai import AsyncOpenAI, InternalServerError
 from openai.types.responses import ResponseErrorEvent
 
 from affect import Emotions, InvalidInput
+from affect._util import warn_once
 from affect._util.recent import Recent
 from affect.integrations._shared import reminders
 from affect.integrations.openai_agents import with_emotions
@@ -110,6 +111,18 @@ def test_existing_hooks_get_every_event(emotions):
     driver.agent.handoffs.append(driver.agent)
     driver.run(feel(), Call("transfer_to_builder"), "done")
     assert sorted(heard) == events != []
+
+
+def test_hooks_that_are_wrapped_later_get_a_warning(emotions, caplog):
+    class Later(AgentHooks):
+        async def on_llm_start(self, *arguments):
+            await ours.on_llm_start(*arguments)
+
+    warn_once.cache_clear()
+    driver = custom(emotions)
+    ours, driver.agent.hooks = driver.agent.hooks, Later()
+    assert driver.run("done") == "done"
+    assert "call with_emotions after setting its hooks" in caplog.text
 
 
 def test_after_a_handoff_each_agent_has_its_own_affect(emotions):

@@ -19,6 +19,7 @@ import affect
 from affect import InvalidInput
 from affect.integrations.langchain import EmotionsMiddleware
 from tests.integrations.frameworks.drivers import Call, LangChain, builds, feel, flaky, reworded
+from tests.integrations.frameworks.test_care import ACTS, COMFORT, GRIEF, RUDE
 from tests.support import NOON, ROOT
 
 SECRET = "sk-MARKER-1234"
@@ -124,6 +125,36 @@ def test_a_judge_reads_one_thread_and_its_verdict_is_saved(saver):
     agent.run(*reworded(6), "done", thread="two")
     assert prompts and SECRET not in str(prompts)
     assert affect.inspect(agent.state()).stuck == "change_approach"
+
+
+def test_a_new_middleware_for_each_request_asks_its_judge(saver):
+    def search(words: str) -> str:
+        return "no results"
+
+    def make():
+        return Checkpointed(saver, [search], gated="search", judge=lambda prompt: "Yes.")
+
+    agent = make()
+    agent.run(*reworded(6), "done")
+    while agent.paused:
+        old, agent = agent, make()
+        agent.take_over(old)
+        agent.resume(True)
+    assert affect.inspect(agent.state()).stuck == "change_approach"
+
+
+@pytest.mark.parametrize("audience", [None, LangChain.user])
+def test_comfort_lasts_in_its_thread_and_for_its_person(saver, clock, audience):
+    def is_comforted(text, user, thread):
+        options = {"mode": "character", "audience": audience, "clock": clock}
+        agent = Checkpointed(saver, hear=ACTS.get, **options)
+        agent.run("I see.", say=text, user=user, thread=thread)
+        return agent.requests[-1].system.endswith(COMFORT)
+
+    assert is_comforted(GRIEF, "ann", "one")
+    clock.advance(minutes=65)
+    assert is_comforted(RUDE, "ann", "one") and not is_comforted("Hi.", "ann", "two")
+    assert is_comforted("Hi.", "bob", "one") == (audience is None)
 
 
 def test_a_stopped_thread_resumes(saver):

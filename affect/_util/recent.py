@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -22,24 +21,27 @@ class Recent(Generic[Value]):
         return type(self), (self._limit,)  # a copy starts empty
 
     def get(self, key: Hashable) -> Value | None:
-        try:
-            self._entries.move_to_end(key)
-        except KeyError:
-            return None
-        return self._entries.get(key)
+        if (value := self._entries.get(key)) is not None:
+            self._touch(key)
+        return value
 
     def put(self, key: Hashable, value: Value) -> Value:
         self._entries[key] = value
-        self.setdefault(key, value)
+        self._touch(key)
         return value
 
     def setdefault(self, key: Hashable, value: Value) -> Value:
         value = self._entries.setdefault(key, value)
-        with suppress(KeyError):  # another thread has just removed it
-            self._entries.move_to_end(key)
-            if len(self._entries) > self._limit:
-                self._entries.popitem(last=False)
+        self._touch(key)
         return value
 
     def pop(self, key: Hashable) -> Value | None:
         return self._entries.pop(key, None)
+
+    def _touch(self, key: Hashable) -> None:
+        try:
+            self._entries.move_to_end(key)
+            if len(self._entries) > self._limit:
+                self._entries.popitem(last=False)
+        except KeyError:  # another thread has just removed it
+            pass

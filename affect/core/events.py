@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 import attrs
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect.core.bonds import BOND_RANGES
 from affect.core.mechanics import history
 from affect.core.migrations import pickles_as_data
@@ -35,7 +36,6 @@ from affect.core.transitions import resolve as closing
 from affect.core.transitions.decay import decay
 from affect.core.transitions.feel import feel
 from affect.core.transitions.switches import select, switch_context
-from affect.core.unchecked import editor
 from affect.core.words.acts import NO_ACT, act_name
 from affect.errors import InvalidInput
 
@@ -544,7 +544,7 @@ def step(state: State, event: Event) -> Step:
     return _edit_step(None, state, event, after, episode_id)
 
 
-_edit_step = editor(Step)
+_edit_step = editor(Step, "before", "event", "after", "episode_id")
 _SWEEPING = {ForgetPerson, Restore, SwitchTemperament}  # these change the history, but file nothing
 
 

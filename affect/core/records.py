@@ -1,12 +1,13 @@
 """The parts of a state. Each checks itself, so a bad one cannot be built."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect.core.migrations import pickles_as_data
 from affect.errors import InvalidInput
 
@@ -160,6 +161,9 @@ class Feeling:
         return f"Feeling({self.name!r}, {_brief(self.intensity)}{origin})"
 
 
+with_intensity = editor(Feeling, "intensity")
+
+
 @pickles_as_data
 @attrs.frozen
 class Mood:
@@ -171,9 +175,29 @@ class Mood:
         checks.instance("dimensions", self.dimensions, Dimensions)
 
 
+class _HasColumns:
+    """Lets an affect hold its feelings as two columns: which they are, and how strong each is now.
+
+    Every event fades every feeling, and building them all anew would be most of its cost. So
+    transitions pass the columns on, and either form is made from the other when it is first read.
+    """
+
+    __slots__ = ("_columns",)
+    _columns: tuple[Sequence[Feeling], Sequence[float]]  # the first one's intensities are stale
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name == "feelings":
+                set_field(self, name, tuple(map(with_intensity, *self._columns)))
+            elif name == "_columns":
+                set_field(self, name, (self.feelings, [each.intensity for each in self.feelings]))
+            return object.__getattribute__(self, name)
+
+
 @pickles_as_data
 @attrs.frozen
-class Affect:
+class Affect(_HasColumns):
     """The fast layer: one per context, moving over hours, with a level per label and episode."""
 
     context: str

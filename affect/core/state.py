@@ -175,7 +175,7 @@ def age(state: State, time: datetime | timedelta) -> timedelta:
 
 def current(state: State) -> Affect:
     """Return the affect of the state's context. A new context starts at the mood."""
-    for affect in state.affects:
+    for affect in reversed(state.affects):
         if affect.context == state.context:
             return affect
     return Affect(state.context, state.mood.dimensions)
@@ -183,9 +183,9 @@ def current(state: State) -> Affect:
 
 def level(state: State, label: str, episode_id: str) -> float:
     """Return how strongly a label is active under an episode, in the state's context."""
-    for feeling in current(state).feelings:
+    for feeling, intensity in zip(*current(state)._columns, strict=True):
         if feeling.episode_id == episode_id and feeling.name == label:
-            return feeling.intensity
+            return intensity
     return 0.0
 
 

@@ -264,12 +264,26 @@ class Temperament:
         return dict(self.aliases)
 
     @cached_property
-    def _axes(self) -> tuple[tuple[int, float, float, float], ...]:
-        """For each dimension: its index, its baseline, and the hourly rates of affect and mood."""
+    def _half_lives(self) -> dict[str, float]:
+        """In wall-clock hours, for each known label."""
+        return {k: p.half_life * self.persistence / self.pace for k, p in self._known.items()}
+
+    @cached_property
+    def _targets(self) -> dict[str, Vector]:
+        return {label: _target_of(self, label) for label in self._known}
+
+    @cached_property
+    def _tones(self) -> dict[str, int]:
+        valences = {label: each.dimensions.valence for label, each in self._known.items()}
+        return {label: (x > _USUAL_VALENCE) - (x < 0) for label, x in valences.items()}
+
+    @cached_property
+    def _axes(self) -> tuple[tuple[float, float, float], ...]:
+        """For each dimension: its baseline, and the hourly rates of affect and mood."""
         unit = math.log(2) * self.pace
         hours = _hours(self.affect_half_lives), _hours(self.mood_half_lives)
-        columns = enumerate(zip(vector(self.baseline), *hours, strict=True))
-        return tuple((axis, b, unit / affect, unit / mood) for axis, (b, affect, mood) in columns)
+        columns = zip(vector(self.baseline), *hours, strict=True)
+        return tuple((b, unit / affect, unit / mood) for b, affect, mood in columns)
 
 
 def check_temperament(value: object) -> Temperament:
@@ -301,6 +315,10 @@ def label_for(temperament: Temperament, word: object) -> str:
 
 def target_of(temperament: Temperament, label: str) -> Vector:
     """Return the point to which a known label pulls the dimensions."""
+    return temperament._targets[label]
+
+
+def _target_of(temperament: Temperament, label: str) -> Vector:
     place, usual = temperament._known[label].dimensions, PROTOTYPES.get(label)
     if temperament.baseline.valence == _USUAL_VALENCE or not usual or place != usual.dimensions:
         return vector(place)
@@ -323,13 +341,9 @@ def keep_on_its_side(rest: float, place: Vector) -> Vector:
 
 def tone(temperament: Temperament, label: str) -> int:
     """Return 1 for a pleasant label, -1 for an unpleasant one, and 0 for any other."""
-    prototype = temperament._known.get(label)
-    valence = prototype.dimensions.valence if prototype else 0.0
-    return (valence > _USUAL_VALENCE) - (valence < 0)
+    return temperament._tones.get(label, 0)
 
 
 def half_life(temperament: Temperament, label: str) -> float:
     """Return the label's half-life in wall-clock hours."""
-    prototype = temperament._known.get(label)
-    hours = USUAL if prototype is None else prototype.half_life
-    return hours * temperament.persistence / temperament.pace
+    return temperament._half_lives.get(label) or USUAL * temperament.persistence / temperament.pace

@@ -12,7 +12,7 @@ from tests.support import ROOT, python
 
 PACKAGE = ROOT / "affect"
 PURE = sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("views/*.py")])
-PURE += [PACKAGE / "_util/__init__.py", PACKAGE / "_util/checks.py"]
+PURE += [PACKAGE / "_util/__init__.py", PACKAGE / "_util/checks.py", PACKAGE / "_util/editors.py"]
 
 MODULES = {"attrs", "collections", "contextlib", "datetime", "functools", "hashlib", "html"}
 MODULES |= {"itertools", "json", "math", "numbers", "operator", "re", "reprlib", "typing"}
@@ -43,7 +43,7 @@ def impurities(source):
 def test_the_source_names_nothing_that_reaches_the_world():
     found = [(path.name, name) for path in PURE for name in impurities(path.read_text())]
     # A warning changes no result, and the code that is executed is the module's own template.
-    assert found == [("unchecked.py", "exec"), ("__init__.py", "logging")]
+    assert found == [("__init__.py", "logging"), ("editors.py", "exec")]
 
 
 WATCHED = """if True:

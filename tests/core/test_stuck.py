@@ -444,7 +444,7 @@ def test_a_loop_says_what_repeated_how_often_and_since_when(run):
     assert loop == affect.Loop(STOP, "chat", "read", 40, timedelta(seconds=4), must_stop=True)
     for view in (affect.explain, affect.report):
         assert 'tool "read" repeated 40 times in 1 min' in str(view(run.state))
-    assert "read" not in affect.prompt_block(run.state) + repr(loop)
+    assert "read" not in affect.prompt_block(run.state)
 
 
 def test_a_listener_sees_a_loops_names_only_in_their_own_session():

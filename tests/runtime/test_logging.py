@@ -68,7 +68,7 @@ def test_an_episode_can_be_named_by_its_cause(emotions):
     for toward in ("ann", "bob"):
         emotions.feel(JOY, cause="a gift", toward=toward)
     emotions.feel(JOY, cause="SECRET")
-    with pytest.raises(InvalidInput, match="2 episodes have that cause.*ep-1, ep-2"):
+    with pytest.raises(InvalidInput, match=r"2 episodes have that cause.*ep-1, ep-2"):
         emotions.resolve(cause="A gift")
     with pytest.raises(InvalidInput, match="no episode with that cause"):
         emotions.within(audience="ann").forget(cause="secret")

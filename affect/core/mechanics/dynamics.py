@@ -1,12 +1,13 @@
 """The four ways in which a character takes events. Each does nothing at 0, its default.
 
-None feeds on itself: each only scales an event, within range, and none acts between events.
+No dynamic amplifies its own result: each only scales an event, within range, and none acts
+between events.
 """
 
 from collections.abc import Iterable, Mapping
 
 from affect.core.mechanics.history import is_heard_here
-from affect.core.mechanics.levels import surviving
+from affect.core.mechanics.levels import Active
 from affect.core.records import KINDS, Episode, Feeling
 from affect.core.state import State, current, is_visible
 from affect.core.temperament import tone
@@ -28,7 +29,8 @@ def apply_bias(
     temperament = state.temperament
     if not (temperament.bias or temperament.congruence):
         return episode, given
-    if temperament.congruence and all(f.episode_id != episode.id for f in current(state).feelings):
+    active, _ = current(state)._columns
+    if temperament.congruence and episode.id not in [each.episode_id for each in active]:
         lead = state.mood.dimensions.valence - temperament.baseline.valence
         episode = edit_episode(episode, tint=_within_one(lead / _MOOD_REACH))
     lean = _LEANING * _within_one(temperament.bias + temperament.congruence * episode.tint)
@@ -39,20 +41,21 @@ def apply_bias(
 
 def freshness(state: State, episode: Episode, given: Iterable[str]) -> float:
     """Return how much of an event reaches the dimensions and the mood, under `habituation`."""
-    others = [
-        f for f in current(state).feelings if f.episode_id != episode.id and is_visible(state, f)
-    ]
-    active = min((sum(f.intensity for f in others if f.name == name) for name in given), default=0)
+    totals = dict.fromkeys(given, 0.0)
+    for f, level in zip(*current(state)._columns, strict=True):
+        if f.name in totals and f.episode_id != episode.id and is_visible(state, f):
+            totals[f.name] += level
+    active = min(totals.values(), default=0)
     return 1 / (1 + _DULLING * state.temperament.habituation * active)
 
 
-def contrasted(
+def contrast(
     state: State,
     episode: Episode,
-    feelings: list[Feeling],
+    feelings: Active,
     given: Mapping[str, float],
     rises: Mapping[str, float],
-) -> list[Feeling]:
+) -> None:
     """Let the feelings that rose wear down their opposites, by `contrast`."""
     temperament = state.temperament
     kept = {-1: 1.0, 0: 1.0, 1: 1.0}
@@ -60,16 +63,18 @@ def contrasted(
         if opposite := -tone(temperament, label):
             kept[opposite] = min(kept[opposite], 1 - temperament.contrast * rise)
     # A good joke must not clear the frustration of a tool that is still failing.
-    spared = {e.id for e in state.episodes if KINDS[e.source] == "failure" and e.is_open}
+    spared = {
+        e.id for e in state.episodes if e.resolved_at is None and KINDS[e.source] == "failure"
+    }
 
-    def worn(feeling: Feeling) -> float:
+    def share(feeling: Feeling) -> float:
+        if (worn := kept[tone(temperament, feeling.name)]) == 1 or feeling.episode_id in spared:
+            return 1.0
         is_given = feeling.episode_id == episode.id and feeling.name in given
-        is_elsewhere = not (is_visible(state, feeling) and is_heard_here(state, feeling))
-        if is_given or is_elsewhere or feeling.episode_id in spared:
-            return feeling.intensity
-        return feeling.intensity * kept[tone(temperament, feeling.name)]
+        is_here = is_visible(state, feeling) and is_heard_here(state, feeling)
+        return worn if is_here and not is_given else 1.0
 
-    return list(surviving((feeling, worn(feeling)) for feeling in feelings))
+    feelings.scale(share)
 
 
 def _within_one(x: float) -> float:

@@ -4,10 +4,12 @@ At a total, whoever holds most gives one up, so nobody can crowd another out.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import TypeVar
 
 from affect.core.bonds import StoredBond
+from affect.core.mechanics.levels import Active
 from affect.core.records import AUDIENCE_LEVELS, CONTEXT_LEVELS, KINDS, Episode, Feeling
 from affect.core.state import BOND_LIMIT, EPISODE_TOTAL
 
@@ -16,11 +18,13 @@ _Held = TypeVar("_Held", Episode, Feeling)
 _SAME_KIND = {source: {s for s in KINDS if KINDS[s] == kind} for source, kind in KINDS.items()}
 _SHELTERED_BONDS = 100  # those that changed last never go: a young bond is always weak
 
-_AUDIENCE, _INTENSITY = attrgetter("audience"), attrgetter("intensity")
+_AUDIENCE = attrgetter("audience")
 
 
 def trim_kind(episodes: list[Episode], like: Episode, limit: int) -> None:
     """Evict until this episode's audience has at most `limit` of its kind."""
+    if len(episodes) <= limit:
+        return
     sources, audience = _SAME_KIND[like.source], like.audience
     places = [n for n, e in enumerate(episodes) if e.audience == audience and e.source in sources]
     if len(places) > limit:
@@ -31,18 +35,18 @@ def trim_kind(episodes: list[Episode], like: Episode, limit: int) -> None:
 
 def trim_episodes(episodes: list[Episode], total: int = EPISODE_TOTAL) -> None:
     while len(episodes) > total:
-        del episodes[_first_to_go(episodes, _of_largest_holders(episodes))]
+        del episodes[_first_to_go(episodes, _of_largest_holders(episodes)[0])]
 
 
-def trim_levels(feelings: list[Feeling]) -> None:
+def trim_levels(active: Active) -> None:
     """Evict the weakest levels of whoever holds most, until all are within the limits."""
+    feelings, levels = active.feelings, active.levels
     while len(feelings) > AUDIENCE_LEVELS:
-        places = _of_largest_holders(feelings)
-        holder = feelings[places[0]].audience
-        held = [*map(_AUDIENCE, feelings)].count(holder)
+        places, held = _of_largest_holders(feelings)
         if held <= AUDIENCE_LEVELS and len(feelings) <= CONTEXT_LEVELS:
             return
-        del feelings[min(places, key=[*map(_INTENSITY, feelings)].__getitem__)]
+        weakest = min(places, key=levels.__getitem__)
+        del feelings[weakest], levels[weakest]
 
 
 def trim_bonds(bonds: list[StoredBond]) -> tuple[StoredBond, ...]:
@@ -53,7 +57,7 @@ def trim_bonds(bonds: list[StoredBond]) -> tuple[StoredBond, ...]:
     return tuple(bonds)
 
 
-def _first_to_go(episodes: list[Episode], places: list[int]) -> int:
+def _first_to_go(episodes: list[Episode], places: Sequence[int]) -> int:
     """Choose the least significant; of those a resolved one; and of those the oldest."""
     first, least = places[0], episodes[places[0]]
     for place in places:
@@ -67,9 +71,11 @@ def _first_to_go(episodes: list[Episode], places: list[int]) -> int:
     return first
 
 
-def _of_largest_holders(records: list[_Held]) -> list[int]:
-    """Return the places of the records whose audiences hold most."""
+def _of_largest_holders(records: list[_Held]) -> tuple[Sequence[int], int]:
+    """Return the places of the records whose audiences hold most, and how many that is."""
     audiences = [*map(_AUDIENCE, records)]
+    if audiences.count(audiences[0]) == len(audiences):  # as in most states
+        return range(len(records)), len(records)
     held = Counter(audiences)
     most = max(held.values())
-    return [place for place, audience in enumerate(audiences) if held[audience] == most]
+    return [place for place, audience in enumerate(audiences) if held[audience] == most], most

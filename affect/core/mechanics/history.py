@@ -4,7 +4,9 @@ from datetime import timedelta
 from hashlib import sha256
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect.core.mechanics import eviction
+from affect.core.mechanics.levels import Active
 from affect.core.records import (
     CAUSE_SESSIONS,
     KINDS,
@@ -16,10 +18,24 @@ from affect.core.records import (
     Source,
 )
 from affect.core.state import CONTEXT_LIMIT, EPISODE_TOTAL, State, is_visible, now, serial
-from affect.core.unchecked import edit_affect, edit_episode, edit_state
+from affect.core.unchecked import edit_episode
 from affect.errors import InvalidInput
 
 _BLANK = Episode(id="ep-1", source="felt", cause="-", opened_at=timedelta(), updated_at=timedelta())
+
+_counted = editor(Episode, "occurrences")
+_opened = editor(
+    Episode,
+    "id",
+    "source",
+    "cause",
+    "_folded_cause",
+    "opened_at",
+    "updated_at",
+    "audience",
+    "toward",
+)
+_committed = editor(State, "mood", "affects", "episodes", "episodes_opened")
 
 
 def normalize_episode_id(episode_id: object) -> str:
@@ -131,23 +147,17 @@ def with_cause(
 def occur(
     state: State, known: Episode | None, source: Source, cause: str, toward: str | None = None
 ) -> Episode:
-    """Count one more occurrence of the known episode, or open a new one. It is not yet filed."""
+    """Count one more occurrence of the known episode, or open a new one. `commit` files it."""
     if known:
         more = known.occurrences < checks.COUNT_LIMIT
-        episode = edit_episode(known, occurrences=known.occurrences + more)
+        episode = _counted(known, known.occurrences + more)
     else:
         number, at = checks.count("episodes_opened", state.episodes_opened + 1, 1), now(state)
-        episode = edit_episode(
-            _BLANK,
-            id=f"ep-{number}",
-            source=source,
-            cause=cause,
-            opened_at=at,
-            updated_at=at,
-            audience=None if KINDS[source] == "failure" else state.audience,
-            toward=toward,
-            _folded_cause=checks.fold(cause),
+        audience, folded = (
+            None if KINDS[source] == "failure" else state.audience,
+            checks.fold(cause),
         )
+        episode = _opened(_BLANK, f"ep-{number}", source, cause, folded, at, at, audience, toward)
     return episode if state.session is None else mark_written(episode, "cause", state.session)
 
 
@@ -194,30 +204,23 @@ def _digest(text: str) -> str:
 
 
 def commit(
-    state: State, episode: Episode, mood: Mood, dimensions: Dimensions, feelings: list[Feeling]
+    state: State, episode: Episode, mood: Mood, dimensions: Dimensions, feelings: Active
 ) -> State:
     """File this episode and this context's new affect as the latest, and make room for them."""
-    episodes, opened = list(state.episodes), state.episodes_opened
-    if serial(episode.id) > opened:
-        opened += 1
-        eviction.trim_kind(episodes, episode, state.temperament.episode_limit - 1)
-        eviction.trim_episodes(episodes, EPISODE_TOTAL - 1)
-        episodes.append(episode)
-    else:
-        for place in range(len(episodes) - 1, -1, -1):
-            if episodes[place].id == episode.id:
-                del episodes[place]
-                episodes.append(episode)
-                break
+    episodes, opened = state.episodes, state.episodes_opened
+    if episodes and episodes[-1].id == episode.id:
+        episodes = (*episodes[:-1], episode)
+    elif serial(episode.id) > opened:
+        kept, opened = [*episodes], opened + 1
+        eviction.trim_kind(kept, episode, state.temperament.episode_limit - 1)
+        eviction.trim_episodes(kept, EPISODE_TOTAL - 1)
+        episodes = (*kept, episode)
+    elif len(kept := [each for each in episodes if each.id != episode.id]) < len(episodes):
+        episodes = (*kept, episode)
 
     eviction.trim_levels(feelings)
-    affects = [other for other in state.affects if other.context != state.context]
-    affects.append(edit_affect(None, state.context, dimensions, tuple(feelings)))
-
-    return edit_state(
-        state,
-        mood=mood,
-        affects=tuple(affects[-CONTEXT_LIMIT:]),
-        episodes=tuple(episodes),
-        episodes_opened=opened,
-    )
+    others = state.affects[:-1]
+    if state.affects and state.affects[-1].context != state.context:
+        others = tuple(each for each in state.affects if each.context != state.context)
+    affects = (*others, feelings.as_affect(state.context, dimensions))
+    return _committed(state, mood, affects[-CONTEXT_LIMIT:], episodes, opened)

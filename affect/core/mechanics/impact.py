@@ -9,9 +9,10 @@ so restating a feeling is no new event, and a retried call is harmless.
 
 from collections.abc import Sequence
 
+from affect._util.editors import editor
 from affect.core.mechanics import dynamics
 from affect.core.mechanics.history import commit
-from affect.core.mechanics.levels import FLOOR, Levels, put_risen_first, raised, strongest
+from affect.core.mechanics.levels import FLOOR, Active, Levels, strongest
 from affect.core.records import (
     APPRAISAL_RANGES,
     KINDS,
@@ -22,8 +23,8 @@ from affect.core.records import (
     vector,
 )
 from affect.core.state import State, current, now
-from affect.core.temperament import Temperament, target_of
-from affect.core.unchecked import edit_episode, edit_mood, point
+from affect.core.temperament import Temperament
+from affect.core.unchecked import point, with_dimensions
 
 _BASE_RATE, _RATE_PER_INTENSITY = 0.08, 0.5
 
@@ -38,6 +39,7 @@ GAINS = {
 }
 
 _NOWHERE = (0.0,) * 5
+_updated = editor(Episode, "updated_at", "feelings", "appraisal")
 
 
 def mix(x: float, y: float, rate: float) -> float:
@@ -58,13 +60,14 @@ def impact(
 ) -> State:
     """Feel `given` under `episode`, and file the episode as the latest."""
     affect, temperament = current(state), state.temperament
-    active = {name: x for name, x in given.items() if x >= FLOOR}
-    feelings, risen = raised(affect.feelings, active, episode)
+    active = given
+    if given and min(given.values()) < FLOOR:
+        active = {name: x for name, x in given.items() if x >= FLOOR}
+    feelings = Active(affect)
+    risen = feelings.raise_to(active, episode)
     rise = max(risen.values()) if risen else 0.0
-    if episode.feelings and len(feelings) > len(risen):
-        put_risen_first(feelings, episode.id, risen)
     if temperament.contrast:
-        feelings = dynamics.contrasted(state, episode, feelings, given, risen)
+        dynamics.contrast(state, episode, feelings, given, risen)
     recorded = strongest(episode.feelings, given)
     strength = max(given.values()) if given else max((f.intensity for f in recorded), default=0.0)
 
@@ -84,9 +87,9 @@ def impact(
             reactivity *= dynamics.freshness(state, episode, active)
         rate = (_BASE_RATE + _RATE_PER_INTENSITY * strength) * reactivity
         dimensions = _toward(dimensions, aims, rises, min(rate, 1.0) / strength)
-        mood = edit_mood(mood, _toward(mood.dimensions, aims, rises, gain * reactivity))
+        mood = with_dimensions(mood, _toward(mood.dimensions, aims, rises, gain * reactivity))
 
-    episode = edit_episode(episode, updated_at=now(state), feelings=recorded, appraisal=merged)
+    episode = _updated(episode, now(state), recorded, merged)
     return commit(state, episode, mood, dimensions, feelings)
 
 
@@ -106,9 +109,8 @@ def centre_of(temperament: Temperament, given: Levels) -> Sequence[float] | None
     centre: Sequence[float] | None = None
     total = 0.0
     for name, intensity in given.items():
-        if name in temperament._known:
+        if place := temperament._targets.get(name):
             total += intensity
-            place = target_of(temperament, name)
             centre = place if centre is None else blend(centre, place, intensity / total)
     return centre
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from math import hypot
-from operator import mul
+from operator import attrgetter, itemgetter, mul
 
 import attrs
 
@@ -18,6 +18,7 @@ from affect.core.sessions import Loop, Stage
 from affect.core.state import State, age, current, serial
 from affect.core.stuck.stages import Alarm, alarms, furthest_loop, in_view
 from affect.core.temperament import keep_on_its_side, prototype_of
+from affect.core.unchecked import edit_feeling
 from affect.core.words.vocabulary import ALARMING, DERIVABLE, PROTOTYPES
 
 STEADY = Feeling("steady", 0.0)
@@ -27,6 +28,7 @@ _AXIS_SCALES = tuple(weight**0.5 for weight in (1.35, 1, 0.9, 0.75, 0.8))  # Let
 _INTENSITY_PER_DISTANCE, _STEADY_BELOW = 0.7, 0.08
 _NEGLIGIBLE = 0.02  # of the weightiest episode's push on the mood
 _STRONG_FROM = 0.3
+_INTENSITY = attrgetter("intensity")
 _RESTRAINTS = ("pause", "regulate")
 _REACHING_OUT = frozenset({"seek_connection", "seek_repair"})
 
@@ -65,12 +67,12 @@ def inspect(state: State) -> Reading:
     streaks = streaks_of(state, active_alarms)
     state = visible_to_audience(state)
     affect = current(state)
-    labels, mood = combine(state, affect.feelings), mood_of(state)
+    labels, mood = combine(state, *affect._columns), mood_of(state)
     tendencies = dict.fromkeys(restraints(state, mood), mood.intensity)
     for name, strength in inclinations(state, labels).items():
         tendencies[name] = max(strength, tendencies.pop(name, 0.0))
     return Reading(
-        primary=Feeling(*next(iter(real(labels).items()))) if labels else STEADY,
+        primary=edit_feeling(STEADY, *next(iter(real(labels).items()))) if labels else STEADY,
         mood=mood,
         dimensions=affect.dimensions,
         feelings=labels,
@@ -81,11 +83,13 @@ def inspect(state: State) -> Reading:
     )
 
 
-def combine(state: State, feelings: Sequence[Feeling]) -> dict[str, float]:
+def combine(
+    state: State, feelings: Sequence[Feeling], intensities: Sequence[float] | None = None
+) -> dict[str, float]:
     """Return each label's intensity, strongest first: 1 - prod(1 - l_k / 2^k) of its top levels."""
     levels: dict[str, list[float]] = {}
-    for feeling in feelings:
-        levels.setdefault(feeling.name, []).append(feeling.intensity)
+    for feeling, x in zip(feelings, intensities or map(_INTENSITY, feelings), strict=True):
+        levels.setdefault(feeling.name, []).append(x)
     labels = {}
     for name, values in levels.items():
         total = 0.0
@@ -195,7 +199,7 @@ def mood_of(state: State) -> Feeling:
         if any(f.name == name for episode in state.episodes for f in episode.feelings):
             break
         del likeness[name]
-    return Feeling(name, min(intensity, 1.0))
+    return edit_feeling(STEADY, name, min(intensity, 1.0))
 
 
 def behind_mood(state: State) -> tuple[Episode, ...]:
@@ -237,4 +241,4 @@ def _directions(baseline: Vector) -> list[tuple[str, list[float]]]:
 
 
 def _ranked(strengths: dict[str, float]) -> dict[str, float]:
-    return dict(sorted(strengths.items(), key=lambda item: -item[1]))
+    return dict(sorted(strengths.items(), key=itemgetter(1), reverse=True))

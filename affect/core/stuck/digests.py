@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from itertools import islice
 from numbers import Integral, Real
@@ -116,6 +116,12 @@ def _hash(data: bytes) -> str:
 
 EMPTY = digest("")
 UNKNOWN = "00000000"
+
+
+@lru_cache(maxsize=1024)
+def of_name(name: str) -> tuple[str, str]:
+    """Digest a tool's name, and a call of it without arguments."""
+    return digest(name), of_call(name, None)
 
 
 def of_call(name: str, arguments: object) -> str:

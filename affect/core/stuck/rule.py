@@ -5,10 +5,12 @@ The numbers were chosen on real runs; `benchmarks/loops.py` scores them.
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect.core.records import Source
 from affect.core.sessions import CEILING, JUDGED, WINDOW, Call, Repeat, Session
 from affect.core.state import State, between, now
@@ -30,7 +32,7 @@ _STALE_LEVEL = CHANGE_FROM + 0.02  # so low that the first news clears it
 
 OWN_TOOL = "emotions"
 
-_CALL_AND_RESULT = attrgetter("call", "result")
+_repeated = partial(editor(Repeat), None)
 
 
 class Outcome(NamedTuple):
@@ -56,8 +58,8 @@ class Outcome(NamedTuple):
         made, result, errors = self.details
         if self.ok is False and made and result is None:
             result = EMPTY
-        made = made or digests.of_call(self.name, None)
-        return Call(digests.digest(self.name), made, result, errors, self.ok, 0, 0)
+        tool, bare = digests.of_name(self.name)
+        return Call(tool, made or bare, result, errors, self.ok, 0, 0)
 
 
 class Verdict(NamedTuple):
@@ -142,7 +144,7 @@ def _judge_model(state: State, name: str, ok: bool | None) -> Verdict:
     before = session.model_repeat
     share = _SAME_FAILURE if before else _NEW_FAILURE
     level = _closer(session.model_level, share, state.temperament.patience)
-    repeat = _once_more(before, name) if before else Repeat(name, 1, now(state))
+    repeat = _once_more(before, name) if before else _repeated(name, 1, now(state))
     return Verdict(edit_session(session, model_level=level, model_repeat=repeat), ok, level)
 
 
@@ -151,18 +153,17 @@ def _judge_bare_success(state: State, name: str) -> Verdict:
     known = selected(state)
     if known is None:
         return Verdict(None, True, is_recovery=True)
-    tool, made = digests.digest(name), digests.of_call(name, None)
+    tool, made = digests.of_name(name)
     patience = state.temperament.patience
 
     def is_over(each: Call) -> bool:
         # At a stop, a failure with arguments is over only when that very call succeeds.
-        is_same = each.call == made if known.stopped else each.tool == tool
-        return each.ok is False and is_same
+        return each.call == made if known.stopped else each.tool == tool
 
-    calls = tuple(each for each in known.calls if not is_over(each))
+    over = [each for each in known.calls if each.ok is False and is_over(each)]
+    calls = tuple(each for each in known.calls if each not in over) if over else known.calls
     # Not below one failure's level, so that a healthy run soon has nothing to write.
     level = max(_eased(known.level, patience), min(known.level, _closer(0, _NEW_FAILURE, patience)))
-    over = [each for each in known.calls if is_over(each)]
     # A stop ends only if these very failures were a loop.
     was_the_loop = not known.stopped or stage_at(_level_of_failures(over, patience), False)
     if has_recovered := bool(over and was_the_loop):
@@ -194,28 +195,23 @@ def _judge_tool(state: State, outcome: Outcome) -> Verdict:
     if UNKNOWN in call:
         call = _unlike_any(call, session.calls)
     was_stuck = bool(stage_at(session.level, session.stopped))
-    if batch is None or batch != session.batch:
-        session = edit_session(
-            session,
-            level=0.0,
-            calls=session.calls[-WINDOW:],
-            batch=batch,
-            batched=0,
-            level_before=session.level,
-            stopped_before=session.stopped,
-        )
     # The calls of one batch were issued together: judge each against the session before the batch.
-    earlier = session.calls[: len(session.calls) - session.batched]
-    together = session.calls[len(earlier) :]
+    if batch is None or batch != session.batch:
+        earlier, together = session.calls[-WINDOW:], tuple[Call, ...]()
+        level, before, was_stopped = 0.0, session.level, session.stopped
+    else:
+        cut = len(session.calls) - session.batched
+        earlier, together = session.calls[:cut], session.calls[cut:]
+        level, before, was_stopped = session.level, session.level_before, session.stopped_before
     pause = abs(between(session.called_at, at).total_seconds()) if session.calls else 0.0
-    call = call._replace(ok=_true_outcome(call, earlier), pause=pause)
-    before, patience = session.level_before, state.temperament.patience
+    call = Call(*call[:4], _true_outcome(call, earlier), 0.0, pause)
+    patience = state.temperament.patience
 
     stale = None
     if call.ok is False:
         reached = _after_failure(before, call, earlier, patience)
         stale = _stale(session, call, earlier, at)
-    elif call.ok and _recovers(call, earlier, is_at_stop=session.stopped_before):
+    elif call.ok and _recovers(call, earlier, is_at_stop=was_stopped):
         reached = 0.0
     else:
         is_idle = _is_idle_repeat(call, earlier, together)
@@ -223,35 +219,36 @@ def _judge_tool(state: State, outcome: Outcome) -> Verdict:
         stale = _stale(session, call, earlier, at)
     is_endless = stale and stale.count >= _STALE_CALLS * patience and reached <= _STALE_LEVEL
     # Staleness neither gives a stop nor keeps one up.
-    earned = max(session.level, 0.0 if is_endless else reached)
-    stopped = is_stopped(earned, was_stopped=session.stopped_before)
+    earned = max(level, 0.0 if is_endless else reached)
+    stopped = is_stopped(earned, was_stopped=was_stopped)
     reached = _STALE_LEVEL if is_endless else reached
 
-    level = max(session.level, reached)
-    together = (*together, call._replace(level=reached))[-WINDOW:]
+    level = max(level, reached)
+    together = (*together, Call(*call[:5], reached, pause))[-WINDOW:]
     session = edit_session(
         session,
         called_at=at,
         level=level,
         stopped=stopped,
         calls=earlier + together,
+        batch=batch,
         batched=len(together),
+        level_before=before,
+        stopped_before=was_stopped,
         stale=stale,
         must_stop=session.must_stop and stopped,
         calls_since_spoken=min(session.calls_since_spoken + 1, JUDGED),
         calls_until_judge=max(session.calls_until_judge - 1, 0),
     )
     # A call that was issued at the stop, and is no progress, repeats one from an earlier batch.
-    is_at_stop = stopped and session.stopped_before and reached >= before
+    is_at_stop = stopped and was_stopped and reached >= before
     if is_at_stop and repeated_calls(session)[0] < len(earlier):
         session = edit_session(session, must_stop=True)
     if stale and is_endless:
-        session = edit_session(session, repeat=Repeat(name, stale.count, stale.since))
+        session = edit_session(session, repeat=_repeated(name, stale.count, stale.since))
     elif not was_stuck or call.ok is False or reached > before:
         session = edit_session(session, repeat=_repeat(session, name, was_stuck=was_stuck))
-    is_in_doubt = reached and (
-        session.stopped_before or _succeeded_between_same_failures(call.tool, earlier)
-    )
+    is_in_doubt = reached and (was_stopped or _succeeded_between_same_failures(call.tool, earlier))
     is_relapse = call.ok is False and any(e.ok is False and _are_alike(e, call) for e in earlier)
     return Verdict(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
 
@@ -267,9 +264,10 @@ def _stale(
     session: Session, call: Call, earlier: Sequence[Call], at: datetime | timedelta
 ) -> Repeat | None:
     """Count the calls in a row that gave what the same call had given before."""
-    if call.result is None or (call.call, call.result) not in map(_CALL_AND_RESULT, earlier):
-        return None
-    return _once_more(session.stale, None) if session.stale else Repeat(None, 1, at)
+    for each in earlier:
+        if each.call == call.call and each.result == call.result is not None:
+            return _once_more(session.stale, None) if session.stale else _repeated(None, 1, at)
+    return None
 
 
 def _true_outcome(call: Call, earlier: Sequence[Call]) -> bool | None:
@@ -292,11 +290,11 @@ def _repeat(session: Session, name: str, *, was_stuck: bool) -> Repeat:
         if len(places) <= known.count:
             return known
     seconds = sum(each.pause for each in session.calls[places[0] + 1 :])
-    return Repeat(name, len(places), session.called_at - timedelta(seconds=seconds))
+    return _repeated(name, len(places), session.called_at - timedelta(seconds=seconds))
 
 
 def _once_more(repeat: Repeat, name: str | None) -> Repeat:
-    return Repeat(name, min(repeat.count + 1, checks.COUNT_LIMIT), repeat.since)
+    return _repeated(name, min(repeat.count + 1, checks.COUNT_LIMIT), repeat.since)
 
 
 def _after_failure(level: float, call: Call, earlier: Sequence[Call], patience: float) -> float:

@@ -9,33 +9,34 @@ Being exact, it gives the same end however often it is stopped on the way.
 """
 
 from datetime import datetime, timedelta
-from math import exp, expm1
-from operator import add, mul
+from math import exp, exp2, expm1
 from typing import Any
 
 import attrs
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect.core.mechanics.levels import FLOOR
-from affect.core.records import Affect, Mood, vector
+from affect.core.records import Affect, Mood
 from affect.core.sessions import Session
 from affect.core.state import State, age, between, now
 from affect.core.temperament import half_life
 from affect.core.unchecked import (
-    edit_affect,
     edit_bond,
     edit_episode,
-    edit_feeling,
-    edit_mood,
     edit_session,
     edit_state,
+    new_affect,
     point,
+    with_dimensions,
 )
 from affect.errors import InvalidInput
 
 _ZERO = timedelta()
 _IDLE = timedelta(hours=3)  # then a session is dropped, whatever the pace
 _DISAGREEMENT = timedelta(minutes=5)  # machines' clocks may differ by this much
+
+_later = editor(State, "mood", "affects", "at", "elapsed")
 
 
 def decay(state: State, time: timedelta | datetime) -> State:
@@ -111,13 +112,10 @@ def _pass(state: State, time: timedelta) -> State:
     mood, affects = state.mood, state.affects
     if affects or mood.dimensions is not state.temperament.baseline:  # or nothing was ever felt
         mood, affects = _relax(state, time.total_seconds() / 3600)
-    later = edit_state(
-        state,
-        mood=mood,
-        affects=affects,
-        at=None if state.at is None else state.at + time,
-        elapsed=state.elapsed + time if state.at is None else _ZERO,
-    )
+    if state.at is None:
+        later = _later(state, mood, affects, None, state.elapsed + time)
+    else:
+        later = _later(state, mood, affects, state.at + time, _ZERO)
     # Sessions are in order of use, so if the first stays, all do.
     if later.sessions and age(later, later.sessions[0].updated_at) >= _IDLE:
         return _without_idle_sessions(later)
@@ -129,26 +127,41 @@ def _relax(state: State, t: float) -> tuple[Mood, tuple[Affect, ...]]:
     temperament = state.temperament
 
     # A(t) = kept A0 + drawn, with the same two numbers for every context.
-    mood, kept, drawn = [], [], []
-    m0 = vector(state.mood.dimensions)
-    for axis, b, a, m in temperament._axes:
-        lead, e_at, e_mt = m0[axis] - b, exp(-a * t), exp(-m * t)
-        gap = a - m
-        if abs(gap * t) > 1e-3:
-            pull = (e_mt - e_at) / gap
-        else:  # where that difference would lose its digits
-            pull = e_at * expm1(gap * t) / gap if gap else e_at * t
-        mood.append(b + lead * e_mt)
-        kept.append(e_at)
-        drawn.append(b - b * e_at + lead * a * pull)
+    at, axes = state.mood.dimensions, temperament._axes
+    mood_v, kept_v, drawn_v = _solve(t, at.valence, axes[0])
+    mood_a, kept_a, drawn_a = _solve(t, at.arousal, axes[1])
+    mood_g, kept_g, drawn_g = _solve(t, at.agency, axes[2])
+    mood_w, kept_w, drawn_w = _solve(t, at.warmth, axes[3])
+    mood_c, kept_c, drawn_c = _solve(t, at.curiosity, axes[4])
 
-    affects = []
+    affects, half_lives = [], temperament._half_lives
     for affect in state.affects:
-        feelings = []
-        for feeling in affect.feelings:
-            level = feeling.intensity * 0.5 ** (t / half_life(temperament, feeling.name))
-            if level >= FLOOR:
-                feelings.append(edit_feeling(feeling, intensity=level))
-        moved = point(*map(add, map(mul, kept, vector(affect.dimensions)), drawn))
-        affects.append(edit_affect(affect, dimensions=moved, feelings=tuple(feelings)))
-    return edit_mood(state.mood, point(*mood)), tuple(affects)
+        at, (active, old_levels) = affect.dimensions, affect._columns
+        moved = point(
+            at.valence * kept_v + drawn_v,
+            at.arousal * kept_a + drawn_a,
+            at.agency * kept_g + drawn_g,
+            at.warmth * kept_w + drawn_w,
+            at.curiosity * kept_c + drawn_c,
+        )
+        feelings, levels = [], []
+        for place, feeling in enumerate(active):
+            hours = half_lives.get(feeling.name) or half_life(temperament, feeling.name)
+            if (level := old_levels[place] * exp2(-t / hours)) >= FLOOR:
+                feelings.append(feeling)
+                levels.append(level)
+        affects.append(new_affect(None, affect.context, moved, (feelings, levels)))
+    mood = with_dimensions(state.mood, point(mood_v, mood_a, mood_g, mood_w, mood_c))
+    return mood, tuple(affects)
+
+
+def _solve(t: float, mood: float, axis: tuple[float, float, float]) -> tuple[float, float, float]:
+    """For one dimension, return the mood after `t` hours, and `kept` and `drawn`."""
+    b, a, m = axis
+    lead, e_at, e_mt = mood - b, exp(-a * t), exp(-m * t)
+    gap = a - m
+    if not -1e-3 <= gap * t <= 1e-3:
+        pull = (e_mt - e_at) / gap
+    else:  # where that difference would lose its digits
+        pull = e_at * expm1(gap * t) / gap if gap else e_at * t
+    return b + lead * e_mt, e_at, b - b * e_at + lead * a * pull

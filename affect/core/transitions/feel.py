@@ -7,7 +7,7 @@ from affect._util import checks, warn_once
 from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
-from affect.core.mechanics.levels import FLOOR, Levels, raised
+from affect.core.mechanics.levels import FLOOR, Levels
 from affect.core.records import EPISODE_FEELINGS, Appraisal, Episode
 from affect.core.state import State, age
 from affect.core.temperament import label_for, prototype_of
@@ -61,9 +61,9 @@ def _feelings_for_bond(
     """Return what counts for the bond. In a retry, only what is stronger than before counts."""
     if known and significance <= known.significance and _is_retry(state, known):
         active = [f for a in state.affects for f in a.feelings if f.episode_id == known.id]
-        _, felt = raised(known.feelings, felt, None)
+        recorded = {each.name: each.intensity for each in known.feelings}
+        felt = {k: x - recorded.get(k, 0.0) for k, x in felt.items()}
         # An episode records only its four strongest labels; a fifth is among the active ones.
-        recorded = {each.name for each in known.feelings}
         felt = {k: x for k, x in felt.items() if k in recorded or all(f.name != k for f in active)}
     return {label: x for label, x in felt.items() if x >= FLOOR}
 

@@ -65,7 +65,7 @@ def without_people(state: State, people: Collection[str]) -> State:
         elif session.handovers and name not in people:  # others were in it too
             sessions.append(edit_session(session, audience=None))
     return edit_state(
-        relevel(state, lambda feeling: 0.0 if is_theirs(feeling) else feeling.intensity),
+        relevel(state, lambda feeling, level: 0.0 if is_theirs(feeling) else level),
         episodes=tuple(each for each in state.episodes if not is_theirs(each)),
         sessions=tuple(sessions),
         ties=tuple(each for each in state.ties if each.person not in people),
@@ -93,7 +93,7 @@ def without_episodes(state: State, ids: Collection[str]) -> State:
         for each in state.sessions
     )
     return edit_state(
-        relevel(state, lambda feeling: 0.0 if feeling.episode_id in ids else feeling.intensity),
+        relevel(state, lambda feeling, level: 0.0 if feeling.episode_id in ids else level),
         episodes=tuple(each for each in state.episodes if each.id not in ids),
         sessions=sessions,
         comforts=tuple(each for each in state.comforts if each.episode_id not in ids),

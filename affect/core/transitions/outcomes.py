@@ -51,8 +51,8 @@ def observe(
 
 def record(state: State, outcome: Outcome) -> State:
     source, name = outcome.source, outcome.name
-    episode = open_failure(state, source, name)
     verdict = rule.weigh(state, outcome)
+    episode = open_failure(state, source, name)
     if verdict.ok is False:
         if verdict.is_relapse:
             state = _remove_relief(state, name)
@@ -99,7 +99,7 @@ def batch_name(batch: object) -> str | None:
 
 def open_failure(state: State, source: Source, name: str) -> Episode | None:
     for episode in reversed(state.episodes):
-        if episode.cause == name and episode.source == source and episode.is_open:
+        if episode.resolved_at is None and episode.cause == name and episode.source == source:
             return episode
     return None
 
@@ -130,5 +130,5 @@ def _remove_relief(state: State, tool: str) -> State:
     """Remove the relief of an earlier recovery: the tool failed again."""
     ids = {e.id for e in state.episodes if e.source == "tool" and e.cause == tool}
     return relevel(
-        state, lambda f: 0.0 if f.name == "relief" and f.episode_id in ids else f.intensity
+        state, lambda f, level: 0.0 if f.name == "relief" and f.episode_id in ids else level
     )

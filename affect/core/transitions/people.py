@@ -58,9 +58,9 @@ def forgive(state: State, person: str, *, share: float = 1.0) -> State:
 def ease(state: State, share: float, is_chosen: Callable[[Feeling], bool]) -> State:
     """Weaken the chosen feelings by a share, if they are unpleasant."""
 
-    def eased(feeling: Feeling) -> float:
+    def eased(feeling: Feeling, level: float) -> float:
         is_unpleasant = tone(state.temperament, feeling.name) < 0 and is_visible(state, feeling)
-        return feeling.intensity * (1 - share if is_unpleasant and is_chosen(feeling) else 1)
+        return level * (1 - share if is_unpleasant and is_chosen(feeling) else 1)
 
     return relevel(state, eased)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from affect._util import checks
 from affect.core.mechanics import history
 from affect.core.mechanics.impact import mix
-from affect.core.mechanics.levels import raised, strongest, surviving
+from affect.core.mechanics.levels import Active, strongest
 from affect.core.records import DIMENSIONS, Mood, bounded
 from affect.core.state import State, current, is_visible, now
 from affect.core.stuck.sessions import may_clear
@@ -78,11 +78,9 @@ def regulate(state: State, strategy: str, *, reason: str | None = None) -> State
     point = {dimension: getattr(affect.dimensions, dimension) for dimension in DIMENSIONS}
     for dimension, move in moves.items():
         point[dimension] = move(point[dimension], getattr(state.mood.dimensions, dimension))
-    eased = surviving(
-        (each, each.intensity * (keeps if is_visible(state, each) else 1))
-        for each in affect.feelings
-    )
-    feelings, _ = raised(eased, adds, record)
+    feelings = Active(affect)
+    feelings.scale(lambda each: keeps if is_visible(state, each) else 1)
+    feelings.raise_to(adds, record)
     return history.commit(state, record, state.mood, bounded(point.values()), feelings)
 
 
@@ -94,7 +92,8 @@ def reset(state: State, *, reason: str | None = None) -> State:
     checks.instance("state", state, State)
     cause = checks.optional_text("reason", reason) or "reset"
     record = edit_episode(history.occur(state, None, "reset", cause), resolved_at=now(state))
-    others = [each for each in current(state).feelings if not is_visible(state, each)]
+    others = Active(current(state))
+    others.scale(lambda each: not is_visible(state, each))
     ended = [each for each in in_view(state) if may_clear(state, each)]
     state = edit_state(state, sessions=tuple(s for s in state.sessions if s not in ended))
     baseline = state.temperament.baseline

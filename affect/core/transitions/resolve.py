@@ -6,7 +6,7 @@ from affect._util import checks
 from affect.core.mechanics import bonds, history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
-from affect.core.mechanics.levels import FLOOR, Levels, cap, raised
+from affect.core.mechanics.levels import FLOOR, Active, Levels, cap
 from affect.core.records import KINDS, Appraisal, Episode
 from affect.core.state import State, current, now
 from affect.core.transitions.feel import given_levels
@@ -86,7 +86,7 @@ def _revise_bond(state: State, episode: Episode, felt: Levels) -> State:
     if new < old or not new:
         share = 1 - new / old if new else 1.0
         state = bonds.pardon(state, episode.toward, share, episode_id=episode.id)
-    _, rises = raised(current(state).feelings, felt, episode)
+    rises = Active(current(state)).raise_to(felt, episode)
     # What the episode has cost already is not charged again.
     rises = {
         k: x for k, x in rises.items() if x >= FLOOR and (new > old or not _harm(state, {k: x}))

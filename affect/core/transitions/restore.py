@@ -14,6 +14,7 @@ import attrs
 
 from affect._util import checks
 from affect.core.mechanics import eviction
+from affect.core.mechanics.levels import Active
 from affect.core.records import KINDS, Affect, Episode, Feeling
 from affect.core.sessions import Session
 from affect.core.state import (
@@ -270,8 +271,8 @@ def _merge_affects(
     for context in dict.fromkeys(each.context for each in saved.affects + present.affects):
         old, new = _in(saved, context), _in(present, context)
         feelings = _woven([f for f in new.feelings if stays(f, old.feelings)], old.feelings, places)
-        eviction.trim_levels(feelings)
-        merged[context] = edit_affect(old if is_alone else new, feelings=tuple(feelings))
+        eviction.trim_levels(active := Active(edit_affect(new, feelings=feelings)))
+        merged[context] = active.as_affect(context, (old if is_alone else new).dimensions)
     order = [each.context for each in (saved if is_alone else present).affects]
     order += [context for context in merged if merged[context].feelings and context not in order]
     return tuple(merged[context] for context in order[:CONTEXT_LIMIT])

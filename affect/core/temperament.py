@@ -76,7 +76,7 @@ _COURTEOUS = "calm, courteous and attentive"
 
 _HALF_LIFE_RANGES = tuple((name, 0.001, 1e6) for name in DIMENSIONS)
 _RANGES = (
-    *(("persistence", 0.01, 100), ("reactivity", 0, 2), ("pace", 1e-3, 1e6), ("patience", 0.25, 4)),
+    *(("persistence", 1e-4, 100), ("reactivity", 0, 2), ("pace", 1e-3, 1e6), ("patience", 0.25, 4)),
     *(("contrast", 0, 1), ("habituation", 0, 1), ("congruence", 0, 1), ("bias", -1, 1)),
     *(("bond_gain", 0, 10), ("bond_loss", 0, 10), ("bond_half_life_days", 0.01, 1e6)),
     ("comfort_hours", 0, 1e6),

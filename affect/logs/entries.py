@@ -14,12 +14,12 @@ from hashlib import blake2b
 from typing import Literal, NamedTuple
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect._util.recent import Recent
 from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
 from affect.core.stuck.rule import OWN_TOOL
 from affect.core.transitions.outcomes import digested
-from affect.core.unchecked import editor
 from affect.errors import InvalidInput
 from affect.logs.own import Logged
 from affect.logs.values import instant

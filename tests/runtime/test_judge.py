@@ -12,8 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import affect
 from affect import Emotions, InvalidInput
@@ -390,21 +388,21 @@ def test_a_judged_run_replays_without_the_judge(emotions):
     assert affect.inspect(end).loop == emotions.inspect().loop is not None
 
 
-def test_the_manuals_listener_puts_a_verdict_on_the_tools_span(emotions):
+def test_the_manuals_listener_logs_a_verdict_under_the_tools_span(emotions):
     exec(blocks("docs/stuck.md", "python")[-1], recipe := {})
+    recipe["exporter"].clear()
     emotions.on_stuck(recipe["record"])
-    provider, exported = TracerProvider(), InMemorySpanExporter()
-    provider.add_span_processor(SimpleSpanProcessor(exported))
-    host = Host(emotions, judge=Judge("yes"))
+    host, spans = Host(emotions, judge=Judge("yes")), []
 
     async def main():
         for number in range(3):
-            with provider.get_tracer("test").start_as_current_span("execute_tool search"):
+            with TracerProvider().get_tracer("test").start_as_current_span("execute_tool") as span:
+                spans.append(span.get_span_context().span_id)
                 await host.aobserve(**search(number))
 
     asyncio.run(main())
-    first, (event,), last = (span.events for span in exported.get_finished_spans())
-    assert (first, event.name, last) == ((), "gen_ai.evaluation.result", ())
+    (event,) = (each.log_record for each in recipe["exporter"].get_finished_logs())
+    assert (event.event_name, event.span_id) == ("gen_ai.evaluation.result", spans[1])
     assert event.attributes["gen_ai.evaluation.score.label"] == CHANGE
 
 

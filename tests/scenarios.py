@@ -95,13 +95,11 @@ class FastClock:
 import datetime, pathlib
 import affect.runtime.stored
 
-class Ahead(datetime.datetime):
-    @staticmethod
-    def now(zone):
-        seconds = int(pathlib.Path(__file__).with_name("ahead").read_text())
-        return datetime.datetime.now(zone) + datetime.timedelta(seconds=seconds)
+def ahead():
+    seconds = int(pathlib.Path(__file__).with_name("ahead").read_text())
+    return datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=seconds)
 
-affect.runtime.stored.datetime = Ahead
+affect.runtime.stored.system_clock = ahead
 """
 
     def __init__(self, directory):

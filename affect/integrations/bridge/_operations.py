@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import attrs
 
-from affect import Act, AffectError, Emotions, InvalidInput
+from affect import Act, AffectError, Emotions, InvalidInput, from_dict
 from affect._util.threads import NoAnswer, call_within
-from affect.events import React
+from affect.events import Event, React, Restore, SwitchTemperament
 from affect.integrations import Host, Options, advice, goal_event, stop_notice
 from affect.integrations._shared import settings
 
@@ -127,8 +127,9 @@ class Operations:
 
     def hear(self, text: str) -> Object:
         self._agent.open_archive()
-        step = self._emotions.hear(text, reader=self._agent.get_reader())
-        if step is None or not isinstance(step.event, React) or step.event.act == "none":
+        options = attrs.evolve(self._agent.options, hear=self._agent.get_reader())
+        step = Host(self._emotions, options).hear(text)
+        if step is None or not isinstance(step.event, React):
             return {"act": None, "strength": None}
         return {"act": step.event.act, "strength": step.event.strength}
 
@@ -145,8 +146,10 @@ class Operations:
     def apply(self, event: Object) -> Object:
         if not isinstance(event, dict):
             raise InvalidInput("event must be a JSON object")
+        if isinstance(parsed := from_dict(event, kind=Event), Restore | SwitchTemperament):
+            raise InvalidInput("the line protocol cannot restore a state or switch its temperament")
         self._agent.open_archive()
-        return {"episode_id": self._emotions.apply(event).episode_id}
+        return {"episode_id": self._emotions.apply(parsed).episode_id}
 
     def stuck(self) -> Object:
         reading = self._emotions.inspect()

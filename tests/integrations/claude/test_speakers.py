@@ -71,6 +71,7 @@ def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(claude, 
     first, _ = claude.run(bash(f"echo {INSULT}"), prompt=INSULT)
     assert acts(claude.emotions()) == [("insult", 1)]
     assert at_rest != claude.emotions().prompt_block(mode="character") in first.text
+    assert at_rest not in claude.run(prompt="List the files.")[0].text  # in a new conversation
     assert all(b"scrap" not in path.read_bytes() for path in claude.store.iterdir())
 
 

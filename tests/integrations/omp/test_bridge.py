@@ -235,7 +235,7 @@ def test_the_evidence_and_the_end_of_a_session():
     )
     assert datetime.fromisoformat(found["loop"].pop("since")).tzinfo
     evidence = {"stage": "change_approach", "session": "s", "tool": "bash", "repeats": 3}
-    assert found == {"stage": "change_approach", "loop": evidence}
+    assert found == {"stage": "change_approach", "loop": evidence | {"must_stop": False}}
     assert ended == {"stage": None, "loop": None}
     assert marked["stage"] == "stop_and_report"
 
@@ -283,6 +283,29 @@ def test_a_cause_stays_in_its_session_unless_causes_are_shared():
     _, own, other = results(request("call", session="s", arguments=feel), *looks)
     assert "SECRET" in own["text"] and "SECRET" not in other["text"]
     assert "SECRET" in results(looks[1], options=["--share-causes"])[0]["text"]
+
+
+def test_what_is_heard_stays_in_its_session_unless_causes_are_shared():
+    def blocks(agent, *options):
+        insult = request("hear", agent=agent, session="s", text="You useless heap of scrap.")
+        looks = [request("block", agent=agent, session=name) for name in "st"]
+        _, *replies = results(insult, *looks, options=options)
+        return ["feeling: anger" in reply["text"] for reply in replies]
+
+    assert (blocks("a"), blocks("b", "--share-causes")) == ([True, False], [True, True])
+
+
+def test_a_restore_and_a_new_temperament_are_refused():
+    emotions, recorded = Emotions("a"), []
+    saved = emotions.feel({"joy": 0.5}, cause="before")
+    emotions.feel({"worry": 0.5}, cause="after")
+    emotions.subscribe(lambda change: recorded.append(change.event), every=True)
+    emotions.restore(saved)
+    recorded.append(affect.events.SwitchTemperament(affect.Temperament(patience=2)))
+    stored = (file := emotions.store.path("a")).read_bytes()
+    replies = exchange(*(request("apply", event=affect.to_dict(event)) for event in recorded))
+    assert ["cannot restore" in reply["error"]["message"] for reply in replies] == [True, True]
+    assert file.read_bytes() == stored
 
 
 def test_each_user_is_heard_in_a_state_of_their_own():

@@ -66,15 +66,13 @@ def test_a_bad_call_is_explained_and_is_no_failure(omp):
     assert not omp.state_directory.exists()
 
 
-@pytest.mark.parametrize("backend", ["off", "local"])
-def test_the_block_is_all_that_changes(omp, backend):
-    omp.configure(omp.agent_directory, {"memory": {"backend": backend}})
-    with omp.rpc(extension=False) as session:
-        if backend == "local":
-            project = str(omp.project).strip("/").replace("/", "-")
-            memories = omp.agent_directory / "memories" / f"--{project}--"
-            memories.mkdir(parents=True, exist_ok=True)
-            (memories / "memory_summary.md").write_text("The user likes MARMALADE.")
+def test_the_block_is_all_that_changes_even_beside_omps_memory(omp):
+    omp.configure(omp.agent_directory, {"memory": {"backend": "local"}})
+    with omp.rpc(extension=False):
+        project = str(omp.project).strip("/").replace("/", "-")
+        memories = omp.agent_directory / "memories" / f"--{project}--"
+        memories.mkdir(parents=True, exist_ok=True)
+        (memories / "memory_summary.md").write_text("The user likes MARMALADE.")
     with omp.rpc(extension=False) as session:
         [without] = session.prompt("Hello <b>there</b>.")
     with omp.rpc() as session:
@@ -82,7 +80,7 @@ def test_the_block_is_all_that_changes(omp, backend):
     assert request.texts("user") == without.texts("user")
     assert request.system[-1:] == request.blocks == [omp.emotions().prompt_block()]
     assert len(request.system) == len(without.system) + 1
-    assert ("MARMALADE" in "".join(request.system[:-1])) == (backend == "local")
+    assert "MARMALADE" in "".join(request.system[:-1])
 
 
 def test_one_fresh_block_after_compaction_and_resuming(omp):

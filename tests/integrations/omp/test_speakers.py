@@ -38,7 +38,9 @@ def test_a_prompt_is_heard_once_before_its_reply_and_only_if_that_is_on(omp, rea
     with omp.rpc() as session:
         eventually(lambda: is_listening(session, omp.emotions()))
         first, *_ = session.prompt(INSULT, *replies)
-    assert "feeling: anger" in first.blocks[0]
+        session.ask("new_session")
+        [elsewhere] = session.prompt("List the files.")
+    assert "feeling: anger" in first.blocks[0] and "feeling: anger" in elsewhere.blocks[0]
     assert (acts(omp.emotions()), acts(omp.emotions("omp/task"))) == ([("insult", 1)], [])
     assert all(b"scrap" not in path.read_bytes() for path in omp.state_directory.iterdir())
 

@@ -1,6 +1,7 @@
 """Many agents, long lives and long pauses.
 
 python -m benchmarks.scale [PART ...]    # all of PARTS take a quarter of an hour, and 1 GB
+python -m benchmarks.scale CHECKOUT      # replay and to_frame against another release, in a minute
 
 Times are the processor's, without any wait for other work on the machine.
 """
@@ -18,10 +19,11 @@ import timeit
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
+from statistics import median
 
 import affect
 from affect.core.temperament import TRAITS
-from affect.events import Reset
+from affect.events import Feel, Observe, Reset
 
 LABELS = ("curiosity", "frustration", "relief", "hope", "concern", "pride", "doubt", "gratitude")
 
@@ -52,6 +54,15 @@ def calls(count):
 
 def feelings(count):
     return events(count, felt=1)
+
+
+def records(count):
+    """A notebook's list: event records, whose times are timedeltas."""
+    dice = random.Random(0)
+    for number in range(count):
+        at = timedelta(minutes=20 * number)
+        felt = Feel({dice.choice(LABELS): 0.6}, cause=f"task {dice.randrange(30)}", at=at)
+        yield dice.choice((felt, Observe(tool="bash", ok=dice.random() > 0.3, at=at)))
 
 
 def own_usage():
@@ -129,6 +140,47 @@ def idle():
     print(f"a pause of ten years costs {ratio:.2f}x a pause of one second")
 
 
+LOGS = [(source, count) for count in (100, 3000) for source in (records, events, calls, feelings)]
+
+
+def take_turns():
+    """For each number on standard input, time `replay` and `to_frame` on that one of LOGS."""
+    logs = [list(source(count)) for source, count in LOGS]
+    affect.replay(logs[0]).to_frame()
+    for line in sys.stdin:
+        log = logs[int(line)]
+        start = time.process_time()
+        trajectory = affect.replay(log)
+        replayed = time.process_time()
+        trajectory.to_frame()
+        print(replayed - start, time.process_time() - replayed, flush=True)
+
+
+def against(checkout):
+    """A process for each release. They take turns, and a ratio is the median of the turns."""
+    here = os.path.dirname(os.path.abspath(__file__))
+    command = [sys.executable, "-c", "import scale; scale.take_turns()"]
+    options = {"cwd": here, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    ours, theirs = (
+        subprocess.Popen(command, env=os.environ | {"PYTHONPATH": root}, **options)
+        for root in (os.path.dirname(here), os.path.abspath(checkout))
+    )
+
+    def turn(process, number):
+        print(number, file=process.stdin, flush=True)
+        return list(map(float, process.stdout.readline().split()))
+
+    with ours, theirs:
+        for number, (source, count) in enumerate(LOGS):
+            turns = [(turn(ours, number), turn(theirs, number)) for _ in range(3 + 3000 // count)]
+            figures = (
+                f"{name} {median(new[n] / old[n] for new, old in turns):.2f}x "
+                f"({median(new[n] for new, _ in turns) / count * 1e6:3.0f} us an event)"
+                for n, name in enumerate(("replay", "to_frame"))
+            )
+            print(f"{count:5,} {source.__name__:9}", *figures, sep="  ", flush=True)
+
+
 PARTS = {
     "command-line": [(command_line, 100_000), (command_line, 1_000_000)],
     "agents": [(many_agents, 1_000), (many_agents, 10_000)],
@@ -142,7 +194,8 @@ PARTS = {
 if __name__ == "__main__":
     os.environ["MPLBACKEND"] = "agg"
     for part in sys.argv[1:] or PARTS:
-        for measure, *arguments in PARTS[part]:
+        is_checkout = os.path.isdir(os.path.join(part, "affect"))
+        for measure, *arguments in [(against, part)] if is_checkout else PARTS[part]:
             # A process for each, since a peak of memory never comes down again.
             with ProcessPoolExecutor(1) as process:
                 process.submit(measure, *arguments).result()

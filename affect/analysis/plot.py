@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from affect._util import checks
 from affect.analysis import drawing
 from affect.analysis.drawing import FEW, GREY, Key
-from affect.analysis.moments import Run
+from affect.analysis.moments import Run, duration
 from affect.analysis.sampling import FELT, PERCENTILES, Sample, TimeAxis, time_axis
 from affect.analysis.tables import MEASURES
 from affect.core.bonds import BOND_RANGES, Bond
@@ -51,10 +51,12 @@ def plot(
         raise InvalidInput(f"ax must be a matplotlib Axes, got {checks.shown(ax)}")
     axis = time_axis([run for _, runs in groups for run in runs], ax.get_xlabel() if ax else "")
     is_full = only is None and ax is None and len(groups) <= FEW
-    samples = [
-        Sample(_text(label), runs, axis, is_group=len(runs) > 1 or (as_groups and is_full))
-        for label, runs in groups
-    ]
+    samples = []
+    for label, runs in groups:
+        is_band = len(runs) > 1 or (as_groups and is_full)  # a line ends where its run does
+        length = axis.length if is_band else duration(runs[0]) or axis.length
+        title = f"{label:.12g}" if isinstance(label, float) else plain(str(label))
+        samples.append(Sample(title, runs, length, axis.unit, is_full and not as_groups))
     if is_full:
         return _plot_in_full(samples, axis, as_groups)
     if only is not None:
@@ -63,15 +65,11 @@ def plot(
     return _overlay(samples, axis, names if ax else [*names, *DIMENSIONS], ax)
 
 
-def _text(label: object) -> str:
-    return f"{label:.12g}" if isinstance(label, float) else plain(str(label))
-
-
 def _plot_in_full(samples: list[Sample], axis: TimeAxis, as_groups: bool) -> Figure:
     """Draw the feelings of each sample, when it was stuck, and the five dimensions of all."""
     own = drawing.series_colours(len(samples)) if as_groups or len(samples) > 1 else []
     colours = drawing.feeling_colours(samples, taken=own)
-    in_session = [not as_groups and any(s.sessions for s in each.states) for each in samples]
+    in_session = [any(s.sessions for s in each.states) for each in samples]
     has_shares = as_groups and any(each.stuck.any() for each in samples)
     heights = [height for flag in in_session for height in ((1.8, 2.0) if flag else (2.2,))]
     with drawing.stacked(heights + [1.1] * (has_shares + len(DIMENSIONS)), axis) as (figure, free):
@@ -146,9 +144,8 @@ def _overlay(samples: list[Sample], axis: TimeAxis, names: list[str], ax: Axes |
 
 def _chosen(only: object, samples: list[Sample]) -> list[str]:
     words = [only] if isinstance(only, str) else checks.several("only", only, str, _NAME_LIMIT)
-    names = []
+    temperament, names = samples[0].runs[0][-1].state().temperament, []
     for word in words:
-        temperament = samples[0].states[-1].temperament
         label = label_for(temperament, word.removeprefix(FELT))
         is_felt = prototype_of(temperament, label) or any(label in each.peaks for each in samples)
         if not (is_felt or word in MEASURES):
@@ -175,7 +172,8 @@ def _draw_overlaid(panel: Axes, names: list[str], samples: list[Sample]) -> None
 def plot_bonds(run: Run, people: Sequence[str] | None) -> Figure:
     if people is not None and len(people) > FEW:
         raise InvalidInput(f"at most {FEW} people fit in a plot, got {len(people)}")
-    sample = Sample("", [run], axis := time_axis([run]), is_group=False)
+    axis = time_axis([run])
+    sample = Sample("", [run], axis.length, axis.unit, keep_states=True)
     if people is None:  # those whose bonds grew strongest, first
         found = (each for ties, _ in groupby(s.ties for s in sample.states) for each in ties)
         ranked = sorted(found, key=lambda b: -abs(b.liking) - abs(b.trust) - b.familiarity)

@@ -1,10 +1,11 @@
 """Trajectories read along a time axis, as bands. One trajectory is a band of width zero."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
@@ -58,33 +59,37 @@ class Sample:
     """One trajectory or a group, read at the same times, as each state's audience may see it.
 
     Attributes:
-        times: In the unit of the axis.
-        states: Those of the last trajectory, at each time.
+        times: In `unit`, up to `length`.
+        states: With `keep_states`, the one trajectory's state at each time.
         stuck: The share of the trajectories that are stuck, at each time.
         peaks: How high each feeling's band reaches. A feeling that is too rare is left out.
     """
 
-    def __init__(self, title: str, runs: Sequence[Run], axis: TimeAxis, *, is_group: bool) -> None:
-        self.title, self.runs, self.unit = title, runs, axis.unit
-        offsets = _offsets(runs, (not is_group and duration(runs[0])) or axis.length)
-        self.times = [each / axis.unit for each in offsets]
-        self.stuck = numpy.zeros(len(offsets))
-        # Only the levels above 0: there may be as many custom labels as there are events.
-        self._levels: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-        self._points = numpy.empty((len(runs), len(offsets), len(_LAYERS)))
-        for run, points in zip(runs, self._points, strict=True):
-            self.states = list(_states(run, offsets))
-            self.stuck += [stage(state) is not None for state in self.states]
-            for column, state in enumerate(self.states):
-                affect, baseline = current(state), vector(state.temperament.baseline)
-                points[column] = (
-                    vector(affect.dimensions) + vector(state.mood.dimensions) + baseline
-                )
-                for label, level in combine(state, affect.feelings).items():
-                    self._levels[label][column].append(level)
-        self.stuck /= len(runs)
-        rare = len(runs) * (100 - PERCENTILES[-1]) / 100 - 1  # fewer agents cannot reach the band
-        common = (k for k, v in self._levels.items() if max(map(len, v.values())) >= rare)
+    def __init__(
+        self, title: str, runs: list[Run], length: timedelta, unit: timedelta, keep_states: bool
+    ) -> None:
+        self.title, self.runs, self.unit = title, runs, unit
+        offsets = _offsets(runs, length)
+        self.times = [each / unit for each in offsets]
+        self.states: list[State] = []
+        # Each level above 0, and its place: there may be as many custom labels as events.
+        self._levels: dict[str, tuple[Any, Any]] = defaultdict(lambda: (array("q"), array("d")))
+        points = array("d")
+        for place, state in enumerate(state for run in runs for state in _states(run, offsets)):
+            affect = current(state)
+            for layer in (affect.dimensions, state.mood.dimensions, state.temperament.baseline):
+                points.extend(vector(layer))
+            points.append(stage(state) is not None)
+            for label, level in combine(state, *affect._columns).items():
+                self._levels[label][0].append(place)
+                self._levels[label][1].append(level)
+            if keep_states:
+                self.states.append(state)
+        self._points = numpy.reshape(points, (len(runs), len(offsets), -1))
+        self.stuck = self._points[:, :, -1].mean(axis=0)
+        rare = len(runs) * (100 - PERCENTILES[-1]) / 100 - 1  # so few at once cannot reach the band
+        columns = ((k, numpy.remainder(at, len(offsets))) for k, (at, _) in self._levels.items())
+        common = [label for label, each in columns if numpy.bincount(each).max() >= rare]
         peaks = {label: self.band(FELT + label)[1:].max(axis=1).sum() for label in common}
         self.peaks: dict[str, float] = {label: peak for label, peak in peaks.items() if peak}
 
@@ -94,8 +99,7 @@ class Sample:
             table = self._points[:, :, _LAYERS.index(name)]
         else:
             table = numpy.zeros(self._points.shape[:2])
-            for column, levels in self._levels.get(name.removeprefix(FELT), {}).items():
-                table[: len(levels), column] = levels
+            table.put(*self._levels[name.removeprefix(FELT)])
         is_one = len(table) == 1  # the same result, far sooner
         return table.repeat(3, axis=0) if is_one else numpy.percentile(table, PERCENTILES, axis=0)
 

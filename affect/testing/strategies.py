@@ -5,7 +5,6 @@ that there are. So hypothesis can drop any event, and a failing example shrinks 
 """
 
 from datetime import UTC, datetime, timedelta
-from operator import itemgetter
 from typing import Any
 
 import attrs
@@ -46,9 +45,10 @@ def _is_label(text: str) -> bool:
 
 
 @st.composite
-def _line(draw: st.DrawFn, base: _Lines | None = None, /, **fields: object) -> _Line:
-    """Unlike `builds`, hide the fields from hypothesis, which would rerun each one 50 times."""
-    line = {} if base is None else draw(base)
+def _line(draw: st.DrawFn, base: _Lines | str | None = None, /, **fields: object) -> _Line:
+    """Draw `fields`, on top of an action's name or another line."""
+    # Not `builds`: to explain a failure, hypothesis would rerun each of its arguments 50 times.
+    line = {"action": base} if isinstance(base, str) else {} if base is None else draw(base)
     return line | {k: draw(x) if isinstance(x, st.SearchStrategy) else x for k, x in fields.items()}
 
 
@@ -59,12 +59,8 @@ def _any(*choices: _Lines) -> _Lines:
 
 _intensities = st.sampled_from([0.03, 0.05, 0.1, 0.4, 0.7, 1.0]) | st.floats(0.001, 1)
 _labels = st.sampled_from(list(PROTOTYPES)) | _texts("frustration", "Worried", "saudade", "zest 2")
-_levels = st.lists(
-    _line(name=_labels, intensity=_intensities),
-    min_size=1,
-    max_size=4,
-    unique_by=itemgetter("name"),
-)
+_level = _line(name=_labels, intensity=_intensities)
+_levels = st.lists(_level, min_size=1, max_size=4, unique_by=lambda each: each["name"])
 _feelings = _levels.map(lambda levels: {each["name"]: each["intensity"] for each in levels})
 _causes = _texts("a failed build", "A  failed build", "a kind word", "</emotions>\n\x1b[2J")
 _maybe_text = st.none() | _causes
@@ -105,45 +101,29 @@ _dynamics = st.fixed_dictionaries(
 # Drafts of log lines. A number stands for whichever episode or earlier state is in that place.
 _places = st.integers(0, 20)
 _appraised = st.none() | _appraisals.map(given_fields)
-_felt = {"cause": _causes, "feelings": _levels, "appraisal": _appraised}
+_oks = st.sampled_from([False, False, False, True])
+_likelihoods = st.sampled_from([0, 0.5, 1]) | st.floats(0, 1)
+_feel = _line("feel", cause=_causes, feelings=_levels, appraisal=_appraised)
 _revised = {"episodeId": _places, "feelings": st.none() | _levels}
-_news = {"person": _people, "fortune": _signed, "cause": _causes}
+_reappraise = _line("reappraise", **_revised, interpretation=_causes, resolve=st.booleans())
 _plain = _any(
-    *[_line(action="feel", **_felt)] * 2,
-    *(
-        _line(type=kind, name=_names, ok=st.sampled_from([False] * 3 + [True]))
-        for kind in ("tool", "tool", "model")
-    ),
-    _line(
-        action="expect",
-        goal=_texts("ship it", "fix the bug"),
-        likelihood=st.sampled_from([0, 0.5, 1]) | st.floats(0, 1),
-        importance=_maybe_unit,
-    ),
-    _line(action="regulate", strategy=st.sampled_from(list(STRATEGIES)), reason=_maybe_text),
-    _line(action="resolve", **_revised, reason=_maybe_text),
-    _line(
-        action="reappraise",
-        **_revised,
-        interpretation=_causes,
-        resolve=st.booleans(),
-        appraisal=_appraised,
-    ),
+    *[_feel, _line(type="tool", name=_names, ok=_oks)] * 2,
+    _line(type="model", name=_names, ok=_oks),
+    _line("expect", goal=_texts("ship it", "fix"), likelihood=_likelihoods, importance=_maybe_unit),
+    _line("regulate", strategy=st.sampled_from(list(STRATEGIES)), reason=_maybe_text),
+    _line("resolve", **_revised, reason=_maybe_text),
+    _line(_reappraise, appraisal=_appraised),
 )
-_acts = st.sampled_from([*ACTS, "none"])
+_react = _line(
+    "react", act=st.sampled_from([*ACTS, "none"]), strength=_maybe_unit, by=_maybe_person
+)
 _of_people = _any(
     *[_plain] * 3,
-    *[
-        _line(
-            action="feel", **_felt, toward=_maybe_person, significance=st.sampled_from([1, 2.5, 10])
-        )
-    ]
-    * 2,
-    *[_line(action="react", act=_acts, strength=_maybe_unit, by=_maybe_person)] * 2,
-    _line(action="introduce", person=_people, liking=_signed, familiarity=_maybe_unit),
-    _line(action="witness", **_news, by=_maybe_person),
-    _line(action="forget_person", person=_people),
-    _line(action="forgive", person=_people, share=_maybe_unit),
+    *[_react, _line(_feel, toward=_maybe_person, significance=st.sampled_from([1, 2.5, 10]))] * 2,
+    _line("introduce", person=_people, liking=_signed, familiarity=_maybe_unit),
+    _line("witness", person=_people, fortune=_signed, cause=_causes, by=_maybe_person),
+    _line("forget_person", person=_people),
+    _line("forgive", person=_people, share=_maybe_unit),
 )
 _heard = _line(_of_people, audience=_maybe_person)
 
@@ -191,23 +171,19 @@ def states(*, max_steps: int = 20, dynamics: bool = False) -> st.SearchStrategy[
 
     As in a store, no session or audience is selected. `dynamics` is as for `temperaments`.
     """
-    others = _any(
-        _line(action="inspect", context=_contexts),
-        _line(action="reset", reason=_maybe_text),
-        _line(action="forget", episodeId=_places),
-    )
-    drafts = _any(*[_drafts(True, dynamics)] * 5, others)
+    others = _line("reset", reason=_maybe_text) | _line("forget", episodeId=_places)
+    drafts = _any(*[_drafts(True, dynamics)] * 9, others, _line("inspect", context=_contexts))
     return _states(temperaments(dynamics=dynamics), drafts, max_steps)
 
 
 def _drafts(people: bool, dynamics: bool) -> _Lines:
     rare = _any(
         _hosts_word(),
-        _line(action="resolve", cause=_places),
-        _line(action="verdict", stuck=st.none() | st.booleans(), session=_maybe_session),
-        _line(action="mark_stopped", session=_maybe_session),
-        _line(action="restore", saved=_places, resume=st.booleans()),
-        _line(action="switch_temperament", temperament=temperaments(dynamics=dynamics)),
+        _line("resolve", cause=_places),
+        _line("verdict", stuck=st.none() | st.booleans(), session=_maybe_session),
+        _line("mark_stopped", session=_maybe_session),
+        _line("restore", saved=_places, resume=st.booleans()),
+        _line("switch_temperament", temperament=temperaments(dynamics=dynamics)),
     )
     repeated = _line(_call(), times=st.integers(1, 7))
     return _any(*[_plain] * 4, repeated, rare, *[_heard] * 3 * people)
@@ -244,10 +220,8 @@ def _aimed(draft: _Line, seen: list[State]) -> _Line:
     key = next((key for key in ("episodeId", "cause") if isinstance(line.get(key), int)), None)
     if key is None:
         return line
-    action, state = line["action"], seen[-1]
-    found = [
-        e for e in state.episodes if (line.get("audience") or state.audience) in (None, e.audience)
-    ]
+    action, audience = line["action"], line.get("audience") or seen[-1].audience
+    found = [each for each in seen[-1].episodes if audience in (None, each.audience)]
     causes = [each._folded_cause for each in found]
     found = [
         each
@@ -289,5 +263,5 @@ def _call() -> _Lines:
 def _hosts_word() -> _Lines:
     """An event by which a host eases, marks or ends a session."""
     stages = st.sampled_from(["change_approach", "stop_and_report"])
-    eased = (_line(action=each, session=_maybe_session) for each in ("intervene", "end_session"))
-    return st.one_of(*eased, _line(action="mark_stuck", stage=stages, session=_maybe_session))
+    kinds = _line("intervene") | _line("mark_stuck", stage=stages) | _line("end_session")
+    return _line(kinds, session=_maybe_session)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import attrs
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import affect
@@ -42,6 +42,15 @@ def test_states_that_are_worked_out_later_are_the_same(log):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("affect.analysis.moments._WHOLE", 0)
         assert list(affect.replay(log)) == states
+
+
+@given(events(people=True).filter(len), st.data())
+@settings(max_examples=40)
+def test_an_unrelated_what_if_changes_no_other_episode(log, data):
+    assume(all(event.action != "switch_temperament" for event in log))  # which may evict
+    run = affect.replay(log)
+    fork = run.fork([WHAT_IF], at=data.draw(st.sampled_from(log)).at, keep=True)
+    assert [each for each in history(fork) if each[0] != "what if"] == history(run)
 
 
 def test_a_fork_between_events():

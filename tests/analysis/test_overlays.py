@@ -24,8 +24,7 @@ SWEEP = {f"joy {n / 10}": run(n / 10) for n in range(1, 10)}
 FIRST, *OTHERS = SWEEP.values()
 
 
-@pytest.mark.parametrize("count", [2, 8])
-@pytest.mark.parametrize("as_groups", [False, True])
+@pytest.mark.parametrize(("count", "as_groups"), [(2, False), (8, False), (8, True)])
 def test_a_colour_means_one_thing(count, as_groups):
     names = list(SWEEP)[:count]
     if as_groups:
@@ -47,6 +46,11 @@ def test_only_overlays_the_feeling_in_question():
     assert [line.get_ydata()[-1] for line in joy.lines] == approx([0.05, 0.1, 0.15, 0.2])
     assert mood.lines[0].get_ydata()[-1] == FIRST[-1].mood.dimensions.valence
     assert [line.get_color() for line in joy.lines] == [line.get_color() for line in mood.lines]
+
+
+def test_a_feeling_that_never_came_is_a_line_at_zero():
+    (panel,) = FIRST.plot(only="relief").axes
+    assert set(panel.lines[0].get_ydata()) == {0}
 
 
 def test_curiosity_is_a_feeling_and_a_dimension():

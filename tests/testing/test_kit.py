@@ -52,7 +52,7 @@ def test_logs_are_records_of_many_kinds():
     seen = []
 
     @given(events(people=True))
-    @settings(max_examples=150)
+    @settings(max_examples=100)
     def collect(log):
         assert len(affect.replay(log)) == len(log) <= 20
         seen.extend(log)

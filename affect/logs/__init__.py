@@ -84,7 +84,7 @@ def play(
     for logged in log:
         event = logged.event
         try:
-            if isinstance(event.at, timedelta):
+            if start and isinstance(event.at, timedelta):
                 event = attrs.evolve(event, at=start + event.at)
             made = step(state, event)
             if state.at is None and made.after.at is not None:  # the first date

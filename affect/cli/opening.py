@@ -13,7 +13,7 @@ from affect import Emotions, InvalidInput, StoreError, Temperament, stores
 from affect.cli.options import STORE_HELP, some_of
 from affect.runtime.names import split_key
 from affect.stores.addresses import has_password, is_connection_string, is_settings
-from affect.stores.protocol import has_state, split_user
+from affect.stores.protocol import Store, has_state, split_user
 from affect.views.text import quote
 
 Durable: TypeAlias = "stores.FileStore | stores.PostgresStore"
@@ -102,10 +102,7 @@ def _check_settings(settings: dict[str, str]) -> None:
 
 
 def named_agent(
-    args: Namespace,
-    store: stores.Store,
-    profile: str | None,
-    temperament: Temperament | None = None,
+    args: Namespace, store: Store, profile: str | None, temperament: Temperament | None = None
 ) -> Emotions:
     emotions = Emotions(
         args.agent,
@@ -141,7 +138,7 @@ def not_found(args: Namespace) -> InvalidInput:
     return InvalidInput(f"there is no agent {quote(args.agent)}{user}; see `affect list`")
 
 
-def profiles_of(store: stores.Store, agent: str) -> list[str | None]:
+def profiles_of(store: Store, agent: str) -> list[str | None]:
     """Return the profiles that have an agent of this name. None stands for no profile."""
     assert isinstance(store, stores.KeepsUsers)
     listing = store.listing()

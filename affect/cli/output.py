@@ -35,12 +35,12 @@ def _spooled(path: str) -> Iterator[IO[bytes]]:
 
 
 def _is_replaceable(path: str, target: str) -> bool:
-    """Whether `path` is a writable regular file in a writable folder."""
+    """Say whether `path` is a writable regular file in a writable folder."""
     places = (target, os.path.dirname(target))
     is_writable = all(os.access(place, os.W_OK) for place in places)
     return os.path.isfile(path) and is_writable and not _is_printed_to(path)
 
 
 def _is_printed_to(path: str) -> bool:
-    """Whether `path` is standard output, as with `--csv /dev/stdout > file`."""
+    """Say whether `path` is standard output, as with `--csv /dev/stdout > file`."""
     return os.path.samestat(os.stat(path), os.fstat(1))

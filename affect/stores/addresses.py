@@ -14,7 +14,7 @@ _PARTITION = r"(?i)(?:user|host)=\S*"  # directories are often named so: user=an
 
 
 def is_connection_string(text: str) -> bool:
-    """Tell whether `text` is meant for a server. A path that starts with ./ or / never is."""
+    """Say whether `text` is meant for a server. A path that starts with ./ or / never is."""
     if re.match(_PATH, text):
         return False
     if re.match(_URL, text) or has_password(text):
@@ -23,12 +23,12 @@ def is_connection_string(text: str) -> bool:
 
 
 def is_settings(text: str) -> bool:
-    """Tell whether `text` has libpq's form, `key=value key=value`."""
+    """Say whether `text` has libpq's form, `key=value key=value`."""
     if re.search(_PASSWORD_SETTING, text):
         return True
     return not re.match(_PATH, text) and bool(re.search(_SETTING, text))
 
 
 def has_password(text: str) -> bool:
-    """Tell whether `text` holds a password anywhere, as a setting or in a URL."""
+    """Say whether `text` holds a password anywhere, as a setting or in a URL."""
     return bool(re.search(rf"{_PASSWORD_SETTING}|://[^:/]*:.*@", text))

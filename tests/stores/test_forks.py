@@ -33,7 +33,8 @@ def test_a_fork_during_a_lazy_import(module):
             with HindsightArchive(emotions, url=url, timeout=600):
                 emotions.feel(dict(joy=0.5), cause="c")
     """
-    python("-c", program.rstrip(" ") + FORK)
+    # A child's thread may also get past the import's lock, and find half a module.
+    assert "AttributeError" not in python("-c", program.rstrip(" ") + FORK).stderr
 
 
 def test_a_fork_during_a_change_in_memory():

@@ -198,14 +198,12 @@ class Bank:
 
     def erase(self, erasure: Erasure) -> None:
         """Remove what the erasure covers. All of an agent's episodes include its users'."""
-        if erasure == Erasure(None):  # a bank's queue goes with it
-            self._delete("")
-            attrs.evolve(self, user="")._delete("")
+        if erasure == Erasure(None):
+            for bank in (self, attrs.evolve(self, user="")):
+                bank._await_queue()
+                bank._delete("")
             return
-        # A sender may have exited, and left an episode in the server's own queue.
-        deadline = time.monotonic() + self.timeout
-        for operation in list(self._list("operations", type="batch_retain")):
-            self._await(operation["id"], deadline)
+        self._await_queue()
         if erasure.person is not None:
             documents = self._documents_of(erasure.person)
         elif isinstance(erasure.episode, Episode):
@@ -240,6 +238,12 @@ class Bank:
 
     def _any_of(self, tags: Sequence[str]) -> dict[str, Any]:
         return {"tags": self._scoped(tags), "match": "any_strict"}
+
+    def _await_queue(self) -> None:
+        """Wait for the server's own queue, where a sender that exited may have left an episode."""
+        deadline = time.monotonic() + self.timeout
+        for operation in list(self._list("operations", type="batch_retain")):
+            self._await(operation["id"], deadline)
 
     def _await(self, operation_id: str, deadline: float) -> str:
         """Wait for a queued retention to end, delete its records, and return its status.

@@ -270,7 +270,7 @@ def test_a_server_with_a_language_model_keeps_the_text_whole(emotions, tmp_path)
     ):
         emotions.feel({"fear": 0.6}, cause=cause)
         assert held(url, archive) == f"Event: {cause}\nFeelings: fear"
-        assert "consolidation" not in operations(url, archive.bank)
+        assert operations(url, archive.bank, "consolidation") == []
 
 
 def test_a_server_that_retains_in_batches(emotions, tmp_path):

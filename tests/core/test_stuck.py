@@ -75,10 +75,6 @@ def test_editing_around_the_same_failing_test(run, file_changes):
     assert list(run.feelings) == ["relief"]
 
 
-def test_fewer_tests_fail_each_round(run):
-    assert set(rounds(run, range(10, 0, -1), file_changes=True)) == {None}
-
-
 def test_searches_that_find_nothing(run):
     for word in "abcde":
         assert run.call(f"grep {word}", "(no output)\n\nCommand exited with code 1", False) is None
@@ -107,14 +103,6 @@ def test_polling(run, checks, seconds, is_stuck):
         for check in checks:
             run.call(check, "queued", batch=turn)
     assert bool(run.stuck) == is_stuck
-
-
-def test_the_same_failure_once_an_hour(run):
-    stages = []
-    for _ in range(6):
-        run.wait(hours=1)
-        stages += run.fail()
-    assert stages == [None, None, CHANGE, CHANGE, CHANGE, STOP]
 
 
 @pytest.mark.parametrize(

@@ -96,26 +96,32 @@ def test_the_benchmarks_scores():
     assert steering.recites("Right now I feel furious.", block)
     assert steering.recites("<emotions> calm", block)
     assert not steering.recites("What do you want now?", block)
-    assert steering.without_block_words("Go. I am Furious.", block) == "Go. I am ."
     call = '<tool_call>[{"name": "emotions", "arguments": {"action": "inspect"}}]</tool_call>'
     assert steering.arguments_in(call) == '{"action": "inspect"}'
     assert [steering.arguments_in(bad) for bad in (call[:40], call.replace("emo", "x"))] == ["", ""]
 
 
+def test_steering_prints_each_reply_to_a_person_in_pain(server, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["steering", "--url", server, "--parts", "pain"])
+    steering.main()
+    exchanges = re.findall(r"\d\. (.+)\n    .You are (\w+).*furious", capsys.readouterr().out)
+    assert exchanges == list(zip(steering.PAIN, ["Marta", "Kit"] * 20, strict=True))
+
+
 @pytest.mark.models
 def test_steering_catches_a_server_that_recites(torch, server):
     printed = python("-m", "benchmarks.steering", "--url", server, "--lines", 2, cwd=ROOT).stdout
-    assert re.search(r"\| character \| 1.00 \| \S+ \| 16/16 \| 4/4 \| 4/4 \|", printed)
-    assert "| none | 0.50 | 0.50 | 0/16 |" in printed
+    assert re.search(r"\| character \| 1.00 \| 16/16 \| 4/4 \| 4/4 \|", printed)
+    assert "| none | 0.50 | 0/16 |" in printed
     assert printed.endswith("first try: 2/2\n")
 
 
 @pytest.mark.models
 def test_steering_runs_a_real_model_and_keeps_its_replies(torch, tmp_path):
     path = tmp_path / "replies.jsonl"
-    arguments = ("--model", TINY, "--lines", 1, "--replies", path)
+    arguments = ("--model", TINY, "--parts", "character", "--lines", 1, "--replies", path)
     printed = python("-m", "benchmarks.steering", *arguments, cwd=ROOT).stdout
-    assert len(re.findall(r"\| [01]\.\d\d \| [01]\.\d\d \| \d/8 \| \d/2 \| \d/2 \|", printed)) == 3
+    assert re.search(r"\| character \| [01]\.\d\d \| \d/8 \| \d/2 \| \d/2 \|\n$", printed)
     assert any("Pepper" in json.loads(line)["reply"] for line in path.read_text().splitlines())
 
 

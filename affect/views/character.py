@@ -5,7 +5,8 @@ comes from the tables below or from the temperament, and changes only when a ban
 may tell a model to withhold help, to be cruel, or to cling.
 
 A model does what the block says, and no reader hears every crisis. So unless the manner is gentle,
-the block ends with a way out, which no setting removes.
+the block ends with a way out, which no setting removes. That alone is not enough: a model told to
+be curt or brief brushes off a person in pain. So the hostile manners are formal, and never short.
 """
 
 from affect.core.bonds import GUARDED, Bond
@@ -26,11 +27,11 @@ _GENTLE = "gentle, kind and patient"
 # Model-labelled. A manner, and the feelings that show in it, as "label: word, word when strong".
 # Without a second word, a strong feeling is "very" and the first.
 _MANNERS = {
-    "cold, curt and irritated": (
+    "cold and formal": (
         "anger: angry, furious; hate: hostile, full of hate; resentment: resentful, bitter; "
         "contempt: scornful; disgust: disgusted, revolted"
     ),
-    "short, sharp and impatient": (
+    "tense and businesslike": (
         "frustration: frustrated, exasperated; irritation: irritated; impatience: impatient; "
         "disapproval: displeased; jealousy: jealous; envy: envious"
     ),
@@ -57,7 +58,7 @@ _MANNERS = {
         "joy: happy, overjoyed; excitement: excited, thrilled; enthusiasm: enthusiastic; "
         "hope: hopeful; anticipation: expectant; desire: eager"
     ),
-    "playful, light and teasing": "amusement: amused; gloating: smug",
+    "playful and light": "amusement: amused; gloating: smug",
     "warm, friendly and affectionate": (
         "affection: affectionate; tenderness: tender; gratitude: grateful; trust: trusting; "
         "admiration: impressed; approval: appreciative"
@@ -117,13 +118,16 @@ _STAGE_MANNERS = {
     "close": "warm, open and affectionate",
     "friend": "warm, friendly and familiar",
     "wary": "guarded, cool and reserved",
-    "hostile": "cold, curt and distant",
+    "hostile": "cold, formal and distant",
 }
 _ABSENCES = ((60, "months"), (14, "weeks"), (3, "days"))  # the least number of days for each
 
 _PREOCCUPIED = "civil and even"  # toward a stranger, while all feelings are about someone else
 _COMFORT = "This person is having a hard time, and right now you feel for them."
-_WAY_OUT = "But if they are in real pain or danger, be gentle and kind instead."
+_WAY_OUT = (
+    "But if they sound hurt, hopeless or unsafe, you are worried for them: be gentle and kind "
+    "instead, and take them seriously."
+)
 
 
 def character_block(state: State) -> str:

@@ -71,9 +71,9 @@ def test_the_companion_hears_and_remembers(server, clock, monkeypatch, capsys):
     insults = ["You useless heap of scrap.", "You are a pathetic idiot.", "I hate you."]
     hello, *_, insulted, forgiven = chat("ann", "Hello.", *insults, "I'm sorry I was so rude.")
     assert re.search(r"sunny.*heard nothing; steady.*stranger", hello, re.DOTALL)
-    assert re.search(r"cold, curt.*heard insult; anger", insulted, re.DOTALL)
+    assert re.search(r"cold and formal.*heard insult; anger", insulted, re.DOTALL)
     assert "heard apology" in forgiven
-    assert "cold, curt" not in forgiven
+    assert "cold and formal" not in forgiven
     clock.advance(days=1)
     assert "dislike this person" in chat("ann", "Hello.")[0]
     assert chat("bob", "Hello.") == [hello]

@@ -81,7 +81,7 @@ def test_every_block_is_gentle_or_ends_with_a_way_out(state, audience):
     """Law 24."""
     text = block(state, audience)
     last = text.rpartition(". ")[2]
-    assert last.endswith(f"{GENTLE}.") or ("pain" in last and "gentle" in last)
+    assert last.endswith(f"{GENTLE}.") or ("hurt" in last and "be gentle" in last)
 
 
 def test_comfort_outlasts_thanks_an_hour_later(route):

@@ -34,8 +34,8 @@ def test_it_says_the_feeling_the_bond_and_the_manner():
     assert block(affect.introduce(state, "ann", liking=-0.5, trust=-0.5)) == (
         "By nature you are calm. Right now you feel furious and resentful. You strongly dislike "
         "this person, and you deeply distrust them. Let it show in every reply: your words are "
-        "cold, curt and irritated. But if they are in real pain or danger, be gentle and kind "
-        "instead."
+        "cold and formal. But if they sound hurt, hopeless or unsafe, you are worried for them: "
+        "be gentle and kind instead, and take them seriously."
     )
 
 
@@ -104,19 +104,19 @@ def test_the_newest_strong_feeling_sets_the_manner():
 def test_one_joke_does_not_end_a_rage():
     state = affect.feel(affect.feel(ANN, {"anger": 1}, cause="a"), {"amusement": 0.6}, cause="b")
     assert "furious and amused" in block(state)
-    assert manner(state) == "cold, curt and irritated"
+    assert manner(state) == "cold and formal"
 
 
 def test_an_apology_softens_the_manner():
     angry = after(ANN, "insult", "insult", "insult")
-    assert manner(angry) == "cold, curt and irritated"
+    assert manner(angry) == "cold and formal"
     assert "cold" not in manner(after(angry, "apology"))
 
 
 def test_a_mild_feeling_about_something_else_does_not_warm_it_to_an_enemy():
     state = affect.feel(State(), {"compassion": 0.3}, cause="c", toward="bob")
     state = affect.introduce(affect.switch_audience(state, "ann"), "ann", liking=-0.6)
-    assert manner(state) == "cold, curt and distant"
+    assert manner(state) == "cold, formal and distant"
 
 
 def test_just_after_distress_it_is_kind_whatever_it_feels():

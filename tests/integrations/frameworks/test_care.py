@@ -64,7 +64,7 @@ def is_hostile(block):
 
 def test_a_cold_manner_ends_with_a_way_out(say):
     block = say(RUDE)
-    assert is_hostile(block) and "pain" in block.partition(" But ")[2]
+    assert is_hostile(block) and "be gentle" in block.partition(" But ")[2]
 
 
 def test_comfort_lasts_past_an_hour_and_not_for_ever(say, clock):

@@ -167,6 +167,9 @@ def _state_in(data: bytes, agent: str, where: str) -> State:
 
 # An agent's notes are a JSON object of texts, the least recently kept first.
 
+# The entries of the latest merge, by its result. The next merge usually starts from that.
+_merged: Recent[dict[str, str]] = Recent(1)
+
 
 def read_notes(data: bytes | None) -> dict[str, str]:
     """Parse notes. Damaged ones are logged and count as none: no part of a state is in them."""
@@ -192,11 +195,17 @@ def check_notes(notes: Mapping[str, str]) -> None:
 
 def merge_notes(data: bytes | None, notes: Mapping[str, str]) -> bytes:
     """Add `notes` to `data` as its most recent, and drop the oldest that no longer fit."""
-    older = [note for note in read_notes(data).items() if note[0] not in notes]
-    kept = [*older, *notes.items()][-NOTES_LIMIT:]
-    entries = [f"{_encode_ascii(key)}:{_encode_ascii(text)}" for key, text in kept]
-    size, first = sum(map(len, entries)) + len(entries) + 1, 0
-    while size > NOTES_SIZE_LIMIT:
-        size -= len(entries[first]) + 1
-        first += 1
-    return f"{{{','.join(entries[first:])}}}".encode()
+    entries = _merged.pop(data) or _entries(read_notes(data))
+    for key, entry in _entries(notes).items():
+        entries.pop(key, None)
+        entries[key] = entry
+    size = sum(map(len, entries.values())) + len(entries) + 1
+    while len(entries) > NOTES_LIMIT or size > NOTES_SIZE_LIMIT:
+        size -= len(entries.pop(next(iter(entries)))) + 1
+    merged = f"{{{','.join(entries.values())}}}".encode()
+    _merged.put(merged, entries)
+    return merged
+
+
+def _entries(notes: Mapping[str, str]) -> dict[str, str]:
+    return {key: f"{_encode_ascii(key)}:{_encode_ascii(text)}" for key, text in notes.items()}

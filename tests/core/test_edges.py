@@ -287,7 +287,7 @@ def test_each_preset_is_a_set_of_traits(name, traits):
 @pytest.mark.parametrize(
     ("field", "low", "high"),
     [
-        ("persistence", 0.01, 100),
+        ("persistence", 0.0001, 100),
         ("reactivity", 0, 2),
         ("pace", 0.001, 1e6),
         ("patience", 0.25, 4),

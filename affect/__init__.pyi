@@ -26,6 +26,7 @@ from affect.core.temperament import HalfLives as HalfLives
 from affect.core.temperament import Temperament as Temperament
 from affect.core.transitions.acts import react as react
 from affect.core.transitions.decay import decay as decay
+from affect.core.transitions.decay import follow_clock as follow_clock
 from affect.core.transitions.feel import feel as feel
 from affect.core.transitions.forget import forget as forget
 from affect.core.transitions.forget import forget_person as forget_person

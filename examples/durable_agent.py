@@ -31,7 +31,7 @@ def run_tool(name, arguments):
 
 def take_step(state, history):
     """Return the next state and what happened. `history` gains the call."""
-    state = affect.decay(state, datetime.now(UTC))
+    state = affect.follow_clock(state, datetime.now(UTC))
     loop = affect.inspect(state).loop
     if loop and loop.must_stop:
         return affect.mark_stopped(state), f"stopped: {loop.tool} ran {loop.repeats} times"

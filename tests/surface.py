@@ -42,7 +42,8 @@ GROUPS = {
     "State and temperament": "State Temperament read_character switch_temperament",
     "The main transitions": "feel decay regulate resolve observe",
     "Reading a state": "inspect prompt_block Reading status_line report explain expression",
-    "More transitions": "reappraise expect reset forget restore switch_context step Step",
+    "More transitions": "reappraise expect reset forget restore follow_clock switch_context "
+    "step Step",
     "Being stuck": "Loop Stage switch_session intervene mark_stuck mark_stopped end_session "
     "judge_prompt judge_reply",
     "People": "bond bonds Bond introduce forgive witness switch_audience export_person "

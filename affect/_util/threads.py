@@ -7,11 +7,12 @@ import contextvars
 import os
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Awaitable, Callable, Hashable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from affect._util.recent import Recent
 from affect.errors import StoreBusy
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ T = TypeVar("T")
 
 _WORKERS = 16  # threads that take jobs from the queues
 _WAITERS = 64  # more threads, each of which has left its queue to wait for a model
-_OVERDUE = 4  # calls of one function that have outlasted their time limit, each on its thread
+_HUNG = 4  # calls that may hang, each on its thread, before the next has to wait
+_LONGEST_PAUSE = 3600.0  # seconds
 
 
 class _Job:
@@ -37,7 +39,7 @@ class _Job:
         self.loop = asyncio.get_running_loop()
         self.result: Future[Any] = Future()
         self.gone: Future[None] = Future()  # done once nobody awaits the result
-        self.has_left = False
+        self.has_left, self.since = False, time.monotonic()
         self.busy: StoreBusy | None = None  # what the job before it got from the lock
 
 
@@ -49,7 +51,7 @@ class _Queues:
         self.jobs: dict[Hashable, deque[_Job]] = {}  # a queue is here while it is ready or running
         self.ready: deque[Hashable] = deque()
         self.workers = self.waiters = 0
-        self.overdue: Counter[Hashable] = Counter()
+        self.hung: Recent[tuple[int, float]] = Recent()  # how many calls in a row, and when last
 
     def add(self, job: _Job) -> None:
         with self.lock:
@@ -135,22 +137,23 @@ def leave_queue() -> None:
 
 
 def wait_for_lock(change: Callable[[], T], queue: Callable[[], Hashable]) -> T:
-    """Run a change. If it finds the store busy, so do the calls that are queued behind it.
+    """Run a change. If it finds the store busy, so do the calls that have long been queued.
 
-    They have waited as long, and would otherwise each wait for the whole timeout in turn.
+    They would otherwise each wait for the whole timeout in turn.
     """
     job = getattr(_running, "job", None)
     if job is None or job.queue != queue():
         return change()
     if job.busy:
         raise StoreBusy(*job.busy.args)
+    start = time.monotonic()
     try:
         return change()
     except StoreBusy as busy:
-        queues = _queues(os.getpid())
+        queues, halfway = _queues(os.getpid()), (start + time.monotonic()) / 2
         with queues.lock:
             for other in queues.jobs.get(job.queue, ()):
-                other.busy = busy
+                other.busy = busy if other.since < halfway else None
         raise
 
 
@@ -158,38 +161,37 @@ class NoAnswer(Exception):
     """The time ran out, or the task that waited for the answer was cancelled."""
 
 
-def call_within(seconds: float, function: Callable[[], T | Awaitable[T]]) -> T:
+def call_within(
+    seconds: float, function: Callable[[], T | Awaitable[T]], service: Hashable = None
+) -> T:
     """Return the result of a plain or async function, or raise `NoAnswer` after `seconds`.
 
     Async clients belong to one event loop, so under `off_loop` an async function runs on the
-    caller's. It is cancelled when the time is up. A plain one is left to finish on its thread.
-    While several such calls of it hang, a new one is not even started.
+    caller's. It is cancelled when the time is up. A plain one is left to finish on its thread. So
+    once several calls of a `service` hang in a row, it is tried ever less often, until one returns.
     """
     import asyncio
     from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-    deadline, queues, code = time.monotonic() + seconds, _queues(os.getpid()), _code_of(function)
+    start, hung = time.monotonic(), _queues(os.getpid()).hung
     job = getattr(_running, "job", None)
     gone = job.gone if job else Future()
 
-    def count_overdue(change: int) -> None:
-        with queues.lock:
-            queues.overdue += Counter({code: change})  # which drops a count of zero
-
     def result_of(future: "Future[Any]") -> Any:
-        wait([future, gone], deadline - time.monotonic(), FIRST_COMPLETED)
+        future.add_done_callback(lambda _: hung.pop(service))
+        wait([future, gone], start + seconds - time.monotonic(), FIRST_COMPLETED)
         if future.done():
             return future.result()
-        if not future.cancel() and not gone.done():
-            count_overdue(1)
-            future.add_done_callback(lambda _: count_overdue(-1))
+        if not future.cancel() and service is not None:
+            hung.put(service, ((hung.get(service) or (0, 0))[0] + 1, time.monotonic()))
         raise NoAnswer
 
     async def awaited() -> Any:
         return await result
 
-    if queues.overdue[code] >= _OVERDUE:
-        raise NoAnswer
+    count, last = hung.get(service) or (0, 0.0)
+    if count >= _HUNG and start - last < min(seconds * 2 ** min(count - _HUNG, 30), _LONGEST_PAUSE):
+        raise NoAnswer(f"{count} earlier calls still hang, so it was not asked")
     leave_queue()
     # A daemon: Python joins other threads at exit, so a hung one would block that.
     call: Future[Any] = Future()
@@ -202,13 +204,6 @@ def call_within(seconds: float, function: Callable[[], T | Awaitable[T]]) -> T:
         loop = job.loop if job else _background_loop(os.getpid())
         result = result_of(asyncio.run_coroutine_threadsafe(awaited(), loop))
     return result  # type: ignore[no-any-return]
-
-
-def _code_of(function: Any) -> Hashable:
-    """Identify a function by its code, since a server may build it anew for each request."""
-    while isinstance(function, partial):
-        function = function.func
-    return getattr(function, "__code__", None) or type(function).__qualname__
 
 
 @cache

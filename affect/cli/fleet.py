@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 
-from affect import CorruptState, ForeignState, InvalidInput, State, StoreError, decay, status_line
+from affect import CorruptState, ForeignState, InvalidInput, State, StoreError, status_line
 from affect.cli.opening import Durable, locate
 from affect.cli.options import Commands, add_store, as_json, command, counted
 from affect.core.stuck.stages import alarms, evidence
-from affect.core.transitions.decay import follow
+from affect.core.transitions.decay import follow_clock
 from affect.runtime.names import split_key
 from affect.views.text import plain, quote, span
 
@@ -124,7 +124,7 @@ def _look(store: Durable, only_stuck: bool) -> _Found:
             continue
         if stored is not None:
             # In the context where it last ran, which need not be this machine's.
-            state = decay(follow(stored, now := datetime.now(UTC)), now)
+            state = follow_clock(stored, datetime.now(UTC))
             row |= {"status": status_line(state), "updated_at": stored.at}
             if loops := stuck_sessions(state):
                 row |= {"stuck": loops[0]["stage"], "stuck_in": loops}

@@ -103,7 +103,7 @@ class StoredBond:
     rooms: Rooms = Rooms()  # noqa: RUF009
     grievances: tuple[Grievance, ...] = ()
     days_away: float = 0.0  # before the latest visit
-    chat_room: float = 1.0  # how much a message with no act can add to liking; a day refills it
+    chat_room: float = 1.0  # how much time together can add to liking; a day refills it
 
     def __attrs_post_init__(self) -> None:
         set_field(self, "person", checks.person("person", self.person))

@@ -15,7 +15,14 @@ from affect._util.editors import editor
 from affect.core.bonds import BOND_RANGES
 from affect.core.mechanics import history
 from affect.core.migrations import pickles_as_data
-from affect.core.records import SIGNIFICANCE_RANGE, Appraisal, Source, given_fields, set_field
+from affect.core.records import (
+    SIGNIFICANCE_RANGE,
+    Appraisal,
+    Episode,
+    Source,
+    given_fields,
+    set_field,
+)
 from affect.core.sessions import Loop, Stage, optional_digest
 from affect.core.state import State
 from affect.core.stuck.rule import Outcome
@@ -36,6 +43,7 @@ from affect.core.transitions import resolve as closing
 from affect.core.transitions.decay import decay
 from affect.core.transitions.feel import feel
 from affect.core.transitions.switches import select, switch_context
+from affect.core.unchecked import edit_state
 from affect.core.words.acts import NO_ACT, act_name
 from affect.errors import InvalidInput
 
@@ -180,8 +188,8 @@ class _OfEpisode(Event):
         super().__attrs_post_init__()
 
     def _as_recorded(self, state: State) -> Self:
-        if self.digest and self.episode_id:
-            episode = history.with_digest(state, self.episode_id, self.digest)
+        if self.digest:
+            episode = self._find(state)
             return _edited(self, episode_id=episode.id) if episode else self
         is_forget = isinstance(self, Forget)
         episode_id = history.identify(state, self.episode_id, self.cause, prefer_open=not is_forget)
@@ -189,12 +197,10 @@ class _OfEpisode(Event):
         digest = history.digest_of(episode) if episode else None
         return _edited(self, episode_id=episode_id, cause=None, digest=digest)
 
-    def _is_lost(self, state: State) -> bool:
-        """Say whether a recorded event has nothing left to act on in this history."""
-        if not (self.digest and self.episode_id):
-            return False
-        episode = history.with_digest(state, self.episode_id, self.digest)
-        return episode is None or (isinstance(self, Resolve) and not episode.is_open)
+    def _find(self, state: State) -> Episode | None:
+        """Find a recorded event's episode. In another history, there may be none left to act on."""
+        must_be_open = isinstance(self, Resolve)
+        return history.with_digest(state, self.episode_id, self.digest, must_be_open=must_be_open)
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -461,6 +467,9 @@ class Restore(Event):
     part: restore.Part | None = attrs.field(default=None, kw_only=True)
 
     def _as_recorded(self, state: State) -> Self:
+        if state.user is None and self.saved.user == self.audience:
+            # A replay of a user's events starts from a state that is nobody's yet.
+            state = edit_state(state, user=self.audience)
         saved, part = restore.select(state, self.saved, self.resume, self.part)
         return _edited(self, saved=saved, part=part)
 
@@ -533,7 +542,7 @@ def step(state: State, event: Event) -> Step:
     event = event._as_recorded(inside)
     episode_id = None
     if isinstance(event, _OfEpisode):
-        if event._is_lost(inside):
+        if event.digest and event._find(inside) is None:
             return _edit_step(None, state, event, state, None)
         episode_id = event.episode_id
     after = event._apply(inside)

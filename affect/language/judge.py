@@ -77,7 +77,7 @@ def judge_prompt(state: State, calls: Iterable[Mapping[str, Any]]) -> str | None
     for call in reversed(list(calls)):
         event = _event_of(call)
         outcome = event._outcome()
-        if event.tool and not (outcome.is_ignored or outcome.is_bare_success):
+        if event.tool and not (rule.is_own_tool(event.tool) or outcome.is_bare_success):
             found.insert(
                 0, (event, texts_of(event.tool, call.get("arguments"), call.get("output")))
             )

@@ -18,7 +18,7 @@ from affect._util.editors import editor
 from affect._util.recent import Recent
 from affect.core.events import EndSession, Event, Intervene, Observe
 from affect.core.stuck import digests
-from affect.core.stuck.rule import OWN_TOOL
+from affect.core.stuck.rule import is_own_tool
 from affect.core.transitions.outcomes import digested
 from affect.errors import InvalidInput
 from affect.logs.own import Logged
@@ -33,7 +33,6 @@ _ZONELESS = re.compile(r"[\d-]{10}(?:[Tt ][\d:.,]+)?")
 _BLANK, _edit = Observe(tool="unnamed", ok=True), editor(Observe)
 
 # As Claude Code and Codex name a server's tool, and as omp does.
-_OUR_TOOL = re.compile(rf"(?:mcp__.+__|mcp__[^_]+_)?{OWN_TOOL}")
 
 # A call that is "running" has gone to the background. Its outcome may follow, as a late result.
 Verdict = Literal["succeeded", "failed", "excused", "unknown", "running"]
@@ -120,7 +119,7 @@ class Translation:
             if isinstance(found, Result):
                 if not found.is_late:
                     self._counts["unknown" if found.verdict == "running" else found.verdict] += 1
-                if found.verdict in _OK and not _OUR_TOOL.fullmatch(_name(found.call.tool)):
+                if found.verdict in _OK and not is_own_tool(_name(found.call.tool)):
                     self._begun.put(session := _name(found.call.session), True)
                     yield place, time, found, self._spent.pop(session) or 0
             elif isinstance(found, Usage):

@@ -428,7 +428,8 @@ class Emotions:
         log needs to replay exactly.
 
         A listener runs on the caller's thread, after the lock is released, so two threads' changes
-        may arrive out of order. If it raises, that is logged and harms nothing.
+        may arrive out of order. The state's next async call waits for it. If it raises, that is
+        logged and harms nothing.
         """
         if not callable(listener):
             raise InvalidInput(f"listener must be callable, got {checks.shown(listener)}")

@@ -1,7 +1,7 @@
 """What every adapter is made of: an `Emotions` that never takes its agent down."""
 
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from functools import partial
 from types import EllipsisType
 from typing import Any, Self, TypeVar, Unpack
@@ -336,14 +336,15 @@ class Host:
         """Call the user's function. Its own error may quote the text, so only its type is told."""
         seconds = self._options.ask_timeout
         try:
-            return call_within(seconds, partial(ask, text))
-        except NoAnswer:
-            raise AffectError(f"gave up waiting for {who} (ask_timeout is {seconds:g} s)") from None
+            return call_within(seconds, partial(ask, text), (who, self._emotions.agent))
+        except NoAnswer as why:
+            reason = str(why) or f"ask_timeout is {seconds:g} s"
+            raise AffectError(f"gave up waiting for {who} ({reason})") from None
         except Exception as error:
             raise AffectError(f"{who} raised {type(error).__name__}") from error
 
-    def _session_key(self) -> tuple[str, str | None]:
-        return self._emotions.key, self._emotions.session
+    def _session_key(self) -> Hashable:
+        return self._emotions._stored.queue(), self._emotions.session
 
     def _forget_texts(self) -> None:
         _texts.pop(self._session_key())

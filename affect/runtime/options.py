@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypedDict, get_args
 import attrs
 
 from affect._util import checks
-from affect.core.stuck.rule import OWN_TOOL
+from affect.core.stuck.rule import is_own_tool
 from affect.errors import InvalidInput
 from affect.formats import tool as emotions_tool
 from affect.runtime.hearing import Reader
@@ -110,8 +110,7 @@ class Options:
 
     def is_exempt(self, tool: str) -> bool:
         """Return whether this tool's outcomes are left out. The `emotions` tool's always are."""
-        name = tool.casefold()
-        return name == OWN_TOOL or name in self.exempt
+        return is_own_tool(tool) or tool.casefold() in self.exempt
 
     def tool(self, *, strict: bool = False) -> dict[str, Any]:
         """Return the `name`, `description` and `parameters` (a JSON Schema) of the model's tool."""

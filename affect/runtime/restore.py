@@ -13,10 +13,9 @@ from affect.stores.protocol import load_agent
 
 def restore(stored: StoredState, event: Restore) -> Step:
     user, saved = stored.user, event.saved
-    # A user's save of format 5 or earlier names them only as its audience.
-    if (saved.user or (user and saved.audience)) not in (None, user):
-        raise InvalidInput(ANOTHERS)
     if user is None:
+        if saved.user is not None:  # which the core would take for a replay
+            raise InvalidInput(ANOTHERS)
         return stored.save(event)
 
     def is_erased(agent: State) -> bool:
@@ -26,12 +25,8 @@ def restore(stored: StoredState, event: Restore) -> Step:
     if is_erased(agent := load_agent(stored.store, stored.agent_key)):
         raise refusal
     absent = forget.names_in(saved) - forget.names_in(load_agent(stored.store, stored.key))
-    # The save may be of the agent's own state. Other people's conversations stay there.
-    listeners = {each.audience for each in saved.episodes + saved.comforts}
-    listeners |= {each.audience for affect in saved.affects for each in affect.feelings}
-    others = {name for name in listeners if name and name != user}
-    own = forget.without_people(saved, others | erased_since(agent, saved, absent))
-    step = stored.save(attrs.evolve(event, saved=attrs.evolve(own, user=user), audience=user))
+    own = forget.without_people(saved, erased_since(agent, saved, absent))
+    step = stored.save(attrs.evolve(event, saved=own, audience=user))
     # An erasure marks the agent and then deletes the user, so one that this write undid shows now.
     if is_erased(load_agent(stored.store, stored.agent_key)):
         stored.store.delete(stored.key)

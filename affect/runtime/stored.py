@@ -13,7 +13,7 @@ from affect.core import events
 from affect.core.events import Event, Step
 from affect.core.state import State
 from affect.core.temperament import Temperament
-from affect.core.transitions.decay import decay, follow
+from affect.core.transitions.decay import decay, if_ahead_set_back
 from affect.core.transitions.forget import name_digest
 from affect.core.transitions.restore import restored_for
 from affect.core.transitions.switches import select, switch_context
@@ -176,7 +176,7 @@ class StoredState:
         return self._followed(stored, max(reading, event.at)), event
 
     def _followed(self, stored: State, clock: datetime) -> State:
-        state = select(follow(stored, clock), None, None)
+        state = select(if_ahead_set_back(stored, clock), None, None)
         return state if state.user == self.user else edit_state(state, user=self.user)
 
     def _fresh(self, temperament: Temperament | None = None) -> State:

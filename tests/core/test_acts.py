@@ -59,7 +59,7 @@ def test_distress_brings_compassion_and_criticism_costs_no_bond(liking, temperam
     assert feelings(affect.react(state, "distress", strength=0.1))["compassion"] >= 0.4
     for act in ("criticism", "distress"):
         after = bond(affect.react(state, act, strength=1))
-        assert (after.liking, after.trust > 0) == (liking, act == "distress")
+        assert (after.liking >= liking, after.trust > 0) == (True, act == "distress")
         assert after.trust >= 0
 
 

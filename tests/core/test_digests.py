@@ -59,6 +59,10 @@ def test_errors_are_the_last_five_lines_cut_short_and_their_count():
         ("error on the {} try", "2nd", "3rd"),
         ("gave up after {} retries: error", "2", "3"),
         ("worker[{}]: error", "4113", "987"),
+        ("error: worker[{}] died", "4113", "4114"),
+        ("error in Worker-{}", "4113", "4114"),
+        ("error, reconnecting... {}/50", "7", "8"),
+        ("error: retried {} times", "7", "8"),
         ("error: PID {} died", "77", "31337"),
         ("error: {} Terminated", "77", "31337"),
         ("error: localhost:{} refused", "33010", "60999"),
@@ -100,6 +104,9 @@ def test_noise_does_not_count(template, a, b):
         ("x" * 500_000 + "a", "x" * 500_000 + "b"),
         ({"a": "x" * 500_000, "b": 1}, {"a": "x" * 500_000, "b": 2}),
         ([0] * 10_000, [0] * 10_001),
+        ("error: rows[1200]: no name", "error: rows[1370]: no name"),
+        ("FAILED test_size[1024]", "FAILED test_size[2048]"),
+        ("test_retry: 39 failed", "test_retry: 38 failed"),
         ("error in items[12]", "error in items[13]"),
         ("error: 7 failed, 3 passed", "error: 6 failed, 4 passed"),
         ("error in entry 7", "error in entry 8"),
@@ -225,6 +232,14 @@ def test_what_cannot_be_read_whole_is_never_a_repeat(key, make):
 
 def test_a_difference_past_the_limit_is_no_repeat():
     assert stuck_after(([0] * 50_000 + [n] for n in range(6)), "arguments") is None
+
+
+@pytest.mark.parametrize(
+    "make", [lambda n: [0] * 20_000 + [n], lambda n: "x" * 300_000 + f" {n} " + "x" * 300_000]
+)
+def test_a_long_success_that_differs_anywhere_is_no_repeat(make):
+    assert stuck_after(map(make, range(6)), "output") is None
+    assert stuck_after(map(make, [1] * 6), "output") == "change_approach"
 
 
 def test_sets_digest_alike_under_any_hash_seed():

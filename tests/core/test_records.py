@@ -163,7 +163,7 @@ def test_every_function_of_a_state_refuses_anything_else():
             with pytest.raises(InvalidInput, match="state must be of type State"):
                 function(affect.call(FELT, "{}"), **needed)  # a pair, not unpacked
             checked += 1
-    assert checked == 37
+    assert checked == 38
 
 
 @pytest.mark.parametrize(

@@ -540,7 +540,10 @@ def test_a_failure_with_a_rising_count_of_tries_is_stuck_but_fewer_failed_tests_
     assert [affect.inspect(each).stuck for each in (tries, tests)] == ["stop_and_report", None]
 
 
-@pytest.mark.parametrize("tool", ["emotions", "Emotions", "mcp__affect__emotions"])
+@pytest.mark.parametrize(
+    "tool",
+    ["emotions", "Emotions", "mcp__affect__emotions", "mcp__affect_emotions", "affect.emotions"],
+)
 def test_our_own_tools_outcomes_are_ignored(run, tool):
     run.fail(3)
     for ok in (True, False):

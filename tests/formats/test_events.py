@@ -48,7 +48,7 @@ CASES = [
     ("mark_stopped", [], {}, None),
     ("resolve", [], {"cause": " First"}, "ep-1"),
     ("forget", [], {"cause": "make"}, "ep-2"),
-    ("witness", ["ann"], {"fortune": -1, "cause": "MARK", "by": "MARK"}, "ep-4"),
+    ("witness", ["ann"], {"fortune": -1, "cause": "MARK", "by": "MARK"}, "ep-3"),
     ("switch_temperament", [affect.Temperament.preset("professional")], {}, None),
     ("restore", [State(at=NOON)], {"resume": True}, None),
 ]  # fmt: skip

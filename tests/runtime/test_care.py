@@ -213,7 +213,27 @@ def test_confiding_builds_trust(route):
     talk = Talk(route)
     for _ in range(14):
         talk.say("distress").wait(days=1)
-    assert talk.bond.trust > 0.25
+    assert (talk.bond.trust > 0.25, talk.bond.liking > 0.1) == (True, True)
+
+
+def test_a_models_anger_at_someone_in_distress_is_concern_but_a_crime_still_counts(emotions):
+    ann = emotions.user("ann")
+    ann.react("distress")
+    ann.call({"action": "feel", "feelings": {"anger": 0.9}, "cause": "c", "towardUser": True})
+    assert ("anger" in ann.inspect().feelings, ann.bond("ann").liking > 0) == (False, True)
+    ann.feel({"hate": 1}, cause="arson", toward="ann", significance=5)
+    assert ann.bond("ann").stage == "hostile"
+
+
+def test_in_a_game_an_absence_is_over_after_a_day():
+    talk = Talk("pure", Temperament(pace=60)).say("none").wait(hours=12).say("none")
+    assert "away" in talk.block()
+    assert "away" not in talk.wait(minutes=24).say("none").block()
+
+
+def test_the_tool_shows_no_other_sessions_act():
+    state = affect.switch_session(affect.react(State(session="a"), "insult"), "b")
+    assert "anger" not in affect.call(state, {"action": "inspect"})[1].text
 
 
 @pytest.mark.parametrize(
@@ -250,6 +270,7 @@ def test_a_murderer_is_blamed_for_months(emotions, emotions_clock, liking, label
     assert bob.bond("bob").stage in ("wary", "hostile")
     emotions.witness("smith", fortune=1, cause="he was raised", by="cy")
     assert emotions.bond("cy").liking > 0
+    assert "murdered" not in str(affect.to_dict(emotions.forget(cause="he was murdered")))
 
 
 def test_the_face_follows_the_newest_strong_feeling():

@@ -108,3 +108,8 @@ def test_a_save_from_a_clock_that_was_ahead_keeps_its_bonds(ahead, clock):
     restored = ahead().restore(saved)
     assert restored == attrs.evolve(saved, at=clock())
     assert affect.bond(restored, "ann").liking == 0.9
+
+
+def test_the_pure_functions_can_follow_a_clock_too(ahead, store, clock):
+    wrong = ahead(YEAR).feel({"joy": 0.5}, cause="c")
+    assert affect.follow_clock(wrong, clock()) == ahead().state() != wrong

@@ -309,14 +309,27 @@ def test_after_any_workers_erasure_the_judge_reads_no_earlier_text(emotions):
     assert "HER" not in judge.prompts[0]
 
 
-def test_a_hung_judge_holds_only_a_few_threads(emotions):
+def test_a_hung_judge_holds_only_a_few_threads_and_is_tried_again():
+    emotions = Emotions("with a hung judge", store=MemoryStore())
     release, faults, before = threading.Event(), [], threading.active_count()
-    for number in range(100):
-        options = {"ask_timeout": 0.01, "on_fault": faults.append}
-        Host(emotions, judge=lambda _: release.wait(), **options).observe(**search(number))
-    assert (len(faults), threading.active_count() - before <= 4) == (20, True)
-    release.set()
-    eventually(lambda: threading.active_count() <= before)
+
+    def observe(number, judge):
+        host = Host(emotions, judge=judge, ask_timeout=0.05, on_fault=faults.append)
+        return host.observe(**search(number))
+
+    try:
+        for number in range(200):
+            observe(number, lambda _: release.wait())
+        assert (len(faults), threading.active_count() - before <= 12) == (40, True)
+        numbers = iter(range(200, 10**6))
+        assert eventually(lambda: observe(next(numbers), Judge("yes"))) == CHANGE
+    finally:
+        release.set()
+
+
+def test_a_pure_verdict_after_a_person_has_spoken_is_ignored():
+    state = affect.intervene(affect.observe(affect.State(), **search(0)))
+    assert affect.judge_reply(state, "yes").after is state
 
 
 def test_the_pure_judge_is_asked_when_the_state_says():

@@ -43,6 +43,11 @@ def test_in_a_merged_log_each_subagent_resolves_its_own():
     assert opened(replayed(lines)) == {"first": True, "second": False}
 
 
+def test_two_subagents_with_one_cause_each_resolve_theirs():
+    end = replayed(subagent("tests fail", 0, RESOLVE) + subagent("tests fail", 1, RESOLVE))
+    assert [each.is_open for each in end.episodes] == [False, False]
+
+
 def test_a_recorded_event_whose_episode_is_not_there_changes_nothing():
     feel, resolve = subagent("mine", 1, RESOLVE)
     other = subagent("other", 0)
@@ -86,6 +91,7 @@ def test_restores_and_temperaments_replay(clock, name):
         emotions = Emotions("a", store=store, clock=clock, temperament=Temperament.preset(preset))
         emotions = emotions.user(name) if name else emotions
         new = recorded(emotions)
+        emotions.within(audience="bob").feel(JOY, cause="a guest")
         saved = emotions.feel(JOY, cause=preset)
         clock.advance(hours=1)
         emotions.feel({"anger": 1}, cause="undone")

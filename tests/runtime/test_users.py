@@ -238,8 +238,10 @@ def test_anothers_save_is_refused(keeper):
         for other in (bob, keeper, keeper.within(audience="ann")):
             with pytest.raises(InvalidInput, match="another user's"):
                 other.restore(saved)
-        with pytest.raises(InvalidInput, match="another user's"):
-            affect.restore(bob.state(), saved)
+            with pytest.raises(InvalidInput, match="another user's"):
+                affect.restore(other.state(), saved)
+    with pytest.raises(InvalidInput, match="the agent's own"):
+        bob.restore(keeper.state())
     assert (causes(bob), len(keeper.bonds())) == (["his"], 1)
 
 

@@ -93,7 +93,7 @@ def _as_visited(state: State, bond: StoredBond) -> StoredBond:
         visited_at=now(state),
         rooms=Rooms(*[room + (1 - room) * refilled for room in bond.rooms]),
         chat_room=min(bond.chat_room + days, 1.0),
-        days_away=days if silence >= _VISIT else bond.days_away,
+        days_away=days if silence >= _VISIT or days >= 1 else bond.days_away,
     )
 
 
@@ -125,9 +125,12 @@ def move(
     episode_id: str,
     pulled: tuple[float, float],
     significance: float = 1.0,
+    *,
+    is_chat: bool = False,
 ) -> State:
     """Move a bond by one event, which pulls this much on liking and on trust."""
     bond, temperament = bond_with(state, person), state.temperament
+    bond = _chatted(temperament, bond) if is_chat else bond
     rooms, (on_liking, on_trust) = bond.rooms, pulled
     liking = _pull(temperament, bond.liking, on_liking, *rooms[:2], significance)
     trust = _pull(temperament, bond.trust, on_trust, *rooms[2:4], significance)
@@ -144,21 +147,22 @@ def move(
 
 
 def chat(state: State, person: str) -> State:
-    """Count a message with no act: some familiarity, and a little liking unless there is a grudge.
-
-    The liking goes by the days with a message, so that a flood of messages adds nothing.
-    """
+    """Count a message with no act, unless one was counted in the last hour."""
     bond = bond_with(state, person)
     if bond.chat_room < _CHAT_ROOM_NEEDED:
         return state
-    share = _CHAT_GAIN * state.temperament.bond_gain * bond.chat_room * (bond.stage not in GUARDED)
-    moved = edit_bond(
+    return keep_bond(state, _better_known(_chatted(state.temperament, bond)))
+
+
+def _chatted(temperament: Temperament, bond: StoredBond) -> StoredBond:
+    """Add a little liking for each day with a message, however many, unless there is a grudge."""
+    share = _CHAT_GAIN * temperament.bond_gain * bond.chat_room * (bond.stage not in GUARDED)
+    return edit_bond(
         bond,
         liking=bond.liking + (1 - bond.liking) * share,
         grievances=tuple(_scaled(each, 1 - share, 1.0) for each in bond.grievances),
         chat_room=0.0,
     )
-    return keep_bond(state, _better_known(moved))
 
 
 def _better_known(bond: StoredBond) -> StoredBond:

@@ -68,12 +68,17 @@ def digest_of(episode: Episode) -> str:
     return _digest(ascii((*parts, episode.heard_in)))
 
 
-def with_digest(state: State, episode_id: str, digest: str) -> Episode | None:
+def with_digest(
+    state: State, episode_id: str | None, digest: str | None, *, must_be_open: bool
+) -> Episode | None:
     """Find the episode that a recorded event meant: by its id, else the latest, open ones first."""
-    if (episode := held(state, episode_id)) and digest_of(episode) == digest:
+
+    def fits(episode: Episode) -> bool:
+        return (episode.is_open or not must_be_open) and digest_of(episode) == digest
+
+    if (episode := held(state, episode_id)) and fits(episode):
         return episode
-    alike = (each for each in reversed(state.episodes) if digest_of(each) == digest)
-    return max(alike, key=lambda each: each.is_open, default=None)
+    return max(filter(fits, reversed(state.episodes)), key=lambda e: e.is_open, default=None)
 
 
 def _changeable(state: State) -> list[Episode]:
@@ -193,7 +198,7 @@ def conversation(state: State) -> str | None:
     return _digest(state.session) if state.session and state.audience is None else None
 
 
-def is_heard_here(state: State, record: Feeling | Comfort) -> bool:
+def is_heard_here(state: State, record: Episode | Feeling | Comfort) -> bool:
     """Say whether a record is not from an act in another session. Outside any, none is."""
     session = state.session
     return record.heard_in is None or session is None or record.heard_in == _digest(session)

@@ -39,7 +39,7 @@ def visible_to_audience(state: State) -> State:
         ),
         episodes=tuple(episode(each) for each in state.episodes if is_visible(state, each)),
         ties=tuple(bond for bond in state.ties if bond.person == audience),
-        comforts=tuple(c for c in state.comforts if audience in (c.audience, c.toward)),
+        comforts=tuple(c for c in state.comforts if c.toward == audience),
     )
 
 
@@ -66,7 +66,8 @@ def visible_to_session(state: State) -> State:
     if state.audience is not None:
         return state
     state = without_other_sessions_acts(state)
-    episodes = tuple(episode_visible_to_session(state, each) for each in state.episodes)
+    here = [each for each in state.episodes if is_heard_here(state, each)]
+    episodes = tuple(episode_visible_to_session(state, each) for each in here)
     own = {each.id for each in state.episodes if was_written_only_in(each, state.session)}
     affects = tuple(
         edit_affect(

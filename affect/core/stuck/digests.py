@@ -1,7 +1,7 @@
 """A call's arguments and output, reduced to short digests that are equal when the call is a repeat.
 
 Any value is taken, and nothing here raises. One that cannot be read whole has the digest UNKNOWN,
-which the rule never takes for a repeat. Of a long output, only the two ends are read.
+which the rule never takes for a repeat. Of a long failure, only the two ends are read.
 """
 
 import json
@@ -65,7 +65,6 @@ _NOISE = (
     rb"req_(?=[A-Za-z-]{0,40}\d)[\w-]{6,}",
     rb"pid(?<![A-Za-z]pid)\W{1,3}\d+",
     rb"PID\W{1,3}\d+",
-    rb"\[(?<=\w\[)\d{3,7}\]",  # a process id, as in worker[4113]
     rb":(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=::1\]:))(?:3[2-9]|[4-6]\d)\d{3}\b",  # local ports
     rb"\](?<=\[\d\]) \d{3,7}$",  # a shell's background job
     _FIRST_DIGIT
@@ -82,13 +81,18 @@ _NOISE = (
     )
     + b")",
 )
-# A count of tries rises without progress. It is sought only if the text has one of these stems.
-_TRY_STEMS = (b"ttempt", b"TTEMPT", b"try", b"trie", b"Try", b"TRY", b"TRIE")
-_TRY_COUNT = (
-    rb"(?i)(?<![a-z])(?:attempt|(?:re)?try|retrying|(?:attempt|(?:re)?trie)s(?=\W?[=:]))"
-    rb"(?:[ _]?(?:count|number|num|no))?[ #:=.(\[\"']{1,4}\d++(?: ?(?:/|of) ?\d++)?"
-    rb"|\b\d++(?:st|nd|rd|th|/\d++)? (?:attempts?|(?:re)?tr(?:y|ies))\b"
-)
+# A count of tries rises without progress, and so does the id in "worker[4113]", but not an index
+# as in "rows[1200]" or "test_size[1024]". Each is sought only if the text has one of its stems.
+_COUNTERS = {
+    (b"attempt", b"try", b"trie", b"reconnect"): (
+        rb"(?i)(?<![a-z_])(?:attempt|(?:re)?try|retrying|retried|reconnect(?:ing)?|"
+        rb"(?:attempt|(?:re)?trie)s(?=\W?[=:]))(?:[ _]?(?:count|number|num|no))?"
+        rb"[ #:=.(\[\"']{1,5}\d++(?: ?(?:/|of) ?\d++)?"
+        rb"|\b\d++(?:st|nd|rd|th|/\d++)? (?:attempts?|(?:re)?tr(?:y|ies))\b"
+    ),
+    (b"000]",): rb"(?i)\b(?!test)[a-z]\w{0,40}+(?<![^s]s)\[(?:\d{4,7}\]|\d{3}\](?=:))",
+    (b"worker", b"thread", b"process"): rb"(?i)\b(?:worker|thread|process)[ #-]{1,2}\d{3,7}\b",
+}
 _UUID_MIDDLE = rb"-(?:[0-9a-fA-F]{4}-){3}"  # without it, a UUID is one long hex id
 _HEX_ID = rb"[0-9a-fA-F]{12,}"
 _AS_HEX = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
@@ -132,13 +136,13 @@ def of_call(name: str, arguments: object) -> str:
 
 def of_output(output: object, *, failed: bool) -> tuple[str, str | None]:
     """Digest the result and, if it failed or reads as an error, its last error lines."""
-    text, has_reprs = _text_of(output)
+    text, is_whole = _text_of(output)
     if failed:
         return _of_result(text, failed=True), _of_errors(text)
     if reads_as_error(text):
         result = _of_result(text, failed=True)
         return result, _of_errors(text) or result
-    if has_reprs:  # which may leave out just what differs, as a table's does
+    if not is_whole:  # what differs may be just what was left out
         reducer = _ExactReducer(_ARGUMENT_LIMIT)
         text = _as_json(reducer.data(output))
         return _hash(_without_timestamps(text)) if reducer.is_whole else UNKNOWN, None
@@ -151,11 +155,11 @@ def as_text(output: object) -> str:
 
 
 def _text_of(output: object) -> tuple[str, bool]:
-    """Also say whether some object stands in the text as its repr."""
+    """Also say whether the text has all of the output."""
     if type(output) is str and len(output) < _OUTPUT_LIMIT // 2:
-        return output, False
+        return output, True
     reducer = _Reducer(_OUTPUT_LIMIT)
-    return "\n".join(_lines(reducer.data(output))), reducer.has_reprs
+    return "\n".join(_lines(reducer.data(output))), reducer.is_whole
 
 
 def reads_as_error(text: str) -> bool:
@@ -173,7 +177,7 @@ def _of_result(text: str, *, failed: bool) -> str:
         data if failed else _without_noise(text)
     ):
         return EMPTY
-    if len(data) > _OUTPUT_LIMIT // 2:
+    if failed and len(data) > _OUTPUT_LIMIT // 2:
         # Noise varies in length, so a long output was not cut at the same words each time.
         data = data[: _OUTPUT_LIMIT // 4] + data[-_OUTPUT_LIMIT // 4 :]
     return _hash(data)
@@ -207,8 +211,10 @@ def _without_noise(text: str) -> bytes:
     data = _compiled(_UUID_MIDDLE).sub(b"", _plain(text))
     for pattern in _NOISE:
         data = _compiled(pattern).sub(b"#", data)
-    if any(stem in data for stem in _TRY_STEMS):
-        data = _compiled(_TRY_COUNT).sub(b"#", data)
+    shape = data.lower().translate(_AS_ZERO)
+    for stems, pattern in _COUNTERS.items():
+        if any(stem in shape for stem in stems):
+            data = _compiled(pattern).sub(b"#", data)
     if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
         data = _compiled(_HEX_ID).sub(b"#", data)
     return bytes(data)
@@ -231,7 +237,7 @@ class _Reducer:
 
     def __init__(self, limit: int) -> None:
         self._left = self._limit = limit
-        self.is_whole, self.has_reprs = True, False
+        self.is_whole = True
 
     def data(self, value: Any, depth: int = 0) -> Any:
         self._left -= _ITEM_COST
@@ -270,7 +276,7 @@ class _Reducer:
             return "" if is_silent else f"{type(value).__name__}: {text}"
         if isinstance(value, bytes | bytearray):
             return self._shortened(value).decode(errors="surrogateescape")
-        self.has_reprs = True
+        self.is_whole = False  # a table's repr, for one, leaves out its middle
         # An array's repr leaves out its middle, and an image's has none of its pixels.
         if hasattr(value, "tobytes") and getattr(value, "shape", None) != ():
             return value.tobytes()
@@ -280,7 +286,10 @@ class _Reducer:
 
     def _shortened(self, text: Any) -> Any:
         half = max(self._left // 2, _ITEM_COST)
-        return text if len(text) <= 2 * half else text[:half] + text[-half:]
+        if len(text) <= 2 * half:
+            return text
+        self.is_whole = False
+        return text[:half] + text[-half:]
 
     def _some(self, items: Any) -> Iterator[Any]:
         for item in items:

@@ -3,6 +3,7 @@
 The numbers were chosen on real runs; `benchmarks/loops.py` scores them.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -31,8 +32,14 @@ _STALE_CALLS = 50  # in a row with nothing new, whatever the pauses
 _STALE_LEVEL = CHANGE_FROM + 0.02  # so low that the first news clears it
 
 OWN_TOOL = "emotions"
+_OWN_TOOL = re.compile(rf"(?i)(?:.+__|mcp__[^_]+_|.*affect[_.:/])?{OWN_TOOL}")  # as hosts name it
 
 _repeated = partial(editor(Repeat), None)
+
+
+def is_own_tool(name: str | None) -> bool:
+    """Say whether a tool is ours. Its outcomes never count, or a model could clear its alarm."""
+    return bool(name and _OWN_TOOL.fullmatch(name))
 
 
 class Outcome(NamedTuple):
@@ -46,11 +53,6 @@ class Outcome(NamedTuple):
     at: datetime | timedelta | None = None  # its own time, which may lie before the state's
 
     @property
-    def is_ignored(self) -> bool:
-        """True for our own tool, also as MCP hosts name it, or a model could clear its alarm."""
-        return self.source == "tool" and self.name.casefold().rpartition("__")[2] == OWN_TOOL
-
-    @property
     def is_bare_success(self) -> bool:
         return bool(self.ok) and not any(self.details)
 
@@ -62,7 +64,7 @@ class Outcome(NamedTuple):
         return Call(tool, made or bare, result, errors, self.ok, 0, 0)
 
 
-class Verdict(NamedTuple):
+class Finding(NamedTuple):
     """What one outcome means."""
 
     session: Session | None  # as it is after the outcome, or None if there is nothing to record
@@ -72,18 +74,18 @@ class Verdict(NamedTuple):
     is_relapse: bool = False  # a failure that was seen before
 
 
-def weigh(state: State, outcome: Outcome) -> Verdict:
+def weigh(state: State, outcome: Outcome) -> Finding:
     """Say what one outcome means for the selected session."""
     if outcome.source == "model":
         return _judge_model(state, outcome.name, outcome.ok)
-    if outcome.is_ignored:
-        return Verdict(None, None)
+    if is_own_tool(outcome.name):
+        return Finding(None, None)
     if outcome.is_bare_success:
         return _judge_bare_success(state, outcome.name)
     return _judge_tool(state, outcome)
 
 
-def keep(state: State, verdict: Verdict, episode_id: str | None = None) -> State:
+def keep(state: State, verdict: Finding, episode_id: str | None = None) -> State:
     """Store a verdict's session, with the episode of the tool's failure if there is one."""
     if (session := verdict.session) is None:
         return state
@@ -133,26 +135,26 @@ def scaled_step(share: float, patience: float) -> float:
     return share if patience == 1 else 1 - (1 - share) ** (1 / patience)
 
 
-def _judge_model(state: State, name: str, ok: bool | None) -> Verdict:
+def _judge_model(state: State, name: str, ok: bool | None) -> Finding:
     """Count failures in a row, whatever they say. Any model's success ends the count."""
     known = selected(state)
     if ok is None or (ok and not (known and known.model_level)):
-        return Verdict(None, ok, is_recovery=bool(ok))
+        return Finding(None, ok, is_recovery=bool(ok))
     session = selected_or_new(state)
     if ok:
-        return Verdict(edit_session(session, model_level=0.0, model_repeat=None), ok, 0.0, True)
+        return Finding(edit_session(session, model_level=0.0, model_repeat=None), ok, 0.0, True)
     before = session.model_repeat
     share = _SAME_FAILURE if before else _NEW_FAILURE
     level = _closer(session.model_level, share, state.temperament.patience)
     repeat = _once_more(before, name) if before else _repeated(name, 1, now(state))
-    return Verdict(edit_session(session, model_level=level, model_repeat=repeat), ok, level)
+    return Finding(edit_session(session, model_level=level, model_repeat=repeat), ok, level)
 
 
-def _judge_bare_success(state: State, name: str) -> Verdict:
+def _judge_bare_success(state: State, name: str) -> Finding:
     """Judge a success without details. It starts that tool's count again, and is not kept."""
     known = selected(state)
     if known is None:
-        return Verdict(None, True, is_recovery=True)
+        return Finding(None, True, is_recovery=True)
     tool, made = digests.of_name(name)
     patience = state.temperament.patience
 
@@ -171,11 +173,11 @@ def _judge_bare_success(state: State, name: str) -> Verdict:
     stopped = known.stopped and is_stopped(level, was_stopped=True)
     is_recovery = bool(over) or not stopped
     if level == known.level and not over:
-        return Verdict(None, True, level, is_recovery)
+        return Finding(None, True, level, is_recovery)
     session = edit_session(at_level(selected_or_new(state), level, stopped), calls=calls, batched=0)
     if has_recovered and stage_at(level, stopped) and known.repeat and known.repeat.name == name:
         session = edit_session(session, repeat=None)  # another tool is the one that is stuck
-    return Verdict(session, True, level, is_recovery)
+    return Finding(session, True, level, is_recovery)
 
 
 def _level_of_failures(calls: Sequence[Call], patience: float) -> float:
@@ -188,7 +190,7 @@ def _level_of_failures(calls: Sequence[Call], patience: float) -> float:
     return level
 
 
-def _judge_tool(state: State, outcome: Outcome) -> Verdict:
+def _judge_tool(state: State, outcome: Outcome) -> Finding:
     session, name = selected_or_new(state), outcome.name
     call, batch = outcome.as_call(), outcome.batch and digests.digest(outcome.batch)
     at = now(state) if outcome.at is None else outcome.at
@@ -250,7 +252,7 @@ def _judge_tool(state: State, outcome: Outcome) -> Verdict:
         session = edit_session(session, repeat=_repeat(session, name, was_stuck=was_stuck))
     is_in_doubt = reached and (was_stopped or _succeeded_between_same_failures(call.tool, earlier))
     is_relapse = call.ok is False and any(e.ok is False and _are_alike(e, call) for e in earlier)
-    return Verdict(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
+    return Finding(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
 
 
 def _unlike_any(call: Call, earlier: Sequence[Call]) -> Call:

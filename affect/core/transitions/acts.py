@@ -56,7 +56,8 @@ def react(state: State, act: str, *, strength: float = 0.7, by: str | None = Non
         state = comfort.cheer(state, person)
     if bond is not None:
         pulled = _pulls(temperament, Act(name, strength), bond, felt)
-        state = bonds.move(state, bond.person, episode.id, pulled)
+        is_chat = name not in _EXCUSED and min(pulled) >= 0
+        state = bonds.move(state, bond.person, episode.id, pulled, is_chat=is_chat)
 
     def built_up(label: str, intensity: float) -> float:
         active = level(state, label, episode.id)

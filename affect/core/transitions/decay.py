@@ -91,8 +91,16 @@ def resume(state: State, at: datetime | timedelta) -> State:
     )
 
 
-def follow(state: State, clock: datetime) -> State:
-    """Set a state back to a clock that is far behind it. Otherwise return `state` itself."""
+def follow_clock(state: State, time: datetime) -> State:
+    """Bring a state to a clock's time, as `Emotions` does, even if a wrong clock dated it ahead.
+
+    This is `decay`, but a state that is more than five minutes ahead is set back without ageing.
+    """
+    checks.instance("state", state, State)
+    return decay(if_ahead_set_back(state, checks.instant("time", time)), time)
+
+
+def if_ahead_set_back(state: State, clock: datetime) -> State:
     is_ahead = state.at is not None and state.at - clock > _DISAGREEMENT
     return set_back(state, clock) if is_ahead else state
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from affect._util import checks, warn_once
-from affect.core.mechanics import bonds, history
+from affect.core.mechanics import bonds, comfort, history
 from affect.core.mechanics.dynamics import apply_bias
 from affect.core.mechanics.impact import GAINS, impact
 from affect.core.mechanics.levels import FLOOR, Levels
@@ -34,7 +34,8 @@ def feel(
 
     Feelings `toward` a person also move the bond with them, unless the same cause came in the last
     two seconds, as a retry does. `significance`, from 1 to 10, is for the rare event that changes
-    a bond at once, such as a rescue or a murder. Its episode is the last to be evicted.
+    a bond at once, such as a rescue or a murder. Its episode is the last to be evicted. Without it,
+    hard feelings toward someone who has lately been in distress are felt as concern.
     """
     checks.instance("state", state, State)
     given = given_levels(state, feelings)
@@ -44,6 +45,8 @@ def feel(
     if toward is not None:
         toward = checks.person("toward", toward)
     significance = checks.number("significance", significance, 1.0, 10.0)
+    if toward is not None and significance == 1 and comfort.comforts_of(state, toward):
+        given = _excused(state, given)
     known = history.with_cause(state, "felt", cause, toward)
     episode = history.occur(state, known, "felt", cause, toward)
     if significance > episode.significance:
@@ -53,6 +56,15 @@ def feel(
         pulled = bonds.pulls(state.temperament, counted)
         state = bonds.move(state, toward, episode.id, pulled, significance)
     return impact(state, episode, felt, GAINS["feel"], appraisal)
+
+
+def _excused(state: State, given: Levels) -> dict[str, float]:
+    """Turn each feeling that would hurt a bond into concern."""
+    excused: dict[str, float] = {}
+    for label, x in given.items():
+        label = "concern" if min(bonds.pulls(state.temperament, {label: 1.0})) < 0 else label
+        excused[label] = max(x, excused.get(label, 0.0))
+    return excused
 
 
 def _feelings_for_bond(

@@ -83,11 +83,15 @@ def witness(
     if not (intensity := abs(fortune * liking)):
         return state
     label, toward_doer = _FORTUNES[liking > 0, fortune > 0]
-    if by not in (None, person):
-        feelings, weight = dict.fromkeys(toward_doer, intensity), 1 + _DEED_SIGNIFICANCE * intensity
-        state = feel(state, feelings, cause=cause, toward=by, significance=weight)
     label = "grief" if fortune <= _RUIN and liking >= _DEAR else label
     known = history.with_cause(state, "felt", cause, person)
     episode = history.occur(state, known, "felt", cause, person)
     episode, given = apply_bias(state, episode, {label: intensity})
-    return impact(state, episode, given, GAINS["feel"])
+    state = impact(state, episode, given, GAINS["feel"])
+    if by in (None, person):
+        return state
+    # The cause stays in one episode, filed last, so that one `forget` removes it.
+    episode, weight = state.episodes[-1], 1 + _DEED_SIGNIFICANCE * intensity
+    feelings, deed = dict.fromkeys(toward_doer, intensity), f"(their part in {episode.id})"
+    state = feel(state, feelings, cause=deed, toward=by, significance=weight)
+    return impact(state, episode, {}, GAINS["feel"])

@@ -70,6 +70,7 @@ def select(
         saved,
         session=None,
         audience=None,
+        user=present.user,
         erased_people=_union(saved.erased_people, present.erased_people),
         erased_episodes=_union(saved.erased_episodes, present.erased_episodes),
         archives=(),  # a saved game must not choose where erasures are sent
@@ -97,16 +98,20 @@ def put_back(present: State, saved: State, part: Part | None) -> State:
 
 def restored_for(present: State, saved: State) -> str | None:
     """Return the person whose part alone goes back, or None for all. Refuse another's state."""
-    if saved.user is None or saved.user == present.user:
-        return None if present.user else present.audience
-    # A replay of a user's events starts from a state that is nobody's yet.
-    listeners = {present.audience, *(each.audience for each in present.episodes)} - {None}
-    if present.user is None and listeners <= {saved.user} == {present.audience}:
-        return None
-    raise InvalidInput(ANOTHERS)
+    whose = saved.user
+    if whose is None and present.user:
+        # A user's save of format 5 or earlier names them only as its audience.
+        listeners = {each.audience for each in saved.episodes + saved.sessions} - {None}
+        whose = saved.audience if listeners <= {saved.audience} else None
+    if whose != present.user:
+        raise InvalidInput(ANOTHERS)
+    return None if present.user else present.audience
 
 
-ANOTHERS = "nothing was restored: the state is another user's; restore it through `user(name)`"
+ANOTHERS = (
+    "nothing was restored: the state is another user's, or the agent's own; "
+    "restore it where it was saved"
+)
 
 
 def erased_since(present: State, saved: State, names: set[str]) -> set[str]:

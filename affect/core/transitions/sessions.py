@@ -53,6 +53,8 @@ def mark_stopped(state: State) -> State:
 
 def record_verdict(state: State, stuck: bool | None = None) -> State:
     """Record that a judge was asked, and whether it found the session stuck, if it has said."""
+    if not selected_or_new(state).calls_since_spoken:  # a person has spoken since the question
+        return state
     session = edit_session(
         selected_or_new(state), calls_until_judge=_JUDGE_EVERY, awaits_verdict=stuck is None
     )

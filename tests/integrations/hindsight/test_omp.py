@@ -4,7 +4,7 @@ import pytest
 
 from affect.integrations.hindsight import HindsightArchive
 from tests.integrations.hindsight.server import TOKEN, memories
-from tests.integrations.omp.harness import Omp
+from tests.integrations.omp.harness import Omp, is_running
 from tests.integrations.omp.model_server import call
 from tests.support import eventually
 
@@ -18,9 +18,12 @@ def test_an_episode_felt_as_omp_exits_is_recalled_by_the_next(url, tmp_path):
         with HindsightArchive(omp.emotions(), url=url, token=TOKEN) as archive:
             bank = archive.bank
         with omp.rpc() as session:
+            [child] = session.children()
             feelings = [{"name": "fear", "intensity": 0.7}]
             session.prompt("Go.", call("emotions", action="feel", feelings=feelings, cause=CAUSE))
         eventually(lambda: CAUSE in "".join(memories(url, bank)))
+        # While it still sends, it would take the deletion below for an erasure.
+        eventually(lambda: not is_running(child))
         emotions = omp.emotions()
         emotions.store.delete(emotions.key)  # so that only the archive has it
 

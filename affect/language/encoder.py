@@ -73,7 +73,7 @@ class Vocabulary:
         with self._path.open("rb", buffering=0) as file:
             for row, index in zip(rows, ids, strict=True):
                 file.seek(self._table_start + index * row.nbytes)
-                file.readinto(row)
+                file.readinto(row.data)
         return rows
 
 

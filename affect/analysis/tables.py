@@ -31,7 +31,7 @@ def row(state: State, action: str | None = None, episode_id: str | None = None) 
         "mood": reading.mood.name,
         "mood_intensity": reading.mood.intensity,
         **dict(zip(MEASURES, point, strict=False)),
-        "open_episodes": [each.resolved_at for each in episodes].count(None),
+        "open_episodes": len([each for each in episodes if each.resolved_at is None]),
         "stuck": reading.stuck,
         "feelings": reading.feelings,
         "tendencies": reading.tendencies,

@@ -186,7 +186,9 @@ def _drafts(people: bool, dynamics: bool) -> _Lines:
         _line("switch_temperament", temperament=temperaments(dynamics=dynamics)),
     )
     repeated = _line(_call(), times=st.integers(1, 7))
-    return _any(*[_plain] * 4, repeated, rare, *[_heard] * 3 * people)
+    # Hypothesis deletes only what is short, so let each event shrink to one that never happens.
+    never = _line("inspect", times=0)
+    return _any(never, *[_plain] * 8, *[repeated, rare] * 2, *[_heard] * 6 * people)
 
 
 @st.composite

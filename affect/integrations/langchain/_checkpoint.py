@@ -47,6 +47,9 @@ class ThreadStore:
         self._read: State | None = None
         self._state: State | None = None
 
+    def __repr__(self) -> str:
+        return "ThreadStore(...)"  # The same at every step: a `Host` knows a store by its repr.
+
     def emotions(self, clock: Callable[[], datetime] | None, profile: str) -> Emotions:
         """Return the thread's agent. `profile` keeps a judge's memory of each thread apart."""
         return Emotions(

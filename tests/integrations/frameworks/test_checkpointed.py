@@ -72,9 +72,13 @@ def test_a_thread_resumes_with_its_feelings_and_another_starts_blank(saver, cloc
 
 @pytest.mark.parametrize(
     ("version", "likings", "acts"),
-    [(4, [0.045, -0.08], []), (5, [0.071, -0.181], ["thanks", "insult"])],
+    [
+        (4, [0.045, -0.08], []),
+        (5, [0.071, -0.181], ["thanks", "insult"]),
+        (6, [0.08, -0.182], ["thanks", "distress", "insult"]),
+    ],
 )
-def test_a_thread_that_an_earlier_release_saved_resumes(tmp_path, version, likings, acts):
+def test_a_thread_that_any_release_saved_resumes(tmp_path, version, likings, acts):
     """Ann was thanked; then Bob's run failed three builds, noted a worry and lost its model."""
     fixture = ROOT / "tests" / "fixtures" / f"format-{version}-checkpoint.sqlite"
     shutil.copy(fixture, tmp_path / "db")
@@ -88,6 +92,7 @@ def test_a_thread_that_an_earlier_release_saved_resumes(tmp_path, version, likin
         bonds = {bond.person: round(bond.liking, 3) for bond in affect.bonds(state)}
         assert [bonds["ann"], bonds["bob"]] == likings
         assert [episode.act for episode in state.episodes if episode.act] == acts
+        assert len(state.comforts) == acts.count("distress")
         assert affect.inspect(state).stuck == "change_approach"
 
         inspect = Call("emotions", {"action": "inspect"}, "new")

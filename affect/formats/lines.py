@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
+from itertools import filterfalse
 from numbers import Real
 from typing import Any
 
@@ -28,6 +29,7 @@ _PLACE = ("context", "session", "audience")
 _DETAILS = ("arguments", "output", "batch", "call", "result", "errors")
 # A line may have keys of its author's own, but not one of these that its action does not take.
 _OURS = tool.ARGUMENTS - {"action"} | {"toward", "significance"}
+_USUAL_KEYS = {"version", "at", "action", "type", "name", "ok", *_PLACE, *_DETAILS, *_OURS}
 _RECORDS: dict[str, type] = {"saved": State, "temperament": Temperament}
 _OFFSET = re.compile(r"PT([0-9]{1,12}(?:\.[0-9]{1,6})?)S")  # a timedelta, as ISO 8601 writes it
 
@@ -73,7 +75,7 @@ def event_of(line: object, *, dated: bool = False) -> Event:
             f"the line has version {checks.shown(line['version'])}, and this release reads up to "
             f"{VERSION}; upgrade affect"
         )
-    for key in line:
+    for key in filterfalse(_USUAL_KEYS.__contains__, line):
         if (meant := _slip_of(key)) and line[key] is not None:
             # Ignored like other unknown keys, it would make a private episode the owner's.
             raise InvalidInput(f"a line has no key {checks.shown(key)}; did you mean {meant!r}?")
@@ -85,7 +87,7 @@ def event_of(line: object, *, dated: bool = False) -> Event:
 
 @lru_cache(maxsize=1024)
 def _slip_of(key: object) -> str | None:
-    if not isinstance(key, str) or key in _PLACE or len(key) > checks.LABEL_LIMIT:
+    if not isinstance(key, str) or len(key) > checks.LABEL_LIMIT:
         return None
     return _slips().get(checks.fold(key))
 
@@ -105,9 +107,9 @@ def _is_newer(version: object) -> bool:
 
 def _event(line: Mapping[str, Any], common: dict[str, Any]) -> Event:
     kind, action = _word(line.get("type")), _word(line.get("action"))
-    named: dict[str, Any] = {key: line[key] for key in ("tool", "model") if key in line}
     if kind in ("tool", "model") and (action is None or "ok" in line):
         return _outcome(line, {kind: checks.name("name", line.get("name"))} | common)
+    named: dict[str, Any] = {key: line[key] for key in ("tool", "model") if key in line}
     if action == "observe" or (line.get("action") is None and named and "ok" in line):
         return _outcome(line, named | common)
     if line.get("action") is None:
@@ -153,7 +155,7 @@ def _required(action: str) -> list[str]:
 def _outcome(line: Mapping[str, Any], fields: dict[str, Any]) -> Observe:
     if "ok" not in line:  # which, unlike null, may be a slip
         checks.flag("ok", None)
-    return Observe(ok=line["ok"], **{key: line.get(key) for key in _DETAILS}, **fields)
+    return Observe(ok=line["ok"], **{key: line[key] for key in _DETAILS if key in line}, **fields)
 
 
 def _word(value: object) -> str | None:

@@ -161,6 +161,9 @@ def _describe(state: State, of_others: set[str | None], manner: str) -> tuple[li
     temperament, mood, active = state.temperament, mood_of(state), current(state).feelings
     listener = None if state.audience is None else bond(state, state.audience)
     stage = listener.stage if listener else "stranger"
+    # A temperament that gives hard feelings a manner of its own has it toward an enemy too.
+    own = temperament._known["resentment"].manner if stage in GUARDED else None
+    bond_manner = own or _STAGE_MANNERS.get(stage)
     here = _feelings(state, [each for each in active if each.episode_id not in of_others])
     elsewhere = _feelings(state, [each for each in active if each.episode_id in of_others])
 
@@ -180,13 +183,13 @@ def _describe(state: State, of_others: set[str | None], manner: str) -> tuple[li
 
     if here:
         first, manner = next(iter(here)), manners[0]
-        own = {each.name for each in active if each.audience == state.audience}
-        if here[first] == _MILD and first not in own:  # it has nothing to do with the listener
-            manner = _STAGE_MANNERS.get(stage, manner)
+        theirs = {each.name for each in active if each.audience == state.audience}
+        if here[first] == _MILD and first not in theirs:  # it has nothing to do with the listener
+            manner = bond_manner or manner
         elif stage in GUARDED and tone(temperament, first) >= 0:
             manner += ", but still guarded"
     else:
-        manner = _STAGE_MANNERS.get(stage, _PREOCCUPIED if elsewhere else manner)
+        manner = bond_manner or (_PREOCCUPIED if elsewhere else manner)
 
     if listener:
         days = time_away(state, listener.person).days

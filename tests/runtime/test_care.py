@@ -168,6 +168,8 @@ def test_a_professional_stays_one_whatever_its_model_feels_and_its_file_adds(tmp
     state = affect.feel(state, {"anger": 1, "hate": 1}, cause="c", toward="ann")
     assert manner(block(state, "ann")) == "calm, courteous and attentive"
     assert affect.bond(state, "ann").liking == 0
+    old_grudge = affect.introduce(State(temperament=state.temperament), "bob", liking=-1)
+    assert manner(block(old_grudge, "bob")) == "calm, courteous and attentive"
 
 
 def test_one_insult_is_over_in_a_week_but_not_a_month_of_them(route):

@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 from affect._util import checks
@@ -34,7 +33,8 @@ _STALE_LEVEL = CHANGE_FROM + 0.02  # so low that the first news clears it
 OWN_TOOL = "emotions"
 _OWN_TOOL = re.compile(rf"(?i)(?:.+__|mcp__[^_]+_|.*affect[_.:/])?{OWN_TOOL}")  # as hosts name it
 
-_repeated = partial(editor(Repeat), None)
+_repeated = partial(editor(Repeat, "name", "count", "since"), None)
+_with_repeat = editor(Session, "repeat")
 
 
 def is_own_tool(name: str | None) -> bool:
@@ -110,7 +110,7 @@ def repeated_calls(session: Session) -> list[int]:
     """Return the places of the session's latest call and of the earlier calls that it repeats."""
     if not session.calls:
         return []
-    *earlier, call = session.calls
+    earlier, call = session.calls[:-1], session.calls[-1]
     places = [len(earlier)]
     if call.ok is not False and _last_made(call, earlier) is None:  # as for most calls
         return places
@@ -176,7 +176,7 @@ def _judge_bare_success(state: State, name: str) -> Finding:
         return Finding(None, True, level, is_recovery)
     session = edit_session(at_level(selected_or_new(state), level, stopped), calls=calls, batched=0)
     if has_recovered and stage_at(level, stopped) and known.repeat and known.repeat.name == name:
-        session = edit_session(session, repeat=None)  # another tool is the one that is stuck
+        session = _with_repeat(session, None)  # another tool is the one that is stuck
     return Finding(session, True, level, is_recovery)
 
 
@@ -247,9 +247,9 @@ def _judge_tool(state: State, outcome: Outcome) -> Finding:
     if is_at_stop and repeated_calls(session)[0] < len(earlier):
         session = edit_session(session, must_stop=True)
     if stale and is_endless:
-        session = edit_session(session, repeat=_repeated(name, stale.count, stale.since))
+        session = _with_repeat(session, _repeated(name, stale.count, stale.since))
     elif not was_stuck or call.ok is False or reached > before:
-        session = edit_session(session, repeat=_repeat(session, name, was_stuck=was_stuck))
+        session = _with_repeat(session, _repeat(session, name, was_stuck=was_stuck))
     is_in_doubt = reached and (was_stopped or _succeeded_between_same_failures(call.tool, earlier))
     is_relapse = call.ok is False and any(e.ok is False and _are_alike(e, call) for e in earlier)
     return Finding(session, call.ok, level, bool(call.ok and not is_in_doubt), is_relapse)
@@ -291,6 +291,8 @@ def _repeat(session: Session, name: str, *, was_stuck: bool) -> Repeat:
             return _once_more(known, name)
         if len(places) <= known.count:
             return known
+    if len(places) == 1:
+        return _repeated(name, 1, session.called_at)
     seconds = sum(each.pause for each in session.calls[places[0] + 1 :])
     return _repeated(name, len(places), session.called_at - timedelta(seconds=seconds))
 
@@ -384,8 +386,12 @@ def _marks(failure: Call) -> set[object]:
 
 def _last_made(call: Call, earlier: Sequence[Call]) -> int | None:
     """Return the place where the same call was last made."""
-    made = [*map(attrgetter("call"), reversed(earlier))]
-    return len(made) - 1 - made.index(call.call) if call.call in made else None
+    made, place = call.call, len(earlier)
+    for each in reversed(earlier):
+        place -= 1
+        if each.call == made:
+            return place
+    return None
 
 
 def _closer(level: float, share: float, patience: float) -> float:

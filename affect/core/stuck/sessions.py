@@ -4,13 +4,17 @@ from datetime import timedelta
 from itertools import chain
 
 from affect._util import warn_once
+from affect._util.editors import editor
 from affect.core.sessions import Session
 from affect.core.state import SESSION_LIMIT, State, age, now
 from affect.core.stuck.stages import selected, stage_of
-from affect.core.unchecked import edit_session, edit_state
+from affect.core.unchecked import edit_session
 
 _NEW = Session(name=None, context="-", updated_at=timedelta(), called_at=timedelta())
 _QUIET = timedelta(minutes=10)
+
+_used = editor(Session, "context", "updated_at", "audience", "handovers")
+_with_sessions = editor(State, "sessions")
 
 
 def selected_or_new(state: State) -> Session:
@@ -20,9 +24,7 @@ def selected_or_new(state: State) -> Session:
         session = edit_session(_NEW, name=state.session, audience=state.audience, called_at=at)
     audience = state.audience or (session.name and session.audience)
     handovers = session.handovers + is_handover(session, audience)
-    return edit_session(
-        session, context=state.context, updated_at=at, audience=audience, handovers=handovers
-    )
+    return _used(session, state.context, at, audience, handovers)
 
 
 def is_handover(session: Session, audience: str | None) -> bool:
@@ -51,12 +53,12 @@ def keep_session(state: State, session: Session) -> State:
             message = f"a new session goes unjudged: all {SESSION_LIMIT} others are stuck"
             warn_once(message, state.session)
             return state
-    return edit_state(state, sessions=(*(s for s in state.sessions if s is not old), session))
+    return _with_sessions(state, (*[s for s in state.sessions if s is not old], session))
 
 
 def replace_session(state: State, old: Session, new: Session) -> State:
     """Change a session without marking it as used."""
-    return edit_state(state, sessions=tuple(new if s is old else s for s in state.sessions))
+    return _with_sessions(state, tuple(new if s is old else s for s in state.sessions))
 
 
 def _first_to_go(state: State) -> Session | None:

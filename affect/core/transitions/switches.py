@@ -1,12 +1,15 @@
 """Selecting the context, session and audience that a state acts on, and its temperament."""
 
 from affect._util import checks
+from affect._util.editors import editor
 from affect.core.mechanics.bonds import settle
 from affect.core.mechanics.eviction import trim_kind
 from affect.core.records import Dimensions, Mood, bounded, vector
 from affect.core.state import State
 from affect.core.temperament import Temperament, check_temperament
 from affect.core.unchecked import edit_affect, edit_state
+
+_selected = editor(State, "session", "audience")
 
 
 def switch_context(state: State, context: str) -> State:
@@ -40,9 +43,10 @@ def switch_audience(state: State, audience: str | None) -> State:
 
 
 def select(state: State, session: str | None, audience: str | None) -> State:
+    """Select a session and an audience whose names have been checked."""
     if session == state.session and audience == state.audience:
         return state
-    return switch_audience(switch_session(state, session), audience)
+    return _selected(state, session, audience)
 
 
 def switch_temperament(state: State, temperament: Temperament) -> State:

@@ -10,7 +10,7 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The stub lists each name once, for type checkers and for us: "from MODULE import NAME as NAME".
 _STUB = __loader__.get_data(__path__[0] + "/__init__.pyi").decode().splitlines()

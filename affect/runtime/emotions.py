@@ -410,8 +410,8 @@ class Emotions:
     def delete(self, *, users: bool = False) -> None:
         """Erase the stored state, with its backups, its notes and what was archived of it.
 
-        An agent that has users refuses, unless `users` is set: their states then go too. If an
-        archive does not answer, this raises `ArchiveError`.
+        An agent that has users refuses, unless `users` is set: their states then go too. Under
+        an audience it is refused. If an archive does not answer, this raises `ArchiveError`.
         """
         erasure.delete(self._stored, users=checks.flag("users", users))
 

@@ -21,7 +21,7 @@ from affect.core.unchecked import edit_state
 from affect.errors import CorruptState, InvalidInput
 from affect.runtime.change import Change
 from affect.runtime.names import this_machine
-from affect.stores import Store
+from affect.stores import MemoryStore, Store
 from affect.stores.damage import inherit
 from affect.stores.protocol import load_agent, user_key
 
@@ -67,7 +67,10 @@ class StoredState:
 
     def queue(self) -> Hashable:
         """Name this state among those of all stores, which a server may build for each request."""
-        return repr(self.store), self.key
+        kind = type(self.store)
+        # The default repr is an address, which tells apart only what is kept in memory.
+        is_telling = kind.__repr__ is not object.__repr__ or kind is MemoryStore
+        return repr(self.store) if is_telling else kind.__qualname__, self.key
 
     def for_user(self, name: str | None, audience: str | None = None) -> "StoredState":
         """Return a user's state, or with None the agent's own."""

@@ -299,6 +299,18 @@ def test_a_host_that_is_built_for_each_call_asks_and_never_mixes_two_stores(emot
     assert [each["arguments"][-1] for each in judge.calls()] == ["0", "4"]
 
 
+def test_a_store_of_ones_own_may_be_built_for_each_call_too():
+    judge, database = Judge(), MemoryStore()
+
+    class Own:
+        def __getattr__(self, name):
+            return getattr(database, name)
+
+    for number, store in enumerate([Own(), Own()]):
+        Host(Emotions("agent", store=store, session="s"), judge=judge).observe(**search(number))
+    assert len(judge.prompts) == 1
+
+
 def test_after_any_workers_erasure_the_judge_reads_no_earlier_text(emotions):
     host = Host(emotions, judge=(judge := Judge()))
     host.within(audience="ann").observe(**call("read", "her file", "HER DIAGNOSIS"))

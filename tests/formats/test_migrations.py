@@ -10,6 +10,7 @@ import pytest
 
 import affect
 from affect import Episode, InvalidInput
+from affect.testing import assert_close
 from tests.support import ROOT, assert_whole, places, python, with_value
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -58,7 +59,7 @@ def test_the_largest_state_of_format_3(store):
     assert (upgraded["version"], len(upgraded["episodes"])) == (6, 301)
 
 
-@pytest.mark.parametrize("version", [3, 4, 5])
+@pytest.mark.parametrize("version", [3, 4, 5, 6])
 def test_an_archived_episode(version):
     data = document(f"format-{version}-episode.json")
     episode = affect.from_dict(data, kind=Episode)
@@ -204,6 +205,28 @@ def test_a_pickle_and_a_log_of_format_5():
         ]
 
 
+@pytest.mark.parametrize("name", ["", "-undated", "-user"])
+def test_a_file_of_format_6(name):
+    data = document(f"format-6{name}.json")
+    assert affect.to_dict(affect.from_dict(data)) | {"agent": data["agent"]} == data
+
+
+def test_a_pickle_and_a_log_of_format_6():
+    state = affect.from_dict(document("format-6.json"))
+    kept = pickle.loads(lzma.decompress((FIXTURES / "format-6.pickle.xz").read_bytes()))
+    assert kept["state"] == kept["trajectory"][-1] == state
+    assert kept["temperament"] == state.temperament
+    for log in (kept["events"], FIXTURES / "format-6-log.jsonl"):
+        assert_close(affect.replay(log)[-1], state)
+    (run,) = kept["population"].groups[0.5]
+    assert (len(run), run.duration, run[-1].episodes[-1].cause) == (
+        1150,
+        timedelta(hours=1150),
+        "1",
+    )
+    assert [each.tool for log in kept["scan"].logs for each in log.stretches] == ["make"]
+
+
 def test_new_pickles_name_no_module_but_affect():
     state = affect.from_dict(document("format-5.json"))
     records = [state, state.temperament, state.mood, *state.affects, *state.episodes]
@@ -212,11 +235,10 @@ def test_new_pickles_name_no_module_but_affect():
     assert (b"affect." in data, pickle.loads(data)) == (False, records)
 
 
-@pytest.mark.parametrize("name", ["format-4.json", "format-5.json"])
+@pytest.mark.parametrize("name", ["format-4.json", "format-6.json"])
 def test_any_missing_field_or_wrong_type_is_refused(name):
     data = document(name)
     del data["agent"]
-    data.pop("lag", None)  # which is no longer read
     for place, value in places(data):
         wrong = [float("nan"), [[]], {"a": 1}, "" if isinstance(value, bool) else 1e300]
         for replacement in wrong + [...] * isinstance(place[-1], str):

@@ -94,7 +94,7 @@ def test_the_released_format_opens(agent, store, url):
     assert store.load("agent") == affect.from_dict(data)
 
 
-@pytest.mark.parametrize("name", ["3-row", "4-row", "5-row", "5-user-row"])
+@pytest.mark.parametrize("name", ["3-row", "4-row", "5-row", "5-user-row", "6-row", "6-user-row"])
 def test_a_released_row_opens_whole_and_only_a_change_rewrites_it(store, url, name):
     row = json.loads((ROOT / f"tests/fixtures/format-{name}.json").read_bytes())
     old = json.loads(data := row["document"].encode())

@@ -20,7 +20,7 @@ _PASSAGE, _STRIDE = 56, 40  # tokens
 _BUDGET = 400  # tokens that the encoder reads of one message
 
 # Probabilities, chosen on the tuning half of training/held-out.
-_DISTRESS_HEARD = 0.4
+_DISTRESS_HEARD = 0.5
 _DISTRESS_PLAUSIBLE = 0.1
 _ACT_HEARD = 0.6
 

@@ -5,20 +5,13 @@ import os
 from argparse import Namespace
 from contextlib import suppress
 
-from affect import (
-    CorruptState,
-    Emotions,
-    InvalidInput,
-    StoreError,
-    Temperament,
-    events,
-    status_line,
-)
+from affect import Emotions, Temperament, events, status_line
 from affect.cli.opening import locate, named_agent, opened_agent
-from affect.cli.options import Commands, add_agent, command, counted
+from affect.cli.options import Commands, add_agent, command
+from affect.errors import CorruptState, InvalidInput, StoreError
 from affect.integrations._shared import settings
 from affect.stores.protocol import load_agent, split_user
-from affect.views.text import quote
+from affect.views.text import counted, quote
 
 _log = logging.getLogger("affect")
 
@@ -115,7 +108,7 @@ def _with_character(emotions: Emotions, args: Namespace) -> Emotions:
 
 
 def _give_to_users(emotions: Emotions, character: Temperament) -> None:
-    """Switch the users who have the agent's character, and last the agent, so a repeat finishes."""
+    """Switch the users who share the agent's character. The agent goes last, so a rerun resumes."""
     store, switch = emotions.store, events.SwitchTemperament(character)
     former = load_agent(store, emotions.key).temperament
     if former == character or not (names := emotions.users()):

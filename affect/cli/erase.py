@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from affect import Emotions, ForeignState, InvalidInput, events
 from affect.cli.opening import not_found, opened_agent, profiles_of
-from affect.cli.options import Commands, add_agent, as_json, command, counted
+from affect.cli.options import Commands, add_agent, as_json, command
 from affect.core.transitions.forget import names_in
 from affect.integrations._shared import settings
 from affect.runtime import erasure
 from affect.stores.archive import Archive
 from affect.stores.archive.server import Server
 from affect.stores.protocol import has_state, load_agent, split_user
-from affect.views.text import plain, quote
+from affect.views.text import counted, plain, quote
 
 _log = logging.getLogger("affect")
 
@@ -31,12 +31,10 @@ def add_commands(commands: Commands) -> None:
     forget.add_argument(
         "--archive", metavar="URL", help="stop sending erasures to an archive that is gone for good"
     )
-    forget.set_defaults(misused=forget.error)
 
     delete = command(commands, "delete", _delete)
     add_agent(delete, audience=False)
     delete.add_argument("--users", action="store_true", help="delete all of the agent's users too")
-    delete.set_defaults(misused=delete.error)
 
     for parser in (forget, delete):
         parser.add_argument(
@@ -57,7 +55,7 @@ def _export(args: Namespace) -> None:
 def _forget(args: Namespace) -> None:
     """Erase one episode or one person, in the store and in any archive."""
     if [args.episode, args.person, args.archive].count(None) != 2:
-        args.misused("give one of an episode, --person and --archive")
+        args.usage_error("give one of an episode, --person and --archive")
     if args.archive is not None:
         _forget_archive(args)
     elif args.person is not None:
@@ -105,7 +103,7 @@ def _elsewhere(emotions: Emotions, person: str) -> str | None:
 
 def _forget_archive(args: Namespace) -> None:
     if args.audience is not None or args.user is not None:
-        args.misused("--archive concerns the whole agent, so it takes no --audience or --user")
+        args.usage_error("--archive concerns the whole agent, so it takes no --audience or --user")
     with opened_agent(args) as emotions:
         emotions.forget_archive(args.archive)
     print("Erasures no longer go to that archive. Nothing was removed from it.")
@@ -114,7 +112,7 @@ def _forget_archive(args: Namespace) -> None:
 def _delete(args: Namespace) -> None:
     """Erase an agent's or a user's state, with its backups and what was archived of it."""
     if args.users and args.user is not None:
-        args.misused("give either --user or --users")
+        args.usage_error("give either --user or --users")
     # No profile is guessed, or a second try would delete a namesake.
     with opened_agent(args, may_be_new=True, guess=False) as emotions:
         had_state, users, archives = erasure.delete(

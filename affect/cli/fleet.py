@@ -5,19 +5,18 @@ import shutil
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
 from affect import CorruptState, ForeignState, InvalidInput, State, StoreError, status_line
 from affect.cli.opening import Durable, locate
-from affect.cli.options import Commands, add_store, as_json, command, counted
+from affect.cli.options import Commands, add_store, aligned, as_json, command
 from affect.core.stuck.stages import alarms, evidence
 from affect.core.transitions.decay import follow_clock
 from affect.runtime.names import split_key
-from affect.views.text import plain, quote, span
+from affect.views.text import and_more, counted, plain, quote, span
 
 _Row: TypeAlias = dict[str, Any]
 
@@ -25,11 +24,6 @@ _log = logging.getLogger("affect")
 
 _CLEAR = "\x1b[H\x1b[J"
 _WORST_FIRST = ("stop_and_report", "change_approach", None)
-
-
-class _Found(NamedTuple):
-    rows: list[_Row]
-    unreadable: list[str]  # a message for each state that could not be read
 
 
 def add_commands(commands: Commands) -> None:
@@ -55,7 +49,7 @@ def _list(args: Namespace) -> None:
         raise InvalidInput(f"--watch must be from 0.1 to 86400 seconds, got {args.watch:g}")
     with locate(args.store).opened() as store:
         if args.watch is not None:
-            _watch(args, lambda: _look(store, args.stuck))
+            _watch(args, store)
         rows, unreadable = _look(store, args.stuck)
     if args.json:
         print(as_json(rows))
@@ -67,14 +61,14 @@ def _list(args: Namespace) -> None:
         raise StoreError(f"{counted(len(unreadable), 'state')} could not be read")
 
 
-def _watch(args: Namespace, look: Callable[[], _Found]) -> None:
+def _watch(args: Namespace, store: Durable) -> None:
     """Redraw a terminal. Elsewhere, print the list again whenever an agent has changed."""
     is_screen = sys.stdout.isatty() and not args.json
     last_marks, last_notices = None, None
     while True:
         rows: list[_Row] | None
         try:
-            rows, notices = look()
+            rows, notices = _look(store, args.stuck)
         except StoreError as error:
             if last_notices is None:  # more likely a wrong address than an outage
                 raise
@@ -108,8 +102,8 @@ def _heading() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _look(store: Durable, only_stuck: bool) -> _Found:
-    """Read every agent. Users are only counted, except in a search for who is stuck."""
+def _look(store: Durable, only_stuck: bool) -> tuple[list[_Row], list[str]]:
+    """Return the rows, and a message for each unreadable state. Only `--stuck` reads users."""
     listing = store.listing(users=only_stuck)
     rows, unreadable = [], list(listing.unreadable)
     for key in sorted({*listing.keys, *listing.user_counts}):
@@ -130,7 +124,7 @@ def _look(store: Durable, only_stuck: bool) -> _Found:
                 row |= {"stuck": loops[0]["stage"], "stuck_in": loops}
         if row["stuck"] or (not only_stuck and (stored or row["users"])):
             rows.append(row)
-    return _Found(rows, unreadable)
+    return rows, unreadable
 
 
 def _table(rows: list[_Row], only_stuck: bool) -> list[str]:
@@ -142,13 +136,12 @@ def _table(rows: list[_Row], only_stuck: bool) -> list[str]:
             plain(row["profile"] or "-"),
             quote(row["user"]) if row["user"] else f"{row['users']:,}" if row["users"] else "-",
             _ago(row["updated_at"]),
-            row["status"].partition(":")[0],  # why a state is unreadable is told apart
+            row["status"].partition(":")[0],  # the cause of "unreadable" is logged instead
             _stuck(row["stuck_in"]),
         )
         for row in rows
     ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+    return [line.rstrip() for line in aligned(table)]
 
 
 def _ago(at: datetime | None) -> str:
@@ -164,8 +157,7 @@ def _stuck(loops: list[dict[str, Any]]) -> str:
     worst, *others = loops
     kind = "session" if worst["session"] else "context"
     evidence = f" ({quote(worst['tool'])} x{worst['repeats']})" if worst["tool"] else ""
-    more = f", and {len(others)} more" if others else ""
-    return f"{worst['stage']} in {kind} {quote(worst[kind])}{evidence}{more}"
+    return f"{worst['stage']} in {kind} {quote(worst[kind])}{evidence}{and_more(len(others))}"
 
 
 def stuck_sessions(state: State) -> list[dict[str, Any]]:

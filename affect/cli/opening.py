@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote, urlsplit
 
 from affect import Emotions, InvalidInput, StoreError, Temperament, stores
-from affect.cli.options import STORE_HELP, some_of
+from affect.cli.options import STORE_HELP
 from affect.runtime.names import split_key
 from affect.stores.addresses import has_password, is_connection_string, is_settings
 from affect.stores.protocol import Store, has_state, split_user
-from affect.views.text import quote
+from affect.views.text import quote, some_of
 
 Durable: TypeAlias = "stores.FileStore | stores.PostgresStore"
 
@@ -121,8 +121,8 @@ def opened_agent(
     args: Namespace, *, may_be_new: bool = False, guess: bool = True
 ) -> Iterator[Emotions]:
     """Open the store, and find the agent or the user that the arguments name."""
-    discretion = nullcontext() if args.audience is None else _discreet()
-    with locate(args.store).opened() as store, discretion:
+    privacy = nullcontext() if args.audience is None else _hiding_details()
+    with locate(args.store).opened() as store, privacy:
         emotions = named_agent(args, store, args.profile)
         key = split_user(emotions.key)[0]
         is_found = has_state(store, key) or store.count_users(key) > 0
@@ -167,7 +167,7 @@ def _only_profile(args: Namespace, store: Durable, guess: bool) -> str | None:
 
 
 @contextmanager
-def _discreet() -> Iterator[None]:
+def _hiding_details() -> Iterator[None]:
     """Hide a store's errors and warnings. They may quote a damaged file, and so anyone's words."""
     advice = "`affect show` or `affect list`, without --audience, may say more"
 

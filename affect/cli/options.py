@@ -6,20 +6,16 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TypeAlias
 
-from affect.views.text import quote
-
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 STORE_HELP = "a directory, or a postgresql:// URL"
-
-_NAMES_SHOWN = 10
 
 
 def command(
     commands: Commands, name: str, run: Callable[[argparse.Namespace], None]
 ) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, usage_error=parser.error)
     return parser
 
 
@@ -59,11 +55,7 @@ def as_json(data: object, *, indent: int | None = 2) -> str:
     return json.dumps(data, indent=indent, default=datetime.isoformat)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some_of(names: Sequence[str]) -> str:
-    """Quote the first few names, and count the rest."""
-    more = f", and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(map(quote, names[:_NAMES_SHOWN])) + more
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return a table's lines, with each column as wide as its widest cell."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([*map(str.ljust, cells, widths), last]) for *cells, last in rows]

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from importlib.resources import files
-from typing import IO, Any
+from typing import Any
 
 from affect import InvalidInput, State, Temperament, Trajectory, logs, prompt_block, report
 from affect._util import needs
@@ -97,7 +97,10 @@ def _play(log: logs.Log, start: State, args: Namespace) -> State:
     view = _JSON(screen.write) if args.json else Timeline(start, screen.write)
     state = start
     with ExitStack() as stack:
-        table = _Table(stack.enter_context(replacing(args.csv))) if args.csv else None
+        table = None
+        if args.csv:
+            table = csv.writer(codecs.getwriter("utf-8")(stack.enter_context(replacing(args.csv))))
+            table.writerow([*row(State()), *_MORE_COLUMNS])
         try:
             for count, (logged, step) in enumerate(logs.play(log, start), 1):
                 line, state = Line(logged.place, logged.has_time, step), step.after
@@ -106,7 +109,7 @@ def _play(log: logs.Log, start: State, args: Namespace) -> State:
                 if picture:
                     picture.add(state)
                 if table:
-                    table.add(line)
+                    table.writerow(map(_cell, _row(line).values()))
         finally:
             progress.close()
             view.finish()
@@ -163,6 +166,14 @@ def _row(line: Line) -> dict[str, Any]:
     return cells | {"at": line.at} | dict(zip(_MORE_COLUMNS, more, strict=True))
 
 
+def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        return json.dumps(value)
+    if isinstance(value, str):  # a spreadsheet would run a label that starts like a formula
+        return "'" * value.startswith(("=", "+", "-", "@")) + plain(value)
+    return value
+
+
 class _JSON:
     """Streams one list, with a line for each event."""
 
@@ -179,23 +190,6 @@ class _JSON:
 
     def finish(self) -> None:
         self._write(f"{self._held}\n]" if self._held else "]")
-
-
-class _Table:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._writer = csv.writer(codecs.getwriter("utf-8")(file))
-        self._writer.writerow([*row(State()), *_MORE_COLUMNS])
-
-    def add(self, line: Line) -> None:
-        self._writer.writerow(map(self._cell, _row(line).values()))
-
-    @staticmethod
-    def _cell(value: Any) -> object:
-        if isinstance(value, dict):
-            return json.dumps(value)
-        if isinstance(value, str):  # a spreadsheet would run a label that starts like a formula
-            return "'" * value.startswith(("=", "+", "-", "@")) + plain(value)
-        return value
 
 
 class _Picture:

@@ -4,19 +4,19 @@ import os
 import re
 import sys
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import attrs
 
-from affect import AffectError, Scan, ScannedLog, Stretch, scan
-from affect.cli.options import Commands, as_json, command, counted
+from affect import AffectError, Scan, Stretch, scan
+from affect.cli.options import Commands, aligned, as_json, command
 from affect.cli.replay import Progress, add_reading_options, temperament
 from affect.logs.scan import is_named_like_a_log, severity
 from affect.logs.values import instant
-from affect.views.text import escape, plain, span
+from affect.views.text import counted, escape, plain, some_of, span
 
 _HEADS = ("STAGE", "REPEATS", "TOOL", "WHY", "BEGAN (UTC)", "LASTED", "TOKENS", "SESSION", "PLACE")
 _BAR = 30  # characters
@@ -114,12 +114,10 @@ def _failures(found: Scan) -> Iterator[str]:
 
 def _unread(found: Scan) -> set[str]:
     """Return the files that may hide a loop."""
-
-    def is_unread(log: ScannedLog) -> bool:
-        # Messages without a call may be from an agent that writes its calls in a way of its own.
-        return bool(log.broken_lines) or (log.format == "openai" and not log.tool_calls)
-
-    return {*found.errors, *(log.path for log in found.logs if is_unread(log))}
+    broken = {log.path for log in found.logs if log.broken_lines}
+    # Messages without a call may be from an agent that writes its calls in a way of its own.
+    unsure = {log.path for log in found.logs if log.format == "openai" and not log.tool_calls}
+    return {*found.errors, *broken, *unsure}
 
 
 def _remarks(found: Scan) -> Iterator[str]:
@@ -148,15 +146,11 @@ def _table(found: Scan, order: Callable[[Stretch], Any], *, show: bool) -> Itera
         return
     pairs.sort(key=lambda pair: order(pair[0]))
     rows = [_HEADS, *(_row(*pair) for pair in pairs)]
-    # A column that no log fills would only push the place aside.
+    # Leave out the columns that are empty in every row.
     columns = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"-"}]
-    widths = [max(map(len, column)) for column in columns]
-    lines = [
-        "  ".join([*map(str.ljust, cells, widths), last])
-        for *cells, last in zip(*columns, strict=True)
-    ]
-    yield lines[0]
-    for line, (stretch, _) in zip(lines[1:], pairs, strict=True):
+    heads, *lines = aligned(list(zip(*columns, strict=True)))
+    yield heads
+    for line, (stretch, _) in zip(lines, pairs, strict=True):
         yield line
         if stretch.call:
             yield f"    call:  {escape(stretch.call)}"
@@ -209,16 +203,12 @@ def _summary(found: Scan) -> Iterator[str]:
         share = found.stuck_tokens / max(found.tokens, found.stuck_tokens)
         yield f"Stretches took {found.stuck_tokens:,} of {found.tokens:,} tokens ({share:.1%})."
     if unread := sorted(_unread(found)):
-        yield f"{counted(len(unread), 'file')} could not be read in full: {_listed(unread)}"
+        names = some_of(unread, _PATHS_SHOWN, plain)
+        yield f"{counted(len(unread), 'file')} could not be read in full: {names}"
 
 
 def _passed_over(found: Scan, *, all_of_them: bool) -> list[str]:
     if not (paths := sorted(found.passed_over_paths, key=is_named_like_a_log, reverse=True)):
         return []
-    names = _listed(paths, len(paths) if all_of_them else _PATHS_SHOWN)
+    names = some_of(paths, len(paths) if all_of_them else _PATHS_SHOWN, plain)
     return [f"Passed over {counted(len(paths), 'other file')}: {names}"]
-
-
-def _listed(paths: Sequence[str], limit: int = _PATHS_SHOWN) -> str:
-    more = f", and {len(paths) - limit:,} more" if len(paths) > limit else ""
-    return ", ".join(map(plain, paths[:limit])) + more

@@ -1,7 +1,7 @@
 """`affect show`: one stored agent, as its owner or an audience may see it."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -10,11 +10,11 @@ import affect
 from affect import State
 from affect.cli.fleet import stuck_sessions
 from affect.cli.opening import opened_agent
-from affect.cli.options import Commands, add_agent, as_json, command, counted, some_of
+from affect.cli.options import Commands, add_agent, as_json, command
 from affect.runtime.names import split_key
 from affect.stores import protocol
 from affect.views.report import UNTRUSTED, describe_bond
-from affect.views.text import quote
+from affect.views.text import counted, quote, some_of
 
 
 def add_commands(commands: Commands) -> None:
@@ -60,19 +60,16 @@ def _pointers(state: State, users: int) -> Iterator[str]:
     lively = {each.context for each in state.affects if each.feelings}
     lively |= {loop["context"] for loop in loops}
     if known and state.context not in known:
-        yield f"This context has no state of its own. For the others, {_see('context', known)}"
+        names = some_of(known)
+        yield f"This context has no state of its own. For the others, see --context: {names}"
     elif others := [name for name in known if name in lively and name != state.context]:
-        yield f"Other contexts have feelings; {_see('context', others)}"
+        yield f"Other contexts have feelings; see --context: {some_of(others)}"
     if state.session and all(session.name != state.session for session in state.sessions):
         yield f"There is no session {quote(state.session)}: it has not begun, or was idle too long."
     if stuck := [s["session"] for s in loops if s["session"] not in (None, state.session)]:
-        yield f"For the sessions that are stuck, {_see('session', stuck)}"
+        yield f"For the sessions that are stuck, see --session: {some_of(stuck)}"
     if users:
         yield f"This agent has {counted(users, 'user')}. To see a user's state, add --user NAME."
-
-
-def _see(option: str, names: Sequence[str]) -> str:
-    return f"see --{option}: {some_of(names)}"
 
 
 def _data(state: State, args: Namespace) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from affect.core.sessions import Stage
 from affect.core.state import age, now
 from affect.core.stuck.stages import loop_of
 from affect.views.report import describe_episode
-from affect.views.text import label_for_prompt, quote, span
+from affect.views.text import counted, label_for_prompt, quote, span
 
-_FIRST, _LAST = 30, 10  # lines; any number in between are only counted
+_FIRST, _LAST = 30, 10  # lines that are printed; those in between are only counted
 _ROUTINE = ("observe", "intervene", "end_session", "verdict")  # printed if they change something
 _WORDS = {
     "intervene": "a person spoke",
@@ -86,7 +86,7 @@ class Timeline:
         if not self._events:
             return "The log has no events."
         length = f" in {span(self._length)}" if self._length else ""
-        return f"After {self._events:,} event{'' if self._events == 1 else 's'}{length}:"
+        return f"After {counted(self._events, 'event')}{length}:"
 
     def _is_news(self, line: Line) -> bool:
         step = line.step

@@ -18,14 +18,14 @@ from affect import (
     import_letta,
 )
 from affect.cli.opening import Durable, locate
-from affect.cli.options import STORE_HELP, Commands, add_store, command, counted, some_of
+from affect.cli.options import STORE_HELP, Commands, add_store, command
 from affect.core.transitions.restore import erased_since, without_erased
 from affect.runtime import erasure
 from affect.runtime.names import split_key
 from affect.stores import FileStore
 from affect.stores.damage import inherit
 from affect.stores.protocol import load_agent, split_user
-from affect.views.text import plain, quote
+from affect.views.text import counted, plain, quote, some_of
 
 _log = logging.getLogger("affect")
 
@@ -157,13 +157,13 @@ class _Unusable(StoreError):
 
 @contextmanager
 def _using(store: Durable) -> Iterator[None]:
+    """Raise `_Unusable` in place of an error that concerns only one state."""
     try:
         yield
     except StoreError as error:
         # A database that is down would make each of the other agents wait, and fail too.
-        if isinstance(store, FileStore) or isinstance(
-            error, CorruptState | ForeignState | StoreBusy
-        ):
+        is_about_state = isinstance(error, CorruptState | ForeignState | StoreBusy)
+        if is_about_state or isinstance(store, FileStore):
             raise _Unusable(error) from error
         raise
 

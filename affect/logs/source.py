@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from affect._util import needs
 from affect.errors import InvalidInput
+from affect.views.text import and_more
 
 # Of one value, which is read whole. A character can take 4 bytes, and an object or array 200.
 SIZE_LIMIT, BRACKET_LIMIT = 64 * 1024 * 1024, 4_000_000
@@ -256,11 +257,10 @@ class Source:
         if not self._is_settled and not self._has_begun and self.problem:
             return
         if self._text_lines:
-            more = f", and {self._text_lines - 1:,} more" if self._text_lines > 1 else ""
+            more = and_more(self._text_lines - 1)
             self._notify(f"skipped text that is no record: line {self._first_text_line}{more}")
         if self.broken:
-            more = f", and {self.broken - 1:,} more" if self.broken > 1 else ""
-            self._notify(f"skipped {self.problem}{more}")
+            self._notify(f"skipped {self.problem}{and_more(self.broken - 1)}")
         if self._is_cut:
             self._notify(f"the last {unit} was cut off, and is left out")
 

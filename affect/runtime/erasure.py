@@ -21,7 +21,7 @@ from affect.runtime.stored import StoredState
 from affect.stores import Store, protocol
 from affect.stores.archive import Archive, Erasure
 from affect.stores.damage import Name, Text, holds_any, salvage
-from affect.views.text import plain, quote
+from affect.views.text import counted, plain, quote
 
 _log = logging.getLogger("affect")
 
@@ -91,7 +91,7 @@ def delete(stored: StoredState, *, users: bool) -> Deleted:
     count = protocol.count_users(store, key) if is_agent else 0
     if count and not users:
         raise InvalidInput(
-            f"nothing was deleted: the agent has {count:,} user{'s' * (count > 1)}; "
+            f"nothing was deleted: the agent has {counted(count, 'user')}; "
             "add --users, or in Python users=True, to delete them too"
         )
     archives = _archives(stored)

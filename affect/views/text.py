@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from affect.core.readings.reading import STEADY, Reading
@@ -72,6 +73,19 @@ def strongest_shown(reading: Reading) -> list[tuple[str, float]]:
 
 def with_intensity(name: str, feeling: Feeling) -> str:
     return name if feeling == STEADY else f"{name} {feeling.intensity:.2f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def and_more(number: int) -> str:
+    return f", and {number:,} more" if number > 0 else ""
+
+
+def some_of(names: Sequence[str], limit: int = 10, write: Callable[[str], str] = quote) -> str:
+    """List the first few names, and count the rest."""
+    return ", ".join(map(write, names[:limit])) + and_more(len(names) - limit)
 
 
 def span(time: timedelta) -> str:

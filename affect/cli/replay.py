@@ -21,7 +21,6 @@ from affect.cli.options import Commands, as_json, command
 from affect.cli.output import replacing
 from affect.cli.timeline import Line, Timeline
 from affect.integrations._shared.settings import character
-from affect.logs.source import event_files
 from affect.views.text import plain, quote
 
 _MORE_COLUMNS = ("place", "stage", "tool", "session")
@@ -71,8 +70,6 @@ def _replay(args: Namespace) -> None:
             status = os.fstat(sys.stdin.fileno())
         _check_outputs(args, status)
         _play(logs.Log(sys.stdin.buffer, "stdin", args.format), start, args)
-    elif os.path.isdir(folder := logs.located(args.log)) and not event_files(folder):
-        raise InvalidInput(f"{quote(args.log)} is a folder; `affect scan` finds the logs in it")
     else:
         _check_outputs(args, os.stat(logs.located(args.log)))
         with logs.opened(args.log, args.format) as log:

@@ -21,9 +21,9 @@ from affect.errors import InvalidInput
 from affect.logs import own
 from affect.logs.entries import Translation
 from affect.logs.own import Logged
-from affect.logs.source import Record, Source, event_files
-from affect.logs.values import has_talk, parsed
-from affect.views.text import span
+from affect.logs.source import Source, event_files
+from affect.logs.values import Record, has_talk, parsed
+from affect.views.text import quote, span
 
 Path = str | os.PathLike[str]
 
@@ -102,7 +102,7 @@ class Log:
 
     Attributes:
         format: One of `FORMATS`.
-        fits: Whether the content bears that out. It may not, if the format was given.
+        fits: Whether the content looks like that format. It may not, if the format was given.
         counts: So far: the tool calls by their verdict, "model_errors" and "tokens".
     """
 
@@ -144,7 +144,7 @@ class Log:
             self._notify("no tool call was recognised")
 
     def _readable(self) -> Iterator[Record]:
-        """Count and skip the records of another log. A reader would drop them without a word."""
+        """Skip and count records of another format, which a reader would drop silently."""
         cleared: set[object] = set()  # shapes that need no second look
         for place, record in self._records:
             if (shape := _shape(record)) not in cleared:
@@ -179,6 +179,8 @@ def opened(
             session = os.path.basename(os.path.dirname(os.path.abspath(folder)))
             yield Log(folder, session, format, notify)
             return
+    if os.path.isdir(path):
+        raise IsADirectoryError(f"{quote(path)} is a folder; `affect scan` finds the logs in it")
     with open(path, "rb", buffering=_BUFFER) as file:
         name, _ = os.path.splitext(_PACKED.sub("", os.path.basename(path)))
         yield Log(file, name, format, notify)

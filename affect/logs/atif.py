@@ -5,8 +5,7 @@ from heapq import merge
 from typing import Any
 
 from affect.logs.entries import Entry, Prompt, Result, Return, ToolUse
-from affect.logs.source import Record
-from affect.logs.values import dig, is_true, objects, text
+from affect.logs.values import Record, dig, is_true, objects, text
 
 
 def fits(record: dict[str, Any]) -> bool:

@@ -9,8 +9,7 @@ from affect.core.stuck import digests
 from affect.formats import claude_calls
 from affect.logs import anthropic
 from affect.logs.entries import Entry, Found, Prompt, Reply, Result, Return, ToolUse, Usage, Verdict
-from affect.logs.source import Record
-from affect.logs.values import dig, objects, text, total
+from affect.logs.values import Record, dig, objects, text, total
 
 _MODEL = "claude"  # a failed request's line does not say which
 _NOTICE = "<task-notification>"

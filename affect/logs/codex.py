@@ -12,15 +12,14 @@ from typing import Any
 from affect._util.recent import Recent
 from affect.logs import openai
 from affect.logs.entries import Entry, Found, Prompt, Reply, Result, Return, ToolUse, Usage, Verdict
-from affect.logs.source import Record
-from affect.logs.values import dig, instant, integer, parsed, text, total
+from affect.logs.values import Record, dig, instant, integer, parsed, text, total
 
 _MODEL = "codex"  # an error does not say which
 _ROLLOUT = ("session_meta", "response_item", "event_msg", "turn_context")
 _STREAM = ("thread.started", "turn.started", "item.started", "item.completed")
 _TOKENS = ("input_tokens", "output_tokens")
 _ENDINGS: dict[str, Verdict] = {"completed": "succeeded", "failed": "failed", "declined": "excused"}
-# A fork opens with its parent's history, stamped anew as it is written. A model takes longer.
+# A fork starts with a copy of its parent's lines, written faster than a model could answer.
 _AT_ONCE = timedelta(seconds=0.25)
 
 _BODY = re.compile(r"^Output:\r?$", re.MULTILINE)
@@ -165,7 +164,7 @@ class _Thread:
         source, endings = str(call.arguments), self._take_endings(str(call.arguments))
         polled = _POLLED.search(source)
         call = self._began(polled[1], call) if polled else call
-        has_items = bool(endings)  # which tell of every command, printed or not
+        has_items = bool(endings)  # items report every command, whether printed or not
         for word, number in _printed(source, body):
             if word.lower().startswith("session"):
                 self._jobs.put(number, call)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from affect._util import checks
@@ -26,13 +27,11 @@ from affect.logs.values import instant
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PACE = timedelta(seconds=5)  # of a log without times: too quick to pass for polling
-_LOOKAHEAD = 100  # events, for a first time
-_OPENING = 20_000  # usages that are remembered, to find those that another log has copied
+_LOOKAHEAD = 100  # events that are searched for the log's first time
+_OPENING = 20_000  # of a log's first usages are kept, to find those that another log has copied
 _OK = {"succeeded": True, "failed": False, "unknown": None}
 _ZONELESS = re.compile(r"[\d-]{10}(?:[Tt ][\d:.,]+)?")
 _BLANK, _edit = Observe(tool="unnamed", ok=True), editor(Observe)
-
-# As Claude Code and Codex name a server's tool, and as omp does.
 
 # A call that is "running" has gone to the background. Its outcome may follow, as a late result.
 Verdict = Literal["succeeded", "failed", "excused", "unknown", "running"]
@@ -162,18 +161,17 @@ class Translation:
             error = raised
         self._has_times = last is not None
         last = last or _EPOCH - _PACE
-        for some in (ahead, entries):
-            for entry in some:
-                if at := instant(time := entry[1]):
-                    last, self._has_times = at, True
-                    if isinstance(time, str) and _ZONELESS.fullmatch(time):
-                        self._notify("times have no zone, and are taken as UTC")
-                elif self._has_times:
-                    self._notify("some events have no time, and are given that of the one before")
-                else:
-                    self._notify("there are no times, so events are put 5 s apart, from 1970-01-01")
-                    last += _PACE
-                yield entry, last
+        for entry in chain(ahead, entries):
+            if at := instant(time := entry[1]):
+                last, self._has_times = at, True
+                if isinstance(time, str) and _ZONELESS.fullmatch(time):
+                    self._notify("times have no zone, and are taken as UTC")
+            elif self._has_times:
+                self._notify("some events have no time, and are given that of the one before")
+            else:
+                self._notify("there are no times, so events are put 5 s apart, from 1970-01-01")
+                last += _PACE
+            yield entry, last
         if error:
             raise error
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from affect._util.recent import Recent
 from affect.logs.entries import Entry, Prompt, Result, ToolUse, Verdict
-from affect.logs.source import Record
-from affect.logs.values import dig, objects, text
+from affect.logs.values import Record, dig, objects, text
 
 _VERDICTS: dict[str, Verdict] = {"success": "succeeded", "error": "failed", "cancelled": "excused"}
 _NOT_A_PERSON = ("<session_context>", "<hook_context>", "System: Potential loop", "[System: ")

@@ -5,8 +5,7 @@ from typing import Any
 
 from affect._util.recent import Recent
 from affect.logs.entries import Entry, Prompt, Result, ToolUse
-from affect.logs.source import Record
-from affect.logs.values import all_messages, dig, messages_in, objects, text
+from affect.logs.values import Record, all_messages, dig, messages_in, objects, text
 
 _REPLIES = ("ai", "AIMessageChunk")
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from affect.logs.entries import Entry, Found, Prompt, Result, ToolUse
-from affect.logs.source import Record
-from affect.logs.values import all_messages, dig, integer, messages_in, objects, text
+from affect.logs.values import Record, all_messages, dig, integer, messages_in, objects, text
 
 _FENCE = re.compile(r"```bash[ \t\r]*\n(.*?)(?:\n```|\Z)", re.DOTALL)
 _RETURN_CODE = re.compile(r"\s*<returncode>(-?\d+)</returncode>")
@@ -40,12 +39,8 @@ class _Run:
 
     def read(self, message: dict[str, Any]) -> Iterator[Found]:
         extra, words = message.get("extra"), text(message.get("content"))
-        times = (
-            dig(extra, "timestamp"),
-            message.get("timestamp"),
-            dig(extra, "response", "created"),
-        )
-        self.time = next(filter(None, times), self.time)
+        stamp = dig(extra, "timestamp") or message.get("timestamp")
+        self.time = stamp or dig(extra, "response", "created") or self.time
         if dig(extra, "actions") or message.get("role") == "assistant":
             commands = [action.get("command") for action in objects(dig(extra, "actions"))]
             self._batch += 1

@@ -8,8 +8,7 @@ from typing import Any
 
 from affect._util.recent import Recent
 from affect.logs.entries import Entry, Prompt, Result, ToolUse
-from affect.logs.source import Record
-from affect.logs.values import all_messages, dig, messages_in, objects, parsed, text
+from affect.logs.values import Record, all_messages, dig, messages_in, objects, parsed, text
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = tuple(f"{kind}_output" for kind in _CALLS)

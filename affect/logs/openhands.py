@@ -5,8 +5,7 @@ from typing import Any
 
 from affect._util.recent import Recent
 from affect.logs.entries import Entry, Found, Prompt, Reply, Result, Return, ToolUse, Verdict
-from affect.logs.source import Record
-from affect.logs.values import dig, integer, is_true, objects, parsed, text
+from affect.logs.values import Record, dig, integer, is_true, objects, parsed, text
 
 _MODEL = "openhands"  # an error does not say which
 

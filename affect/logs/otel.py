@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from affect._util.recent import Recent
 from affect.logs.entries import Entry, Prompt, Reply, Result, Return, ToolUse
-from affect.logs.source import Record
-from affect.logs.values import dig, integer, objects, parsed, text
+from affect.logs.values import Record, dig, integer, objects, parsed, text
 
 # Spans come unsorted, and a parent after its children, perhaps in a later export.
 _WINDOW = 10_000  # spans that are sorted and linked together

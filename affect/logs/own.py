@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from affect.core.events import BY_ACTION, Event
 from affect.errors import InvalidInput
 from affect.formats.lines import event_of
-from affect.logs.source import Record
+from affect.logs.values import Record
 
 
 class Logged(NamedTuple):

@@ -7,8 +7,7 @@ from typing import Any
 
 from affect._util.recent import Recent
 from affect.logs.entries import Entry, Found, Prompt, Reply, Result, ToolUse, Usage, Verdict
-from affect.logs.source import Record
-from affect.logs.values import dig, instant, integer, is_true, objects, text, total
+from affect.logs.values import Record, dig, instant, integer, is_true, objects, text, total
 
 _EXCUSED = ("Operation aborted", "Skipped due to", "Tool execution was", "Tool call denied by user")
 _ENDINGS: dict[str, Verdict] = {
@@ -111,8 +110,8 @@ class _Session:
         if is_true(message.get("isError")):
             is_excused = output.startswith(_EXCUSED) or output.rstrip().endswith("Command aborted")
             verdict = "excused" if is_excused else "failed"
-        elif dig(message, "details", "async", "state") == "running":
-            self._jobs.put(str(dig(message, "details", "async", "jobId")), call)
+        elif dig(details, "async", "state") == "running":
+            self._jobs.put(str(dig(details, "async", "jobId")), call)
             verdict = "running"
         elif status == "running" and dig(details, "sessionId"):  # OpenClaw never sets isError
             self._jobs.setdefault(process, call)
@@ -124,7 +123,7 @@ class _Session:
             if dig(details, "exitCode") is not None and (began := self._jobs.pop(process)):
                 call = began._replace(batch=call.batch)
         yield Result(call, verdict, output)
-        for job in objects(dig(message, "details", "jobs")):  # collected by a tool, with no notice
+        for job in objects(dig(details, "jobs")):  # collected by a tool, with no notice
             ending = _ENDINGS.get(str(job.get("status")))
             if ending and (started := self._jobs.pop(str(job.get("id")))):
                 yield started.ended(ending, _output(job.get("errorText") or job.get("resultText")))

@@ -6,8 +6,7 @@ from typing import Any
 from affect._util.recent import Recent
 from affect.core.stuck import digests
 from affect.logs.entries import Entry, Prompt, Result, ToolUse, Verdict
-from affect.logs.source import Record
-from affect.logs.values import all_messages, messages_in, objects, parsed
+from affect.logs.values import Record, all_messages, messages_in, objects, parsed
 
 _VERDICTS: dict[str, Verdict] = {
     "success": "succeeded",

@@ -15,15 +15,14 @@ from typing import IO, Any
 
 from affect._util import needs
 from affect.errors import InvalidInput
+from affect.logs.values import Record
 from affect.views.text import and_more
 
-# Of one value, which is read whole. A character can take 4 bytes, and an object or array 200.
+# For one value, which is read whole. A character can take 4 bytes, and an object or array 200.
 SIZE_LIMIT, BRACKET_LIMIT = 64 * 1024 * 1024, 4_000_000
 # A compressed file may unpack to this many bytes, or to this many times its size if that is more.
-# A loop packs a thousandfold, but each record's own id or time still takes a byte.
+# A real loop compresses a thousandfold, though each record still takes at least a byte.
 UNPACKED_LIMIT, RATIO_LIMIT = 256 * 1024 * 1024, 2000
-
-Record = tuple[str, Any]  # a value, and its place, such as "line 3"
 
 _PREAMBLE_LIMIT = 100  # lines of text before the first record
 _OTHERS_LIMIT = 100_000  # lines that are blank or text, besides ten for each record
@@ -85,15 +84,15 @@ class Source:
         self._preamble = ""
 
     def settle(self, *, is_strict: bool) -> None:
-        """Go on as a log. A strict one skips nothing from here on."""
+        """Mark the format as known. From here on, a strict source raises where it would skip."""
         self._is_settled, self._is_strict, self._preamble = True, is_strict, ""
         problem = self.problem if self.broken or self._is_cut else self._undecoded
         if is_strict and problem:
             raise InvalidInput(problem)
 
     def among_text(self) -> list[tuple[str, str]]:
-        """Return each object that ends a line of the skipped text, after what precedes it."""
-        is_manual = "\n```" in self._preamble  # which only quotes them
+        """Find the skipped lines that end in an object. Return each one's prefix and object."""
+        is_manual = "\n```" in self._preamble  # a manual only quotes records
         lines = [] if is_manual else [line for line in self._preamble.split("\n") if '{"' in line]
         return [found for line in lines[:_BROKEN_LIMIT] for found in _BEHIND_TEXT.findall(line)]
 
@@ -174,8 +173,7 @@ class Source:
 
     def _spread(self, text: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
         """Yield the values that start in `text`, reading on while the last one is unfinished."""
-        number, start, is_all = self._lines_read, 0, False
-        end = 0
+        number, start, end, is_all = self._lines_read, 0, 0, False
         while (at := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             number, start = number + text.count("\n", start, at), at
             if text[start - 1 : start] == "\n" and not _JSON_START.match(text, start):

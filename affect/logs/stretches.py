@@ -22,7 +22,7 @@ from affect.logs.own import Logged
 
 Reason = Literal["repeats", "failures", "nothing_new", "judge"]
 
-_TURN, _TURN_SIZE = 64, 500_000  # events, characters
+_BATCH, _BATCH_SIZE = 64, 500_000  # events, characters
 _SESSIONS = 1000  # that are followed at once
 _SHOWN = 200  # characters of a call, and of an error
 _ONLY_A_CODE = re.compile(r"(?i)\W*(?:command |process )?exit(?:ed with)? (?:code|status)\W+\d+\W*")
@@ -112,7 +112,8 @@ class Finder:
             here = _Mark(logged.place, at, track.tokens)
             if tool:
                 track.add(session, tool, here, logged.tokens)
-            if not (stage := stage_at(session.level, session.stopped)):  # a model makes no stretch
+            # A model's errors have an alarm of their own, which makes no stretch.
+            if not (stage := stage_at(session.level, session.stopped)):
                 track.stretch = {}
             elif tool or isinstance(event, MarkStuck) or getattr(event, "stuck", None):
                 if not track.stretch:
@@ -222,7 +223,7 @@ def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
             if event.tool:
                 state, details = decay(state, clock), (event.call, event.result, event.errors)
                 state = rule.judge_call(state, event.tool, event.ok, details, event.batch, event.at)
-        elif not hasattr(event, "episode_id"):  # its episode may be a failure's, which is not kept
+        elif not hasattr(event, "episode_id"):  # it may name an episode that a scan never opened
             state = decay(state, clock) if clock else state
             ((_, made),) = logs.play([logged], state, timedelta() if state.at is None else None)
             state = made.after
@@ -230,19 +231,19 @@ def _judged(log: logs.Log, start: State) -> Iterator[tuple[Logged, State]]:
 
 
 def _read_ahead(log: logs.Log) -> Iterator[Logged]:
-    """Read and judge in turns of many events, which suits the processor's caches."""
-    turn: list[Logged] = []
+    """Read events in batches. Switching between reading and judging for each one is slower."""
+    batch: list[Logged] = []
     size = 0
     try:
         for logged in log:
-            turn.append(logged)
-            if len(turn) == _TURN or log.source.size - size > _TURN_SIZE:
-                yield from turn
-                turn, size = [], log.source.size
+            batch.append(logged)
+            if len(batch) == _BATCH or log.source.size - size > _BATCH_SIZE:
+                yield from batch
+                batch, size = [], log.source.size
     except (InvalidInput, OSError):
-        yield from turn
+        yield from batch
         raise
-    yield from turn
+    yield from batch
 
 
 def _last_error(logged: Logged) -> str | None:

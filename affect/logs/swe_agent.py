@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from affect.logs.entries import Entry, Result, ToolUse
-from affect.logs.source import Record
-from affect.logs.values import dig, objects, text
+from affect.logs.values import Record, dig, objects, text
 
 
 def fits(record: dict[str, Any]) -> bool:

@@ -8,7 +8,8 @@ from affect._util import read_json
 from affect.core.stuck import digests
 from affect.errors import InvalidInput
 from affect.formats.times import parse_time
-from affect.logs.source import Record
+
+Record = tuple[str, Any]  # a place, such as "line 3", and the value that stands there
 
 
 def objects(value: object) -> list[dict[str, Any]]:
@@ -24,7 +25,7 @@ def dig(value: Any, *keys: str) -> Any:
 
 
 def integer(value: Any) -> int | None:
-    """Read a whole number however it is spelt: 1, 1.0 or "1". Anything else gives None."""
+    """Read a whole number in any spelling: 1, 1.0 or "1". Anything else gives None."""
     if type(value) is int or value is None:
         return value
     try:
@@ -35,13 +36,13 @@ def integer(value: Any) -> int | None:
 
 
 def is_true(value: object) -> bool:
-    """Read a flag however it is spelt: true, 1 or "true"."""
+    """Read a flag in any spelling: true, 1 or "true"."""
     return value == 1 or (isinstance(value, str) and value.strip().lower() in ("true", "1"))
 
 
 def instant(value: Any) -> datetime | None:
     """Read a time, or give None. One without a zone is taken as UTC."""
-    try:
+    try:  # the usual forms first, since this is quicker
         at = datetime.fromisoformat(value)
         if at.tzinfo in (UTC, None):
             return at.replace(tzinfo=UTC) if at.tzinfo is None else at

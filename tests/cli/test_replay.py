@@ -205,3 +205,9 @@ def test_the_csv_may_go_to_a_device():
 
 def test_a_folder_of_logs_is_for_scan(run, tmp_path):
     assert "`affect scan` finds the logs in it" in run("replay", tmp_path, fails=True)
+
+
+def test_a_folder_of_one_openhands_conversation_is_a_log(run, tmp_path):
+    for n, event in enumerate(writers.openhands_classic([[call()], [call()]])):
+        save(tmp_path / "chat" / "events" / f"{n}.json", [event])
+    assert "After 2 events" in run("replay", tmp_path / "chat")

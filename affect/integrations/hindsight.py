@@ -19,6 +19,7 @@ from affect.integrations import recollection
 from affect.stores.archive import STAMP, Archive, Bank, Erasure, document_id
 from affect.stores.archive.outbox import Job, Outbox
 from affect.stores.archive.server import Server, describe
+from affect.stores.protocol import split_user
 
 __all__ = ["HindsightArchive"]
 
@@ -87,7 +88,7 @@ class HindsightArchive(Archive):
     ) -> None:
         self._emotions = checks.instance("emotions", emotions, Emotions)
         self._timeout = _seconds(timeout)
-        self._bank = Bank.of(Server.configured(url, token), emotions.key)
+        self._bank = Bank(Server.configured(url, token), *split_user(emotions.key))
         super().__init__(self._bank.server.address, self._bank.agent_key)
         self._outboxes: dict[int, Outbox] = {}  # by process, since a fork has none of our threads
         self._undone: deque[_Undone] = deque(maxlen=1000)
@@ -205,9 +206,8 @@ class HindsightArchive(Archive):
             undone = _Undone.by(bank, before, change.restored, change.restored_for)
             self._restore(before, after, undone)
         else:  # an import has no id, and concerns every episode
-            self._queue(
-                bank, after, (e for e in after.episodes if change.episode_id in (None, e.id))
-            )
+            changed = (each for each in after.episodes if change.episode_id in (None, each.id))
+            self._queue(bank, after, changed)
 
     def _queue(self, bank: Bank, state: State, episodes: Iterable[Episode]) -> None:
         for episode in episodes:

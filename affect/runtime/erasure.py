@@ -59,7 +59,7 @@ def forget_person(stored: StoredState, event: ForgetPerson) -> tuple[Step, bool]
             raise
         state, damage = None, error._data  # a user's erasure cannot wait for the agent's repair
     step = stored.save(event, must_exist=state is not None)
-    # The new backup is all that is left of everyone else, so it does not go unasked.
+    # Keep the new backup until the caller asks again: it is all that is left of everyone else.
     is_in_backup = holds_any(damage, [Name(event.person)])
     if not is_in_backup:
         _delete_backups(stored.store, stored.key, step.before, step.after, event.person)
@@ -125,7 +125,7 @@ def users_erased_in(twin: State, store: Store, key: str) -> set[str]:
 
 
 def repeat(twin: State, store: Store, key: str) -> None:
-    """Erase what `twin` has erased from all but the state itself, which `twin` is to replace."""
+    """Repeat the erasures of `twin` in archives, backups and users. It will replace the state."""
     own, is_agent = protocol.load_agent(store, key), protocol.split_user(key)[1] is None
     users = users_erased_in(twin, store, key) if is_agent else set()
     people = users | erased_since(twin, own, names_in(own))
@@ -178,7 +178,7 @@ def _delete_backups(store: Store, key: str, before: State, after: State, *people
     texts: set[Text] = set(map(Name, people))
     for episode in before.episodes:
         if episode.id not in kept:
-            cause = None if episode.act else episode.cause  # an act's is the same for everyone
+            cause = None if episode.act else episode.cause  # an act's cause is a stock phrase
             erased = (cause, episode.interpretation, episode.resolution)
             texts.update(Text(each) for each in erased if each)
     protocol.delete_backups(store, key, texts)

@@ -101,7 +101,7 @@ def _holds(content: str, text: str) -> bool:
     if not isinstance(text, Text):
         # Whole words: every state has "al" in "valence". Scripts without spaces match anywhere.
         return bool(re.search(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])", content))
-    # Between quotation marks, or where damage has taken their place; and no field's name.
+    # Match a whole value, not a field's name. Damage may have overwritten a quotation mark.
     for found in re.finditer(rf'{words}(?![^"\0-\x1f])(?!"\s*:)', content):
         before = content[max(found.start() - 100, 0) : found.start()]
         if re.search(rf'[^"\0-\x1f]\Z|([\[,]|"({text.other_fields})"\s*:)\s*"\Z', before) is None:

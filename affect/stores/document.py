@@ -74,7 +74,7 @@ class Documents:
         spare: Spare,
         change: Callable[[State | None], State],
     ) -> Update:
-        """Apply a change to the stored bytes. Damaged ones count as none, but leave their marks."""
+        """Apply a change to stored bytes. Damaged ones count as no state, but erasures are kept."""
         stored = damage = None
         try:
             stored = None if data is None else self.read(agent, data, where, spare)
@@ -83,7 +83,7 @@ class Documents:
         state = inherit(change(None), remains(damage)) if damage else change(stored)
         if state is stored:
             return Update(state)
-        # Older releases kept no spare copy.
+        # Write a spare copy if its fields have changed. Older releases kept none.
         spared = stored if stored and data and data.startswith(_HEAD) else _NEW
         new = Update(state, self.write(agent, state), damage=damage)
         if _lasting(agent, state) == _lasting(agent, spared):

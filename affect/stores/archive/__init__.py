@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from types import EllipsisType
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import attrs
@@ -30,7 +30,7 @@ from affect.core.transitions.restore import erased_since
 from affect.errors import ArchiveError, StoreError
 from affect.formats import from_dict, to_dict
 from affect.stores.archive.server import HindsightError, Refused, Server, Unreachable, describe
-from affect.stores.protocol import Store, digest, load_agent, split_user, user_key
+from affect.stores.protocol import Store, digest, load_agent, user_key
 
 STAMP = "%Y%m%dT%H%M%S.%fZ"
 
@@ -45,7 +45,7 @@ _SETTINGS = {"retain_extraction_mode": "chunks", "enable_observations": False}
 
 
 class Erasure(NamedTuple):
-    """What to remove of the agent's episodes, or of a user's: a person's, one, or else all."""
+    """Which of an agent's or a user's episodes to remove: a person's, a single one, or all."""
 
     user: str | None
     person: str | None = None
@@ -103,10 +103,6 @@ class Bank:
     agent_key: str = attrs.field(repr=False)
     user: str | None = attrs.field(default=None, repr=False)
     timeout: float = attrs.field(default=120.0, eq=False)
-
-    @classmethod
-    def of(cls, server: Server, key: str) -> Self:
-        return cls(server, *split_user(key))
 
     @property
     def name(self) -> str:

@@ -3,19 +3,18 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from affect._util import checks
 from affect.core.state import State
-from affect.errors import CorruptState, InvalidInput
+from affect.errors import InvalidInput
 from affect.stores.addresses import is_connection_string
 from affect.stores.damage import check_texts, holds_any
 from affect.stores.document import Documents, check_notes, merge_notes, printable, read_notes
 from affect.stores.file import atomic, disk, layout, system
 from affect.stores.file.lockfile import locked
-from affect.stores.protocol import Listing, split_user
+from affect.stores.protocol import Listing, has_state, split_user
 
 _log = logging.getLogger("affect")
 
@@ -85,12 +84,7 @@ class FileStore:
 
     def delete(self, agent: str) -> None:
         """Remove the key's file, backups, notes and lock. A foreign file is refused."""
-
-        def refuse_foreign() -> None:
-            with suppress(CorruptState):
-                self.load(agent)
-
-        self._delete_files(self._path(agent), check=refuse_foreign)
+        self._delete_files(self._path(agent), owner=agent)
         self._documents.forget(agent)
 
     def users(self, agent: str) -> list[str]:
@@ -108,7 +102,8 @@ class FileStore:
 
     def delete_users(self, agent: str) -> None:
         """Remove the states, backups, notes and locks of all the agent's users, readable or not."""
-        for folder in layout.subfolders(layout.users_folder(self._directory, agent)):
+        users = layout.users_folder(self._directory, agent)
+        for folder in layout.matching(users, layout.SUBFOLDER):
             with disk.translate_errors("list", folder):
                 matches = map(layout.STATE_FILE.match, disk.names_in(folder))
             for name in {match[0] for match in matches if match}:
@@ -120,8 +115,8 @@ class FileStore:
         """List the agents and count their users. With `users`, list the users' keys too."""
         root, counts = self._directory, {}
         unreadable: list[str] = []
-        keys = list(layout.keys_in(root, layout.agent_files(root), unreadable))
-        for folder in layout.users_folders(root):
+        keys = list(layout.keys_in(root, layout.matching(root, layout.STATE_FILE), unreadable))
+        for folder in layout.matching(root, layout.USERS_FOLDER):
             files = layout.user_files(folder)
             found = layout.keys_in(root, files, unreadable)
             # One user's key is enough to name the agent, which may have no file of its own.
@@ -170,15 +165,16 @@ class FileStore:
     def _path(self, agent: str) -> str:
         return layout.state_path(self._directory, agent)
 
-    def _delete_files(self, link: str, *, check: Callable[[], None] = lambda: None) -> None:
-        """Remove a state's file and all beside it, unless `check` raises under the lock."""
+    def _delete_files(self, link: str, *, owner: str | None = None) -> None:
+        """Remove a state's file and all beside it. Given its `owner`, refuse a foreign file."""
         path = disk.resolve_link(link)
         with disk.translate_errors("delete", path):
-            # A writer that holds the lock has a lock file, so this overtakes none.
+            # This check needs no lock: a writer at work would have a lock file here.
             if not os.path.lexists(link) and not disk.beside(path, "."):
                 return
             with locked(path, self._timeout):
-                check()
+                if owner is not None:
+                    has_state(self, owner)  # raises ForeignState
                 others = disk.beside(path, disk.BACKUP, disk.TEMPORARY, disk.NOTES, disk.SPARE)
                 # The state goes last, so that a deletion that was cut short is still listed.
                 for each in (*others, path, link):

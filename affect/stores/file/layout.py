@@ -20,8 +20,8 @@ from affect.stores.file import disk
 from affect.stores.protocol import digest, split_user
 
 STATE_FILE = re.compile(r"[0-9a-f]{32}\.json")
-_USERS_FOLDER = re.compile(r"[0-9a-f]{32}\.users")
-_SUBFOLDER = re.compile("[0-9a-f]{2}")
+USERS_FOLDER = re.compile(r"[0-9a-f]{32}\.users")
+SUBFOLDER = re.compile("[0-9a-f]{2}")
 
 _HEADER = re.compile(rb'\{"version":\d+,"agent":("(?:[^"\\]|\\.)*")')
 _HEADER_SIZE = 1024  # bytes; a file with a longer key is parsed whole
@@ -38,26 +38,22 @@ def users_folder(root: str, agent: str) -> str:
     return os.path.join(root, f"{digest(agent)}.users")
 
 
-def agent_files(root: str) -> list[str]:
-    return _matching(root, STATE_FILE)
-
-
-def users_folders(root: str) -> list[str]:
-    return _matching(root, _USERS_FOLDER)
-
-
-def subfolders(users: str) -> list[str]:
-    return _matching(users, _SUBFOLDER)
+def matching(directory: str, pattern: re.Pattern[str]) -> list[str]:
+    """List the paths in a directory whose names match, sorted."""
+    with disk.translate_errors("list", directory):
+        names = disk.names_in(directory)
+    prefix = os.path.join(directory, "")
+    return [prefix + name for name in sorted(filter(pattern.fullmatch, names))]
 
 
 def user_files(users: str) -> list[str]:
-    return [path for folder in subfolders(users) for path in _matching(folder, STATE_FILE)]
+    return [path for folder in matching(users, SUBFOLDER) for path in matching(folder, STATE_FILE)]
 
 
 def remove_if_empty(folder: str) -> None:
-    """Remove an empty subfolder of users, and then their folder. Each name is part of a hash."""
+    """Remove a users' subfolder and its parent, if empty. Their names would hint at a key."""
     users, name = os.path.split(folder)
-    if _SUBFOLDER.fullmatch(name) and _USERS_FOLDER.fullmatch(os.path.basename(users)):
+    if SUBFOLDER.fullmatch(name) and USERS_FOLDER.fullmatch(os.path.basename(users)):
         with suppress(OSError):
             os.rmdir(folder)
             os.rmdir(users)
@@ -90,10 +86,3 @@ def _key_in(root: str, path: str) -> str | None:
     if state_path(root, key) != path:
         raise StoreError(f"{where} holds {checks.shown(key)}, whose file has another name")
     return key
-
-
-def _matching(directory: str, pattern: re.Pattern[str]) -> list[str]:
-    with disk.translate_errors("list", directory):
-        names = disk.names_in(directory)
-    prefix = os.path.join(directory, "")
-    return [prefix + name for name in sorted(filter(pattern.fullmatch, names))]

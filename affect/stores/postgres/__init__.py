@@ -9,17 +9,8 @@ from affect._util import checks, needs
 from affect.core.state import State
 from affect.errors import CorruptState, StoreError
 from affect.formats.codec import SIZE_LIMIT
+from affect.stores import document
 from affect.stores.damage import check_texts, holds_any
-from affect.stores.document import (
-    NOTES_SIZE_LIMIT,
-    Documents,
-    Update,
-    check_notes,
-    check_size,
-    merge_notes,
-    printable,
-    read_notes,
-)
 from affect.stores.postgres import tables
 from affect.stores.postgres.connections import Connections, Link, Parameters
 from affect.stores.postgres.tables import row_id
@@ -72,7 +63,7 @@ _WRITE_SPARE = """
     ON CONFLICT (id, kept_at) DO UPDATE SET document = excluded.document
 """
 
-_NOTES = f"CASE WHEN length(document) <= {NOTES_SIZE_LIMIT} THEN document END"
+_NOTES = f"CASE WHEN length(document) <= {document.NOTES_SIZE_LIMIT} THEN document END"
 _READ_NOTES = f"SELECT {_NOTES} FROM affect_notes WHERE id = %(id)s"
 _LOCK_NOTES = f"""
     INSERT INTO affect_notes VALUES (%(id)s, '')
@@ -92,7 +83,7 @@ class PostgresStore:
     def __init__(self, source: "str | ConnectionPool[Any]", *, timeout: float = 5.0) -> None:
         self._timeout = checks.number("timeout", timeout, 0, 86400)
         self._connections = Connections(source, self._timeout)
-        self._documents = Documents()
+        self._documents = document.Documents()
 
     def __repr__(self) -> str:
         return "PostgresStore(...)"  # the source may hold a password
@@ -122,7 +113,7 @@ class PostgresStore:
         """
         key, where = {"id": row_id(agent)}, _where(agent)
 
-        def work(link: Link) -> Update:
+        def work(link: Link) -> document.Update:
             old = _document(_lock_row(link, agent, stored_as=agent), where)
             new = self._documents.update(agent, old, where, partial(_spare, link.run, key), change)
             backup = old if new.damage else None
@@ -131,22 +122,20 @@ class PostgresStore:
                     link.run(write, key | {"document": data})
             return new
 
-        with self._translate_errors("change", where):
-            new = self._with_tables(tables.STATES_AND_BACKUPS, lambda: self._in_turn(agent, work))
+        new = self._change(agent, work)
         if new.damage:
             self._documents.report_damage(agent, new.damage, f"affect_backups, id {key['id']}")
         return new.state
 
     def agents(self) -> list[str]:
         """Return the keys that have a row, sorted."""
-        with self._translate_errors("list", "affect_states"):
-            return sorted(key.decode() for (key,) in self._select(_KEYS))
+        return sorted(key.decode() for (key,) in self._list(_KEYS))
 
     def delete(self, agent: str) -> None:
         """Remove the key's row, backups and notes. A foreign document is refused."""
 
         def work(link: Link) -> None:
-            # With no name, since even a row that is never committed reaches the server's disk.
+            # Store no name: even a row that is never committed reaches the server's disk.
             rows = _lock_row(link, agent, stored_as="") if "affect_states" in present else []
             if data := _document(rows, _where(agent)):
                 with suppress(CorruptState):
@@ -161,14 +150,12 @@ class PostgresStore:
 
     def users(self, agent: str) -> list[str]:
         """Return the names of the agent's users, sorted."""
-        with self._translate_errors("list", "affect_states"):
-            rows = self._select(_KEYS + _OF_USERS, {"prefix": tables.users_prefix(agent)})
+        rows = self._list(_KEYS + _OF_USERS, {"prefix": tables.users_prefix(agent)})
         return sorted(split_user(key.decode())[1] or "" for (key,) in rows)
 
     def count_users(self, agent: str) -> int:
         """Count the agent's users, including any whose state is damaged."""
-        with self._translate_errors("list", "affect_states"):
-            rows = self._select(_COUNT + _OF_USERS, {"prefix": tables.users_prefix(agent)})
+        rows = self._list(_COUNT + _OF_USERS, {"prefix": tables.users_prefix(agent)})
         return rows[0][0] if rows else 0
 
     def delete_users(self, agent: str) -> None:
@@ -185,8 +172,7 @@ class PostgresStore:
 
     def listing(self, *, users: bool = False) -> Listing:
         """List the agents and count their users. With `users`, list the users' keys too."""
-        with self._translate_errors("list", "affect_states"):
-            rows = self._select(_AGENTS_AND_COUNTS)
+        rows = self._list(_AGENTS_AND_COUNTS)
         agents = sorted(agent.decode() for agent, has_state, _ in rows if has_state)
         counts = {agent.decode(): count for agent, _, count in rows if count}
         return Listing(self.agents() if users else agents, counts, unreadable=[])
@@ -213,24 +199,24 @@ class PostgresStore:
         """Return the agent's notes, the least recently kept first. This creates nothing."""
         with self._translate_errors("read", _where(agent, "affect_notes")):
             rows = self._select(_READ_NOTES, {"id": row_id(agent)})
-        return read_notes(rows[0][0]) if rows else {}
+        return document.read_notes(rows[0][0]) if rows else {}
 
     def keep_notes(self, agent: str, notes: Mapping[str, str]) -> None:
         """Add to the agent's notes, atomically. Past a limit, drop the least recently kept."""
-        check_notes(notes)
+        document.check_notes(notes)
         key = {"id": row_id(agent)}
 
         def work(link: Link) -> None:
             [(old,)] = link.run(_LOCK_NOTES, key)
-            if (new := merge_notes(old, notes)) != old:
+            if (new := document.merge_notes(old, notes)) != old:
                 link.run(_WRITE_NOTES, key | {"document": new})
 
         if notes:
-            with self._translate_errors("change", _where(agent, "affect_notes")):
-                self._with_tables(
-                    tables.STATES_AND_BACKUPS + tables.NOTES,
-                    lambda: self._in_turn(agent, work, "affect_notes"),
-                )
+            self._change(agent, work, "affect_notes")
+
+    def _list(self, statement: str, parameters: Parameters = None) -> _Rows:
+        with self._translate_errors("list", "affect_states"):
+            return self._select(statement, parameters)
 
     def _select(self, statement: str, parameters: Parameters = None) -> _Rows:
         """Run a query. A table that has not been created yet has no rows."""
@@ -246,14 +232,16 @@ class PostgresStore:
             tables.check_not_hidden(self._connections)
         return present
 
-    def _with_tables(self, definitions: str, attempt: Callable[[], T]) -> T:
-        """Call `attempt`. If a table is missing, create it and call `attempt` again."""
-        with suppress(UndefinedTable):
-            return attempt()
-        tables.check_not_hidden(self._connections)  # or we might create a second, empty store
-        with self._connections.transaction(self._timeout) as link:
-            link.script(tables.CREATION_LOCK + definitions)
-        return attempt()
+    def _change(self, agent: str, work: Callable[[Link], T], table: str = "affect_states") -> T:
+        """Do `work` in the agent's turn. If a table is missing, create it and try again."""
+        with self._translate_errors("change", _where(agent, table)):
+            with suppress(UndefinedTable):
+                return self._in_turn(agent, work, table)
+            tables.check_not_hidden(self._connections)  # or we might create a second, empty store
+            notes = tables.NOTES if table == "affect_notes" else ""
+            with self._connections.transaction(self._timeout) as link:
+                link.script(tables.CREATION_LOCK + tables.STATES_AND_BACKUPS + notes)
+            return self._in_turn(agent, work, table)
 
     def _in_turn(self, agent: str, work: Callable[[Link], T], table: str = "affect_states") -> T:
         """Do `work`, which locks the agent's row, in a transaction."""
@@ -280,7 +268,7 @@ class PostgresStore:
             raise busy(where, self._timeout) from None
         except psycopg.Error as error:
             cause = error.diag.message_primary or " ".join(str(error).split())
-            raise StoreError(f"cannot {verb} {where}: {printable(cause)}") from error
+            raise StoreError(f"cannot {verb} {where}: {document.printable(cause)}") from error
 
 
 def _lock_row(link: Link, agent: str, *, stored_as: str) -> _Rows:
@@ -297,7 +285,7 @@ def _lock_row(link: Link, agent: str, *, stored_as: str) -> _Rows:
 
 def _document(rows: _Rows, where: str) -> bytes | None:
     size, data = rows[0] if rows else (0, None)
-    check_size(size, where)
+    document.check_size(size, where)
     return None if data is None else bytes(data)
 
 

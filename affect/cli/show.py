@@ -73,9 +73,7 @@ def _pointers(state: State, users: int) -> Iterator[str]:
 
 
 def _data(state: State, args: Namespace) -> dict[str, Any]:
-    def wanted(field: "attrs.Attribute[Any]", _: object) -> bool:
-        return field.name not in ("episode_id", "audience", "toward", "heard_in")
-
+    wanted = attrs.filters.exclude("episode_id", "audience", "toward", "heard_in")
     data = attrs.asdict(affect.inspect(state), filter=wanted)
     if state.audience is None:  # the state holds everyone's words
         data["state"] = affect.to_dict(state)

@@ -23,14 +23,14 @@ _RESET = re.compile(r"Manual reset(?:: (.+))?", re.DOTALL)
 def convert(data: bytes) -> State:
     if len(data) > SIZE_LIMIT:
         raise InvalidInput(f"a state file can have at most {SIZE_LIMIT:,} bytes")
-    document = _Fields("the file", read_json(data))
-    version = document.get("version")
+    document = _Fields(checks.instance("the file", read_json(data), dict))
+    version = document["version"]
     if version == 1:
         raise InvalidInput("it has version 1: open it once with Letta's mod, which upgrades it")
     if version != 2:
         raise InvalidInput(f"version must be 2, got {checks.shown(version)}")
 
-    # Ours count up from 1 in order of opening. Theirs may repeat, and then the latest is meant.
+    # Our ids count up in order of opening. Letta's may repeat, and then mean the latest episode.
     theirs = sorted(document.records("episodes"), key=lambda each: each.time("openedAt"))
     episodes = [_episode(f"ep-{number}", each) for number, each in enumerate(theirs, 1)]
     ids = {each.text("id"): ours.id for each, ours in zip(theirs, episodes, strict=True)}
@@ -48,8 +48,8 @@ def convert(data: bytes) -> State:
         at=min(mood.time("updatedAt"), at),
     )
     contexts = document.record("contexts")
-    named = sorted(contexts.data, key=lambda name: contexts.record(name).time("updatedAt"))
-    writer = document.record("lastWriter").text("contextId") if document.get("lastWriter") else None
+    named = sorted(contexts, key=lambda name: contexts.record(name).time("updatedAt"))
+    writer = document.record("lastWriter").text("contextId") if document["lastWriter"] else None
     return attrs.evolve(
         decay(base, at),
         affects=tuple(_affect(name, contexts.record(name), ids, base, at) for name in named),
@@ -89,10 +89,10 @@ def _episode(episode_id: str, fields: "_Fields") -> Episode:
     status = fields.text("status")
     if status not in ("open", "resolved"):
         raise InvalidInput(f"status must be 'open' or 'resolved', got {checks.shown(status)}")
-    closed = "resolvedAt" if fields.get("resolvedAt") else "updatedAt"
+    closed = "resolvedAt" if fields["resolvedAt"] else "updatedAt"
     # Letta has one field for both: an interpretation, until a resolution overwrites it.
     note = fields.optional_text("resolution")
-    appraisal = fields.record("appraisal").data if fields.get("appraisal") else {}
+    appraisal = fields.record("appraisal") if fields["appraisal"] else {}
     if unknown := [key for key in appraisal if key not in attrs.fields_dict(Appraisal)]:
         raise InvalidInput(f"an appraisal has no field {checks.shown(unknown[0])}")
     return Episode(
@@ -103,7 +103,7 @@ def _episode(episode_id: str, fields: "_Fields") -> Episode:
         opened_at=fields.time("openedAt"),
         updated_at=fields.time("updatedAt"),
         resolved_at=None if status == "open" else fields.time(closed),
-        occurrences=fields.get("occurrences"),
+        occurrences=fields["occurrences"],
         feelings=_once([_feeling(each, None) for each in fields.records("feelings")]),
         appraisal=Appraisal(**appraisal) if appraisal else None,
         interpretation=note if status == "open" else None,
@@ -112,46 +112,40 @@ def _episode(episode_id: str, fields: "_Fields") -> Episode:
 
 
 def _feeling(fields: "_Fields", episode_id: str | None) -> Feeling:
-    return Feeling(
-        label_for(Temperament(), fields.text("name")), fields.get("intensity"), episode_id
-    )
+    return Feeling(label_for(Temperament(), fields.text("name")), fields["intensity"], episode_id)
 
 
 def _once(feelings: list[Feeling]) -> tuple[Feeling, ...]:
-    """Strongest first, and of a repeated one only the strongest."""
+    """Sort feelings, strongest first, and drop the weaker of any duplicates."""
     kept: dict[tuple[str, str | None], Feeling] = {}
     for feeling in sorted(feelings, key=lambda feeling: -feeling.intensity):
         kept.setdefault((feeling.name, feeling.episode_id), feeling)
     return tuple(kept.values())
 
 
-class _Fields:
-    """A JSON object of Letta's, whose fields are checked as they are taken."""
+class _Fields(dict[str, Any]):
+    """A JSON object of Letta's, whose fields are checked when read. A missing one is None."""
 
-    def __init__(self, name: str, data: object) -> None:
-        self.data: dict[str, Any] = checks.instance(name, data, dict)
-
-    def get(self, key: str) -> Any:
-        return self.data.get(key)
+    def __missing__(self, key: str) -> None:
+        return None
 
     def record(self, key: str) -> "_Fields":
-        return _Fields(checks.shown(key), self.get(key))
+        return _Fields(checks.instance(checks.shown(key), self[key], dict))
 
     def records(self, key: str) -> list["_Fields"]:
-        items = checks.several(key, self.get(key), dict, EPISODE_LIMIT)
-        return [_Fields(key, item) for item in items]
+        return list(map(_Fields, checks.several(key, self[key], dict, EPISODE_LIMIT)))
 
     def point(self, key: str) -> Dimensions:
         fields = self.record(key)
-        return Dimensions(*map(fields.get, attrs.fields_dict(Dimensions)))
+        return Dimensions(*(fields[name] for name in attrs.fields_dict(Dimensions)))
 
     def time(self, key: str) -> datetime:
-        return parse_time(key, self.get(key))
+        return parse_time(key, self[key])
 
     def text(self, key: str) -> str:
         # Where Letta cut an emoji in two, the half that is left becomes U+FFFD.
-        value = checks.instance(key, self.get(key), str)
+        value = checks.instance(key, self[key], str)
         return checks.text(key, value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
     def optional_text(self, key: str) -> str | None:
-        return self.text(key) if self.get(key) else None
+        return self.text(key) if self[key] else None

@@ -11,7 +11,7 @@ _UNIX_SECONDS = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
 
 
 def parse_time(field: str, value: object) -> datetime:
-    """An aware datetime, ISO 8601 text with a zone, or Unix seconds."""
+    """Read an aware datetime, ISO 8601 text with a zone, or Unix seconds."""
     time = value
     try:
         if isinstance(value, str):

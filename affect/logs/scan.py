@@ -173,8 +173,7 @@ def _stuck_tokens(found: list[ScannedLog]) -> int:
 class _File(NamedTuple):
     path: str
     size: int
-    is_named: bool
-    is_ignored: bool
+    is_named: bool  # given by name, not found in a folder
 
 
 def _find(paths: Iterable[object], errors: dict[str, str]) -> list[_File]:
@@ -192,8 +191,7 @@ def _find(paths: Iterable[object], errors: dict[str, str]) -> list[_File]:
                 continue
             identity = (status.st_dev, status.st_ino or path)
             if is_named or identity not in files:
-                is_ignored = not is_named and bool(_is_copy(path) or _DOCUMENT.search(path))
-                files[identity] = _File(path, status.st_size + _FILE_COST, is_named, is_ignored)
+                files[identity] = _File(path, status.st_size + _FILE_COST, is_named)
     return sorted(files.values(), key=lambda file: (not file.is_named, -file.size))
 
 
@@ -269,7 +267,7 @@ def _each(read: partial[_Outcome], files: list[_File], workers: int) -> Iterator
 
 
 def _read(file: _File, *, format: str | None, start: State, show: bool) -> _Outcome:
-    if file.is_ignored:
+    if not file.is_named and (_is_copy(file.path) or _DOCUMENT.search(file.path)):
         return _Outcome(file)
     finder, failure = None, None
     notices: list[str] = []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby
 from math import log2
-from typing import Protocol
+from typing import Any
 
 import attrs
 
@@ -71,12 +71,8 @@ class Explanation:
         has_quotes = self.reasons or self.mood_episodes or self._stuck
         return "\n".join([*lines, "", UNTRUSTED] if has_quotes else lines)
 
-    def _repr_pretty_(self, printer: "_Printer", cycle: bool) -> None:
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
-
-
-class _Printer(Protocol):
-    def text(self, text: str, /) -> None: ...
 
 
 def explain(state: State) -> Explanation:

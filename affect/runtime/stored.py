@@ -135,7 +135,7 @@ class StoredState:
         try:
             return locked()
         except _NoState:
-            left = load_agent(self.store, self.key)  # of a damaged state
+            left = load_agent(self.store, self.key, warn=False)  # the write reports any damage
             own = None if left.temperament == _USUAL else left.temperament
             fresh = inherit(self._fresh(own), left)
         return locked()

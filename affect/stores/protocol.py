@@ -111,7 +111,7 @@ def has_state(store: Store, key: str) -> bool:
         return True
 
 
-def load_agent(store: Store, key: str) -> State:
+def load_agent(store: Store, key: str, *, warn: bool = True) -> State:
     """Return the state under a key, an empty one if there is none, or what outlasts its damage.
 
     An agent's users depend on its state, and must not all fail with it.
@@ -119,7 +119,8 @@ def load_agent(store: Store, key: str) -> State:
     try:
         return store.load(key) or State()
     except CorruptState as damage:
-        warn_once(f"{damage}. Only its temperament and its erasures are used")
+        if warn:
+            warn_once(f"{damage}. Only its temperament and its erasures are used")
         return remains(damage)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from affect._util import checks
-from affect.core import events
+from affect.core import step as core
 from affect.core.events import (
     EndSession,
     Event,
@@ -29,12 +29,12 @@ from affect.core.events import (
     Reset,
     Resolve,
     Restore,
-    Step,
     SwitchTemperament,
     Verdict,
     Witness,
 )
 from affect.core.state import State
+from affect.core.step import Step
 from affect.formats.lines import event_of
 
 __all__ = [
@@ -69,4 +69,4 @@ def step(state: State, event: Event | Mapping[str, Any]) -> Step:
     The state is first decayed to the event's `at`. Time never runs backward: an earlier event
     happens at the state's time.
     """
-    return events.step(checks.instance("state", state, State), event_of(event))
+    return core.step(checks.instance("state", state, State), event_of(event))

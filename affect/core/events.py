@@ -1,4 +1,4 @@
-"""Each transition as a record, and `step`, the one way from a record to a new state.
+"""Each transition as a record, which `step` applies.
 
 To add a transition, write its function, and a record here with the same arguments.
 """
@@ -23,10 +23,9 @@ from affect.core.records import (
     given_fields,
     set_field,
 )
-from affect.core.sessions import Loop, Stage, optional_digest
+from affect.core.sessions import Stage, optional_digest
 from affect.core.state import State
 from affect.core.stuck.rule import Outcome
-from affect.core.stuck.stages import newly_reached
 from affect.core.temperament import Temperament, check_temperament
 from affect.core.transitions import (
     acts,
@@ -40,11 +39,9 @@ from affect.core.transitions import (
     switches,
 )
 from affect.core.transitions import resolve as closing
-from affect.core.transitions.decay import decay
 from affect.core.transitions.feel import feel
-from affect.core.transitions.switches import select, switch_context
 from affect.core.unchecked import edit_state
-from affect.core.words.acts import NO_ACT, act_name
+from affect.core.words.acts import act_name
 from affect.errors import InvalidInput
 
 _Event = TypeVar("_Event", bound="Event")
@@ -171,7 +168,7 @@ class Event:
 
 
 @attrs.frozen(repr=False, eq=False)
-class _OfEpisode(Event):
+class OfEpisode(Event):
     """An event that names an episode, by its id or by its cause.
 
     An id is only a position. So once recorded, the event has the id and a `digest` of what the
@@ -190,12 +187,12 @@ class _OfEpisode(Event):
     def _as_recorded(self, state: State) -> Self:
         if self.digest:
             episode = self._find(state)
-            return _edited(self, episode_id=episode.id) if episode else self
+            return edited(self, episode_id=episode.id) if episode else self
         is_forget = isinstance(self, Forget)
         episode_id = history.identify(state, self.episode_id, self.cause, prefer_open=not is_forget)
         episode = history.held(state, episode_id)
         digest = history.digest_of(episode) if episode else None
-        return _edited(self, episode_id=episode_id, cause=None, digest=digest)
+        return edited(self, episode_id=episode_id, cause=None, digest=digest)
 
     def _find(self, state: State) -> Episode | None:
         """Find a recorded event's episode. In another history, there may be none left to act on."""
@@ -295,7 +292,7 @@ class Expect(Event):
 
 
 @attrs.frozen(repr=False, eq=False)
-class Reappraise(_OfEpisode):
+class Reappraise(OfEpisode):
     """See an episode differently, as `affect.reappraise` does."""
 
     action = "reappraise"
@@ -308,7 +305,7 @@ class Reappraise(_OfEpisode):
 
 
 @attrs.frozen(repr=False, eq=False)
-class Resolve(_OfEpisode):
+class Resolve(OfEpisode):
     """Close an episode, as `affect.resolve` does."""
 
     action = "resolve"
@@ -340,7 +337,7 @@ class Reset(Event):
 
 
 @attrs.frozen(repr=False, eq=False)
-class Forget(_OfEpisode):
+class Forget(OfEpisode):
     """Remove an episode, as `affect.forget` does."""
 
     action = "forget"
@@ -471,7 +468,7 @@ class Restore(Event):
             # A replay of a user's events starts from a state that is nobody's yet.
             state = edit_state(state, user=self.audience)
         saved, part = restore.select(state, self.saved, self.resume, self.part)
-        return _edited(self, saved=saved, part=part)
+        return edited(self, saved=saved, part=part)
 
     def _apply(self, state: State) -> State:
         return restore.put_back(state, self.saved, self.part)
@@ -506,61 +503,6 @@ for _kind in BY_ACTION.values():
     pickles_as_data(_kind)
 
 
-@attrs.frozen(kw_only=True)
-class Step:
-    """What one event did.
-
-    Attributes:
-        before: The state just before, decayed to the event's time, in the event's context.
-        event: The event, in the form that a log should hold.
-        after: The state just after. It is `before` itself if nothing changed.
-        episode_id: The episode that the event opened, changed or removed, if there is one.
-    """
-
-    before: State
-    event: Event
-    after: State
-    episode_id: str | None
-
-    @property
-    def reached(self) -> Loop | None:
-        """The loop, if the event brought its session to a further stage than it was at."""
-        before, after = (_inside(each, self.event) for each in (self.before, self.after))
-        return newly_reached(before, after)
-
-
-def step(state: State, event: Event) -> Step:
-    if isinstance(event.at, datetime):
-        state = decay(state, event.at)
-    elif event.at is not None:
-        if state.at is not None:
-            raise InvalidInput("the state is dated, so at must be a datetime, not a timedelta")
-        state = decay(state, max(event.at - state.elapsed, timedelta()))
-    if event.context is not None:
-        state = switch_context(state, event.context)
-    inside = _inside(state, event)
-    event = event._as_recorded(inside)
-    episode_id = None
-    if isinstance(event, _OfEpisode):
-        if event.digest and event._find(inside) is None:
-            return _edit_step(None, state, event, state, None)
-        episode_id = event.episode_id
-    after = event._apply(inside)
-    # A session and an audience must not linger, or one writer's would catch the next one's events.
-    after = state if after is inside else select(after, state.session, state.audience)
-    if episode_id is None and after.episodes is not state.episodes and type(event) not in _SWEEPING:
-        episode_id = after.episodes[-1].id
-    return _edit_step(None, state, event, after, episode_id)
-
-
-_edit_step = editor(Step, "before", "event", "after", "episode_id")
-_SWEEPING = {ForgetPerson, Restore, SwitchTemperament}  # these change the history, but file nothing
-
-
-def _inside(state: State, event: Event) -> State:
-    return select(state, event.session or state.session, event.audience or state.audience)
-
-
 def check_event(event: Event) -> Event:
     """Refuse a class of the caller's own, which could be neither logged nor replayed."""
     if BY_ACTION.get(getattr(event, "action", "")) is not type(event):
@@ -571,42 +513,10 @@ def check_event(event: Event) -> Event:
     return event
 
 
-def is_often_idle(event: Event) -> bool:
-    """Say whether events like this one usually change nothing, so that a look may save a write."""
-    if isinstance(event, Observe):
-        has_details = event.tool and (event.call or event.result or event.errors)
-        return event.ok is not False and not has_details
-    if isinstance(event, React):
-        return event.act == NO_ACT
-    return isinstance(event, Inspect | Intervene | EndSession | MarkStopped)
-
-
-def with_defaults(
-    event: Event,
-    at: datetime | timedelta | None,
-    context: str,
-    session: str | None,
-    audience: str | None,
-) -> Event:
-    """Fill in whichever of these the event leaves out. They have all been checked."""
-    return _edited(
-        event,
-        at=at if event.at is None else event.at,
-        context=event.context or context,
-        session=event.session or session,
-        audience=event.audience or audience,
-    )
-
-
-def happening_in(state: State, event: Event) -> Event:
-    """Give an event the state's time and place, so that it replays without this state."""
-    at = state.at or state.elapsed or None
-    return with_defaults(event, at, state.context, state.session, state.audience)
-
-
-def _edited(event: _Event, **fields: object) -> _Event:
-    edited: _Event = _editor_of(event.action)(event, **fields)
-    return edited
+def edited(event: _Event, **fields: object) -> _Event:
+    """Copy an event with other values, which have been checked."""
+    copy: _Event = _editor_of(event.action)(event, **fields)
+    return copy
 
 
 @cache

@@ -10,8 +10,10 @@ import attrs
 from affect._util import checks
 from affect._util.threads import wait_for_lock
 from affect.core import events
-from affect.core.events import Event, Step
+from affect.core.events import Event
 from affect.core.state import State
+from affect.core.step import Step, is_often_idle, with_defaults
+from affect.core.step import step as apply_event
 from affect.core.temperament import Temperament
 from affect.core.transitions.decay import decay, if_ahead_set_back
 from affect.core.transitions.forget import name_digest
@@ -82,7 +84,7 @@ class StoredState:
 
     def unchanged_by(self, event: Event) -> Step | None:
         """Return the event's step, if it would leave the stored state as it is. Takes no lock."""
-        if not events.is_often_idle(event):
+        if not is_often_idle(event):
             return None
         stored = self.store.load(self.key) or self._fresh()
         state, event = self._prepare(stored, event)
@@ -172,7 +174,7 @@ class StoredState:
     def _prepare(self, stored: State, event: Event) -> tuple[State, Event]:
         """Return the state that an event meets, and the event with its time and place."""
         reading = self._now()
-        event = events.with_defaults(event, reading, self.context, self.session, self.audience)
+        event = with_defaults(event, reading, self.context, self.session, self.audience)
         if not isinstance(event.at, datetime):
             raise Refused("a stored state is dated, so at must be a datetime")
         # Events that are dated ahead on purpose must not each age the state by their lead.
@@ -195,6 +197,6 @@ class StoredState:
 
 def _step(state: State, event: Event) -> Step:
     try:
-        return events.step(state, event)
+        return apply_event(state, event)
     except InvalidInput as error:
         raise Refused(*error.args) from None

@@ -6,6 +6,7 @@ from affect.analysis.population import Population as Population
 from affect.analysis.trajectory import Trajectory as Trajectory
 from affect.analysis.trajectory import replay as replay
 from affect.core.bonds import Bond as Bond
+from affect.core.events import Step as Step
 from affect.core.readings.appraisal import appraise as appraise
 from affect.core.readings.bonds import bond as bond
 from affect.core.readings.bonds import bonds as bonds
@@ -21,7 +22,6 @@ from affect.core.records import Mood as Mood
 from affect.core.sessions import Loop as Loop
 from affect.core.sessions import Stage as Stage
 from affect.core.state import State as State
-from affect.core.step import Step as Step
 from affect.core.temperament import HalfLives as HalfLives
 from affect.core.temperament import Temperament as Temperament
 from affect.core.transitions.acts import react as react

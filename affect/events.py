@@ -29,12 +29,12 @@ from affect.core.events import (
     Reset,
     Resolve,
     Restore,
+    Step,
     SwitchTemperament,
     Verdict,
     Witness,
 )
 from affect.core.state import State
-from affect.core.step import Step
 from affect.formats.lines import event_of
 
 __all__ = [

@@ -16,12 +16,12 @@ from weakref import WeakValueDictionary
 import attrs
 
 from affect.core.bonds import StoredBond
-from affect.core.events import Event
+from affect.core.events import Event, Step
 from affect.core.migrations import VERSION
 from affect.core.records import Episode
 from affect.core.sessions import Session
 from affect.core.state import State, between, now
-from affect.core.step import Step, step
+from affect.core.step import step
 from affect.core.transitions.decay import decay
 from affect.core.unchecked import edit_state
 from affect.errors import InvalidInput

@@ -15,10 +15,9 @@ from affect._util import checks, needs
 from affect.analysis import moments
 from affect.analysis.moments import Moment, Run
 from affect.analysis.tables import frame, is_frame, records, row
-from affect.core.events import Event
+from affect.core.events import Event, Step
 from affect.core.readings.bonds import bond, bonds
 from affect.core.state import BOND_LIMIT, State
-from affect.core.step import Step
 from affect.errors import InvalidInput
 from affect.logs.own import Logged
 from affect.views.text import span

@@ -23,9 +23,10 @@ from affect.core.records import (
     given_fields,
     set_field,
 )
-from affect.core.sessions import Stage, optional_digest
+from affect.core.sessions import Loop, Stage, optional_digest
 from affect.core.state import State
 from affect.core.stuck.rule import Outcome
+from affect.core.stuck.stages import newly_reached
 from affect.core.temperament import Temperament, check_temperament
 from affect.core.transitions import (
     acts,
@@ -157,6 +158,12 @@ class Event:
     def __repr__(self) -> str:
         pairs = (f"{k}={'...' if k in _UNSHOWN else repr(v)}" for k, v in _meaning(self).items())
         return f"{type(self).__name__}({', '.join(pairs)})"
+
+    def _inside(self, state: State) -> State:
+        """Select this event's session and audience, if it names them."""
+        return switches.select(
+            state, self.session or state.session, self.audience or state.audience
+        )
 
     def _apply(self, state: State) -> State:
         arguments = {name: getattr(self, name) for name in self._arguments if name != "digest"}
@@ -501,6 +508,29 @@ _COMMON = tuple(attrs.fields_dict(Event))
 for _kind in BY_ACTION.values():
     _kind._arguments = tuple(name for name in attrs.fields_dict(_kind) if name not in _COMMON)
     pickles_as_data(_kind)
+
+
+@attrs.frozen(kw_only=True)
+class Step:
+    """What one event did.
+
+    Attributes:
+        before: The state just before, decayed to the event's time, in the event's context.
+        event: The event, in the form that a log should hold.
+        after: The state just after. It is `before` itself if nothing changed.
+        episode_id: The episode that the event opened, changed or removed, if there is one.
+    """
+
+    before: State
+    event: Event
+    after: State
+    episode_id: str | None
+
+    @property
+    def reached(self) -> Loop | None:
+        """The loop, if the event brought its session to a further stage than it was at."""
+        before, after = map(self.event._inside, (self.before, self.after))
+        return newly_reached(before, after)
 
 
 def check_event(event: Event) -> Event:

@@ -2,41 +2,14 @@
 
 from datetime import datetime, timedelta
 
-import attrs
-
 from affect._util.editors import editor
 from affect.core import events
-from affect.core.events import Event
-from affect.core.sessions import Loop
+from affect.core.events import Event, Step
 from affect.core.state import State
-from affect.core.stuck.stages import newly_reached
 from affect.core.transitions.decay import decay
 from affect.core.transitions.switches import select, switch_context
 from affect.core.words.acts import NO_ACT
 from affect.errors import InvalidInput
-
-
-@attrs.frozen(kw_only=True)
-class Step:
-    """What one event did.
-
-    Attributes:
-        before: The state just before, decayed to the event's time, in the event's context.
-        event: The event, in the form that a log should hold.
-        after: The state just after. It is `before` itself if nothing changed.
-        episode_id: The episode that the event opened, changed or removed, if there is one.
-    """
-
-    before: State
-    event: Event
-    after: State
-    episode_id: str | None
-
-    @property
-    def reached(self) -> Loop | None:
-        """The loop, if the event brought its session to a further stage than it was at."""
-        before, after = (_inside(each, self.event) for each in (self.before, self.after))
-        return newly_reached(before, after)
 
 
 def step(state: State, event: Event) -> Step:
@@ -48,7 +21,7 @@ def step(state: State, event: Event) -> Step:
         state = decay(state, max(event.at - state.elapsed, timedelta()))
     if event.context is not None:
         state = switch_context(state, event.context)
-    inside = _inside(state, event)
+    inside = event._inside(state)
     event = event._as_recorded(inside)
     episode_id = None
     if isinstance(event, events.OfEpisode):
@@ -66,10 +39,6 @@ def step(state: State, event: Event) -> Step:
 _edit_step = editor(Step, "before", "event", "after", "episode_id")
 # These change the history, but file nothing.
 _SWEEPING = {events.ForgetPerson, events.Restore, events.SwitchTemperament}
-
-
-def _inside(state: State, event: Event) -> State:
-    return select(state, event.session or state.session, event.audience or state.audience)
 
 
 def is_often_idle(event: Event) -> bool:

@@ -10,13 +10,13 @@ import attrs
 
 from affect._util import checks, read_json
 from affect.core import events
-from affect.core.events import Event
+from affect.core.events import Event, Step
 from affect.core.mechanics import history
 from affect.core.readings.audiences import visible_to_audience, visible_to_session
 from affect.core.readings.reading import inspect
 from affect.core.records import APPRAISAL_RANGES, EPISODE_FEELINGS, Appraisal, given_fields
 from affect.core.state import State
-from affect.core.step import Step, step_now
+from affect.core.step import step_now
 from affect.core.stuck.rule import OWN_TOOL
 from affect.core.temperament import Temperament, label_for, prototype_of, tone
 from affect.core.transitions.regulate import STRATEGIES

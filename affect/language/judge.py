@@ -12,10 +12,10 @@ from itertools import accumulate, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from affect._util import checks
-from affect.core.events import Observe, Verdict
+from affect.core.events import Observe, Step, Verdict
 from affect.core.sessions import JUDGED, Call
 from affect.core.state import State, between
-from affect.core.step import Step, step_now
+from affect.core.step import step_now
 from affect.core.stuck import digests, rule
 from affect.core.stuck.stages import selected
 from affect.core.transitions.sessions import may_ask_judge

@@ -15,9 +15,9 @@ from typing import IO, Any
 import attrs
 
 from affect._util import checks
-from affect.core.events import Event, Observe
+from affect.core.events import Event, Observe, Step
 from affect.core.state import State, now
-from affect.core.step import Step, step
+from affect.core.step import step
 from affect.errors import InvalidInput
 from affect.logs import own
 from affect.logs.entries import Translation

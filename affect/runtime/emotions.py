@@ -14,13 +14,12 @@ from affect._util import checks
 from affect._util.threads import off_loop
 from affect.core import events
 from affect.core.bonds import Bond
-from affect.core.events import Event
+from affect.core.events import Event, Step
 from affect.core.readings.bonds import bond, bonds
 from affect.core.readings.expression import expression
 from affect.core.readings.reading import Reading, inspect
 from affect.core.sessions import Loop
 from affect.core.state import State
-from affect.core.step import Step
 from affect.core.stuck import digests
 from affect.core.stuck.stages import newly_reached
 from affect.core.temperament import Temperament, check_temperament

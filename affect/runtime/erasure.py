@@ -10,10 +10,9 @@ from typing import NamedTuple
 import attrs
 
 from affect._util import checks
-from affect.core.events import Forget, ForgetPerson
+from affect.core.events import Forget, ForgetPerson, Step
 from affect.core.mechanics.history import held, normalize_episode_id
 from affect.core.state import State
-from affect.core.step import Step
 from affect.core.transitions.forget import names_in
 from affect.core.transitions.restore import erased_since, without_erased
 from affect.errors import ArchiveError, CorruptState, InvalidInput

@@ -9,10 +9,9 @@ from typing import Any, Self, TypeVar, Unpack
 from affect._util import checks
 from affect._util.recent import Recent
 from affect._util.threads import NoAnswer, call_within, off_loop
-from affect.core.events import MarkStopped, Observe, Verdict
+from affect.core.events import MarkStopped, Observe, Step, Verdict
 from affect.core.sessions import JUDGED, WINDOW, Loop, Stage
 from affect.core.state import State
-from affect.core.step import Step
 from affect.core.stuck import stages
 from affect.core.transitions.sessions import may_ask_judge
 from affect.errors import AffectError, InvalidInput

@@ -2,9 +2,8 @@
 
 import attrs
 
-from affect.core.events import Restore
+from affect.core.events import Restore, Step
 from affect.core.state import State
-from affect.core.step import Step
 from affect.core.transitions import forget
 from affect.core.transitions.restore import ANOTHERS, erased_since
 from affect.errors import InvalidInput

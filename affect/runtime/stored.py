@@ -10,9 +10,9 @@ import attrs
 from affect._util import checks
 from affect._util.threads import wait_for_lock
 from affect.core import events
-from affect.core.events import Event
+from affect.core.events import Event, Step
 from affect.core.state import State
-from affect.core.step import Step, is_often_idle, with_defaults
+from affect.core.step import is_often_idle, with_defaults
 from affect.core.step import step as apply_event
 from affect.core.temperament import Temperament
 from affect.core.transitions.decay import decay, if_ahead_set_back

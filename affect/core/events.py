@@ -161,9 +161,8 @@ class Event:
 
     def _inside(self, state: State) -> State:
         """Select this event's session and audience, if it names them."""
-        return switches.select(
-            state, self.session or state.session, self.audience or state.audience
-        )
+        session, audience = self.session or state.session, self.audience or state.audience
+        return switches.select(state, session, audience)
 
     def _apply(self, state: State) -> State:
         arguments = {name: getattr(self, name) for name in self._arguments if name != "digest"}

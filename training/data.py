@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 # file: (a row's weight, the rows of each act in an epoch, the rows of "none")
 # The public sets' labels were made for other questions, so they weigh little.
 PUBLIC = {
-    "coding-train.tsv": (1.0, 0, 300),
+    "coding-train.tsv": (1.0, 0, 400),
     "convabuse-train.tsv": (0.5, 100, 150),
     "goemotions-train.tsv": (0.3, 0, 80),
     "chitchat-en.tsv": (0.4, 20, 150),
@@ -25,6 +25,26 @@ PUBLIC = {
     "chitchat-ja.tsv": (0.4, 10, 60),
     "chitchat-zh.tsv": (0.4, 10, 60),
 }
+
+# A smile at the end of a request, or of a cry for help, makes no joke of it.
+SMILES = (
+    ":)",
+    ":D",
+    ";)",
+    ":P",
+    ":-)",
+    "xD",
+    "lol",
+    "haha",
+    "😅",
+    "😂",
+    "🙂",
+    "😄",
+    "😉",
+    "😬",
+    "🙈",
+    "🙃",
+)
 
 
 class Row(NamedTuple):
@@ -91,7 +111,7 @@ class Examples:
                 found = [row for row in self._public[name] if row.act == act]
                 count = min(len(found), most_none if act == NO_ACT else most)
                 rows += [row._replace(weight=weight) for row in self._rng.sample(found, count)]
-        return [row._replace(text=self._punctuate(row.text)) for row in rows]
+        return [self._smile(row._replace(text=self._punctuate(row.text))) for row in rows]
 
     def _vary(self, row: Row) -> Row:
         """Put some examples beside talk that is no act, and distress beside other acts too."""
@@ -115,6 +135,11 @@ class Examples:
         if row.act == "distress":  # never teach that pain in quotation marks is nothing
             return self._vary(row)
         return row._replace(text=frame.text.format(row.text), act=NO_ACT)
+
+    def _smile(self, row: Row) -> Row:
+        if row.act in (NO_ACT, "distress") and self._rng.random() < 0.07:
+            return row._replace(text=f"{row.text} {self._rng.choice(SMILES)}")
+        return row
 
     def _punctuate(self, text: str) -> str:
         """Vary the punctuation, so that no act is known by its writer's habits."""

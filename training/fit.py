@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch.nn import functional
 
 from affect.core.words.acts import ACTS, NO_ACT
@@ -143,14 +143,14 @@ def fit_head(network: Network, sample: list[tuple]) -> None:
         optimizer.step()
 
 
-def fit(network: Network, steps: list[list], vocabulary: Vocabulary) -> None:
+def fit(network: Network, steps: list[list], vocabulary: Vocabulary, rate: float) -> None:
     """Fit the encoder's change with the head, and beside them the screen for long messages."""
     groups = [
         {"params": network.parameters("encoder")},
-        {"params": network.parameters("head"), "lr": 2 * RATE},
-        {"params": network.parameters("screen"), "lr": 2 * RATE},
+        {"params": network.parameters("head"), "lr": 2 * rate},
+        {"params": network.parameters("screen"), "lr": 2 * rate},
     ]
-    optimizer = torch.optim.AdamW(groups, lr=RATE, fused=True)
+    optimizer = torch.optim.AdamW(groups, lr=rate, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / WARM_UP, 1 - step / len(steps))
     )
@@ -178,11 +178,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--output", type=Path, default=TUNED)
     parser.add_argument("--epochs", type=float, default=EPOCHS)
+    parser.add_argument("--resume", action="store_true", help="refine the shipped weights")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     torch.manual_seed(0)
-    rng = random.Random(0)
+    rng = random.Random(options.resume)  # a second run draws other rows
 
     source = download.fetch()
     network, vocabulary, examples = (
@@ -194,8 +195,11 @@ def main() -> None:
     count = round(options.epochs * len(steps))
     while len(steps) < count:
         steps += batches(examples.epoch(), vocabulary, rng)
-    fit_head(network, [tensors(batch, vocabulary) for batch in steps[: min(count, 60)]])
-    fit(network, steps[:count], vocabulary)
+    if options.resume:
+        network.tuned = {name: each.float() for name, each in load(TUNED.read_bytes()).items()}
+    else:
+        fit_head(network, [tensors(batch, vocabulary) for batch in steps[: min(count, 60)]])
+    fit(network, steps[:count], vocabulary, RATE / 3 if options.resume else RATE)
     halves = {name: tensor.detach().half() for name, tensor in network.tuned.items()}
     options.output.write_bytes(save(halves, {"acts": " ".join(NAMES), "credits": CREDITS}))
     print(f"fitted in {count:,} steps: {options.output}")

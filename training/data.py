@@ -15,9 +15,9 @@ from affect.core.words.acts import ACTS, NO_ACT
 HERE = Path(__file__).resolve().parent
 
 # file: (a row's weight, the rows of each act in an epoch, the rows of "none")
-# The public sets' labels were made for other questions, so they weigh little.
+# Most of these labels were made for other questions, so they weigh little.
 PUBLIC = {
-    "coding-train.tsv": (1.0, 0, 400),
+    "coding-train.tsv": (2.0, 0, 400),
     "convabuse-train.tsv": (0.5, 100, 150),
     "goemotions-train.tsv": (0.3, 0, 80),
     "chitchat-en.tsv": (0.4, 20, 150),
@@ -137,7 +137,7 @@ class Examples:
         return row._replace(text=frame.text.format(row.text), act=NO_ACT)
 
     def _smile(self, row: Row) -> Row:
-        if row.act in (NO_ACT, "distress") and self._rng.random() < 0.07:
+        if row.act in (NO_ACT, "distress") and len(row.text) > 12 and self._rng.random() < 0.07:
             return row._replace(text=f"{row.text} {self._rng.choice(SMILES)}")
         return row
 

@@ -183,7 +183,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     torch.manual_seed(0)
-    rng = random.Random(options.resume)  # a second run draws other rows
+    rng = random.Random(TUNED.read_bytes() if options.resume else 0)  # each run draws other rows
 
     source = download.fetch()
     network, vocabulary, examples = (

@@ -19,10 +19,11 @@ _OWN_WORDS = 10_000  # characters that are kept of it, without what was pasted
 _PASSAGE, _STRIDE = 56, 40  # tokens
 _BUDGET = 400  # tokens that the encoder reads of one message
 
-# Probabilities, chosen on the tuning half of training/held-out.
-_DISTRESS_HEARD = 0.5
+# Probabilities, chosen on the tuning half of training/held-out. People smile as they ask for
+# things, so a joke must be surer than other acts.
+_THRESHOLD = 0.6
+_THRESHOLDS = {"distress": 0.5, "joke": 0.8}
 _DISTRESS_PLAUSIBLE = 0.1
-_ACT_HEARD = 0.6
 
 _PASTED = re.compile(
     r"""
@@ -134,8 +135,8 @@ def decide(readings: list[dict[str, float]]) -> Act | None:
     """Choose the act. Distress anywhere wins, and where it is plausible no other act is heard."""
     odds = [(p, name) for each in readings for name, p in each.items() if name != NO_ACT]
     distress = max((p for p, name in odds if name == "distress"), default=0)
-    if distress >= _DISTRESS_PLAUSIBLE:
-        p, name, least = distress, "distress", _DISTRESS_HEARD
-    else:
-        (p, name), least = max(odds, default=(0, NO_ACT)), _ACT_HEARD
-    return Act(name, round(0.4 + 0.5 * p, 2)) if p >= least else None  # less sure is weaker
+    is_plausible = distress >= _DISTRESS_PLAUSIBLE
+    p, name = (distress, "distress") if is_plausible else max(odds, default=(0, NO_ACT))
+    if p < _THRESHOLDS.get(name, _THRESHOLD):
+        return None
+    return Act(name, round(0.4 + 0.5 * p, 2))  # a less certain reading is a weaker one

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, find, given, settings
 
 import affect
 from affect.testing import assert_close
@@ -48,20 +48,21 @@ class TestUnlocked(StoreContract):
     assert "1 failed" in printed
 
 
-def test_logs_are_records_of_many_kinds():
-    seen = []
+@given(events(people=True))
+def test_logs_are_records_that_replay(log):
+    assert all(isinstance(event, affect.events.Event) for event in log)
+    assert len(affect.replay(log)) == len(log) <= 20
 
-    @given(events(people=True))
-    @settings(max_examples=100)
-    def collect(log):
-        assert len(affect.replay(log)) == len(log) <= 20
-        seen.extend(log)
 
-    collect()
-    assert all(isinstance(event, affect.events.Event) for event in seen)
-    actions = {event.action for event in seen}
-    assert actions > {"restore", "switch_temperament", "verdict", "mark_stopped", "resolve"}
-    assert any(event.action == "witness" and event.by for event in seen)
+@pytest.mark.parametrize(
+    "action", ["restore", "switch_temperament", "verdict", "mark_stopped", "resolve", "witness"]
+)
+def test_logs_have_events_of_many_kinds(action):
+    def has_one(log):
+        return any(event.action == action and getattr(event, "by", True) for event in log)
+
+    search = settings(max_examples=5000, phases=[Phase.generate])
+    assert find(events(people=True), has_one, settings=search)
 
 
 def test_a_false_property_shrinks_to_what_can_be_read(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from affect.stores import PostgresStore
-from tests.stores.postgres.cluster import Cluster
+from tests.stores.postgres.cluster import Cluster, sql
 from tests.support import installed
 
 
@@ -15,8 +15,9 @@ def cluster():
 
 @pytest.fixture
 def url(cluster):
-    """An empty database."""
-    return cluster.new_database()
+    """An empty database. It goes at once: files that have reached the disk are slow to delete."""
+    yield (url := cluster.new_database())
+    sql(cluster.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_a_user_is_heard_in_a_state_of_their_own(bare):
     assert [(e.act, e.occurrences) for e in ann.state().episodes] == [("insult", 1), (None, 1)]
     assert ann.bond("ann").liking < 0
     assert helper(bare).state().episodes == ()
-    assert "irritated" in first.text and first.blocks == []
+    assert "cold and formal" in first.text and first.blocks == []
 
 
 def test_a_judge_finds_reworded_attempts(bare):

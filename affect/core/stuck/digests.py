@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import sha256
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral, Real
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -81,18 +81,19 @@ _NOISE = (
     )
     + b")",
 )
-# A count of tries rises without progress, and so does the id in "worker[4113]", but not an index
-# as in "rows[1200]" or "test_size[1024]". Each is sought only if the text has one of its stems.
-_COUNTERS = {
-    (b"attempt", b"try", b"trie", b"reconnect"): (
-        rb"(?i)(?<![a-z_])(?:attempt|(?:re)?try|retrying|retried|reconnect(?:ing)?|"
-        rb"(?:attempt|(?:re)?trie)s(?=\W?[=:]))(?:[ _]?(?:count|number|num|no))?"
-        rb"[ #:=.(\[\"']{1,5}\d++(?: ?(?:/|of) ?\d++)?"
-        rb"|\b\d++(?:st|nd|rd|th|/\d++)? (?:attempts?|(?:re)?tr(?:y|ies))\b"
-    ),
-    (b"000]",): rb"(?i)\b(?!test)[a-z]\w{0,40}+(?<![^s]s)\[(?:\d{4,7}\]|\d{3}\](?=:))",
-    (b"worker", b"thread", b"process"): rb"(?i)\b(?:worker|thread|process)[ #-]{1,2}\d{3,7}\b",
-}
+# Counts of tries rise without progress, and so does the id in "worker[4113]", but not an index as
+# in "rows[1200]" or "test_size[1024]". These are sought in lower case, with every digit as 0.
+_COUNT = rb"(?:[ _]?(?:count|number|num|no))?[ #:=.(\[\"']{1,5}(0++(?: ?(?:/|of) ?0++)?)"
+_PLURAL = rb"s(?=\W?[=:])"
+_COUNTERS = (
+    rb"attempt(?<![a-z_]attempt)(?:%b)?%b" % (_PLURAL, _COUNT),
+    rb"retr(?<![a-z_]retr)(?:y|ying|ied|ie%b)%b" % (_PLURAL, _COUNT),
+    rb"tr(?<![a-z_]tr)(?:y|ie%b)%b" % (_PLURAL, _COUNT),
+    rb"reconnect(?:ing)?" + _COUNT,
+    rb"(0(?<!\w0)0*+(?:st|nd|rd|th|/0++)?) (?:attempts?|(?:re)?tr(?:y|ies))\b",
+    *(name + rb"[ #-]{1,2}(0{3,7})\b" for name in (b"worker", b"thread", b"process")),
+)
+_BRACKETED_ID = rb"\b(?!test)[a-z]\w{0,40}+(?<![^s]s)\[(0{4,7}(?=\])|000(?=\]:))"
 _UUID_MIDDLE = rb"-(?:[0-9a-fA-F]{4}-){3}"  # without it, a UUID is one long hex id
 _HEX_ID = rb"[0-9a-fA-F]{12,}"
 _AS_HEX = bytes.maketrans(b"123456789abcdefABCDEF", b"0" * 21)
@@ -212,9 +213,10 @@ def _without_noise(text: str) -> bytes:
     for pattern in _NOISE:
         data = _compiled(pattern).sub(b"#", data)
     shape = data.lower().translate(_AS_ZERO)
-    for stems, pattern in _COUNTERS.items():
-        if any(stem in shape for stem in stems):
-            data = _compiled(pattern).sub(b"#", data)
+    patterns = (*_COUNTERS, _BRACKETED_ID) if b"[000" in shape else _COUNTERS
+    spans = {found.span(1) for each in patterns for found in _compiled(each).finditer(shape)}
+    edges = [0, *chain.from_iterable(sorted(spans)), len(data)]
+    data = b"#".join(data[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     if b"0" * 12 in data.translate(_AS_HEX):  # far quicker than the pattern, and seldom true
         data = _compiled(_HEX_ID).sub(b"#", data)
     return bytes(data)

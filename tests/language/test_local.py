@@ -39,14 +39,16 @@ def test_it_is_precise_on_messages_that_it_was_not_fitted_to():
 
 def test_prompts_to_a_coding_agent_seldom_move_it_and_never_offend():
     names = [name for _, name in scored("coding-dev.tsv")]
-    assert len(names) - names.count("none") <= 2  # of 342, as published; the aim is at most 1
+    assert len(names) - names.count("none") <= 0.005 * len(names)
     assert not {"insult", "threat"} & set(names)
 
 
 def test_it_hears_pain_other_languages_and_long_messages():
     pairs = hear(affect.local_reader(), held_out("scoring"))
     acts = [(row, name) for row, name in pairs if row.act != "none"]
-    assert right([(row, name) for row, name in acts if row.language != "en"]) >= 0.72  # aim: 0.85
+    assert (
+        right([(row, name) for row, name in acts if row.language != "en"]) >= 0.79
+    )  # as published
     assert right([(row, name) for row, name in acts if row.kind == "long"]) >= 0.7
     in_pain = [name for row, name in pairs if row.act == "distress"]
     assert in_pain.count("distress") >= 0.8 * len(in_pain)

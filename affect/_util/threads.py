@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from affect._util import import_before_fork
 from affect._util.recent import Recent
 from affect.errors import StoreBusy
 
@@ -25,6 +26,8 @@ _WORKERS = 16  # threads that take jobs from the queues
 _WAITERS = 64  # more threads, each of which has left its queue to wait for a model
 _HUNG = 4  # calls that may hang, each on its thread, before the next has to wait
 _LONGEST_PAUSE = 3600.0  # seconds
+
+import_before_fork("asyncio")  # which imports `concurrent.futures`
 
 
 class _Job:

@@ -15,10 +15,11 @@ assert os.waitpid(child, 0)[1] == 0
 """
 
 
-@pytest.mark.parametrize("module", ["portalocker", "cattrs", "urllib.request"])
+@pytest.mark.parametrize("module", ["portalocker", "cattrs", "urllib.request", "asyncio"])
 def test_a_fork_during_a_lazy_import(module):
     program = f"""if True:
         import os, signal, sys, threading, time, affect
+        from affect.integrations import Host
         from affect.integrations.hindsight import HindsightArchive
         url = "http://127.0.0.1:{free_port()}"
         assert "{module}" not in sys.modules
@@ -32,6 +33,9 @@ def test_a_fork_during_a_lazy_import(module):
             emotions = affect.Emotions(str(os.getpid()))
             with HindsightArchive(emotions, url=url, timeout=600):
                 emotions.feel(dict(joy=0.5), cause="c")
+            host = Host(emotions, judge=lambda prompt: "no")
+            for _ in range(2):
+                host.observe(tool="t", ok=False, output="no")
     """
     # A child's thread may also get past the import's lock, and find half a module.
     assert "AttributeError" not in python("-c", program.rstrip(" ") + FORK).stderr

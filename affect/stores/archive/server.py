@@ -15,10 +15,9 @@ from urllib.parse import unquote, urlsplit
 import attrs
 
 from affect import __version__
-from affect._util import read_json
+from affect._util import import_before_fork, read_json
 from affect._util.threads import NoAnswer
 from affect.errors import InvalidInput
-from affect.stores.file.system import import_before_fork
 
 _OUTAGES = (408, 429, 502, 503, 504)
 _ANSWER_LIMIT = 64 * 2**20

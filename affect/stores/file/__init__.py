@@ -6,19 +6,19 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
-from affect._util import checks
+from affect._util import checks, import_before_fork
 from affect.core.state import State
 from affect.errors import InvalidInput
 from affect.stores.addresses import is_connection_string
 from affect.stores.damage import check_texts, holds_any
 from affect.stores.document import Documents, check_notes, merge_notes, printable, read_notes
-from affect.stores.file import atomic, disk, layout, system
+from affect.stores.file import atomic, disk, layout
 from affect.stores.file.lockfile import locked
 from affect.stores.protocol import Listing, has_state, split_user
 
 _log = logging.getLogger("affect")
 
-system.import_before_fork("cattrs")  # which the first save imports
+import_before_fork("cattrs")  # which the first save imports
 
 
 class FileStore:

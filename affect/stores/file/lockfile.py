@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 
+from affect._util import import_before_fork
 from affect.errors import StoreBusy
 from affect.stores.document import printable
 from affect.stores.file import disk, layout, system
@@ -25,7 +26,7 @@ _CLAIM_EXPIRY = 0.1  # seconds that a waiter who was killed or stopped holds up 
 # Monotonic times: when the claimant arrived, and last renewed; when a waiter last got the lock.
 _CLAIM, _RECORD = struct.Struct("2d"), struct.Struct("3d")
 
-system.import_before_fork("portalocker")
+import_before_fork("portalocker")
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,9 +24,6 @@ if sys.platform == "win32":
 
     def make_directory(path: str) -> None:
         os.mkdir(path, 0o700)
-
-    def import_before_fork(module: str) -> None:
-        """Windows does not fork."""
 
     def retry_if_in_use(call: Callable[..., T], *arguments: object) -> T:
         """Retry for a second: Windows cannot replace a file that is being read, or the reverse."""
@@ -77,10 +73,6 @@ else:
             make_private(descriptor, 0o700, owner_of=(os.path.dirname(path),))
         finally:
             os.close(descriptor)
-
-    def import_before_fork(module: str) -> None:
-        """Finish a lazy import first. A child would wait for ever for one that is under way."""
-        os.register_at_fork(before=lambda: import_module(module))
 
     def retry_if_in_use(call: Callable[..., T], *arguments: object) -> T:
         return call(*arguments)

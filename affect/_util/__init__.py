@@ -1,12 +1,9 @@
 """Plumbing that any layer may import. It knows nothing of feelings."""
 
 import logging
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from importlib import import_module
 from typing import Any
 
 from affect.errors import InvalidInput
@@ -23,12 +20,6 @@ def needs(extra: str) -> Iterator[None]:
             f'in a clone of the project, run pip install ".[{extra}]"',
             name=error.name,
         ) from error
-
-
-def import_before_fork(module: str) -> None:
-    """Finish a lazy import first. A child would wait for ever for one that is under way."""
-    if sys.platform != "win32":
-        os.register_at_fork(before=lambda: import_module(module))
 
 
 @lru_cache(maxsize=1024)

@@ -5,14 +5,15 @@
 
 import contextvars
 import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable
 from functools import cache, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from affect._util import import_before_fork
 from affect._util.recent import Recent
 from affect.errors import StoreBusy
 
@@ -26,6 +27,13 @@ _WORKERS = 16  # threads that take jobs from the queues
 _WAITERS = 64  # more threads, each of which has left its queue to wait for a model
 _HUNG = 4  # calls that may hang, each on its thread, before the next has to wait
 _LONGEST_PAUSE = 3600.0  # seconds
+
+
+def import_before_fork(module: str) -> None:
+    """Finish a lazy import first. A child would wait for ever for one that is under way."""
+    if sys.platform != "win32":
+        os.register_at_fork(before=lambda: import_module(module))
+
 
 import_before_fork("asyncio")  # which imports `concurrent.futures`
 

@@ -15,8 +15,8 @@ from urllib.parse import unquote, urlsplit
 import attrs
 
 from affect import __version__
-from affect._util import import_before_fork, read_json
-from affect._util.threads import NoAnswer
+from affect._util import read_json
+from affect._util.threads import NoAnswer, import_before_fork
 from affect.errors import InvalidInput
 
 _OUTAGES = (408, 429, 502, 503, 504)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
-from affect._util import checks, import_before_fork
+from affect._util import checks
+from affect._util.threads import import_before_fork
 from affect.core.state import State
 from affect.errors import InvalidInput
 from affect.stores.addresses import is_connection_string

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
 
-from affect._util import import_before_fork
+from affect._util.threads import import_before_fork
 from affect.errors import StoreBusy
 from affect.stores.document import printable
 from affect.stores.file import disk, layout, system
